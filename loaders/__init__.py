@@ -1,0 +1,1 @@
+"""The datasets builders, their downloads and their export."""

@@ -1,0 +1,1 @@
+"""Scores as array functions, and the evaluate modules that wrap them."""

@@ -1,0 +1,1 @@
+"""Where does a vision model see as people do?"""

@@ -1,0 +1,34 @@
+"""The error for a user's mistake, and the wording that such errors share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SightbenchError(Exception):
+    """Something the user can put right. The message names the place, the cause and the fix."""
+
+
+class SightbenchWarning(UserWarning):
+    """The work went on, but the user should know how their input was treated."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short where they are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str], hint: str = "") -> SightbenchError:
+    """The error for a name that is not among `known`, with the nearest ones."""
+    by_lower = {option.lower(): option for option in known}
+    near = [by_lower[match] for match in get_close_matches(str(name).lower(), by_lower, n=3)]
+    if near:
+        advice = f"Did you mean {' or '.join(repr(option) for option in near)}?"
+    elif by_lower:
+        advice = f"Choose from: {listed(by_lower.values(), most=12)}."
+    else:
+        advice = "There are none to choose from here."
+    return SightbenchError(f"Unknown {kind} {name!r}. {advice} {hint}".rstrip())

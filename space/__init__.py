@@ -1,0 +1,1 @@
+"""The leaderboard: its store and its page."""
