@@ -1,0 +1,1 @@
+"""Search datasets: ViSioNS folders, generated displays and importers."""

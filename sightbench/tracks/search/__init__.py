@@ -1,0 +1,1 @@
+"""The search track: move the eyes to a target."""
