@@ -1,0 +1,1 @@
+"""Brightness stimuli, with what people see in them."""

@@ -1,0 +1,125 @@
+"""What an image, a target mask and a resolution must be, with a message for each way to miss."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sightbench.core.errors import SightbenchError, listed
+
+# Rescaling leaves intensities a few rounding errors outside their range.
+RANGE_SLACK = 1e-6
+
+
+def checked_plane(values: ArrayLike, what: str) -> np.ndarray:
+    """Finite numbers in rows and columns. Channels that are all alike count as grey."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise SightbenchError(f"{what} is not an array of real numbers. Give a 2-D array.")
+    bad = np.argwhere(~np.isfinite(array)) if not np.isfinite(array).all() else ()
+    if len(bad) and array.ndim >= 2:
+        raise SightbenchError(
+            f"{what} has NaN or infinite values ({len(bad):,}), the first at row {bad[0][0]}, "
+            f"column {bad[0][1]} (from 0). Replace them with numbers."
+        )
+    if array.ndim == 3 and 1 <= array.shape[2] <= 4 and array.size:
+        array = _grey(array, what)
+    if array.ndim != 2 or min(array.shape) < 2:
+        raise SightbenchError(
+            f"{what} has shape {array.shape}. Give a 2-D array of at least 2 × 2 pixels."
+        )
+    return array
+
+
+def _grey(array: np.ndarray, what: str) -> np.ndarray:
+    if array.shape[2] in (2, 4):
+        array, alpha = array[..., :-1], array[..., -1]
+        if alpha.min() != alpha.max():
+            raise SightbenchError(f"{what} has transparent pixels. Flatten it onto its background.")
+    if (array != array[..., :1]).any():
+        raise SightbenchError(
+            f"{what} is a colour image. Convert it to one channel of luminance first."
+        )
+    return array[..., 0]
+
+
+def checked_image(
+    image: ArrayLike, what: str = "The image", intensity_range: Any = None
+) -> np.ndarray:
+    """Intensities in [0, 1]. 8-bit and 16-bit images scale by their depth unless a range is given."""
+    pixels = checked_plane(image, what)
+    if intensity_range is None and pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
+        intensity_range = (0, np.iinfo(pixels.dtype).max)
+    black, white = (0, 1) if intensity_range is None else _checked_range(intensity_range, what)
+    low, high = float(pixels.min()), float(pixels.max())
+    slack = RANGE_SLACK * (white - black)
+    if low < black - slack or high > white + slack:
+        raise SightbenchError(
+            f"{what} has intensities from {low:g} to {high:g}, outside [{black:g}, {white:g}]. "
+            "Scale it to [0, 1], or declare its black and white, as in "
+            "sightbench.brench.Stimulus(img, intensity_range=(0, 255)) or with the key "
+            "'intensity_range' in a stimulus dictionary."
+        )
+    if (black, white) == (0, 1) and pixels.dtype.kind == "f" and pixels.dtype.itemsize >= 4:
+        return pixels
+    return (pixels.astype(np.float64) - black) / (white - black)
+
+
+def _checked_range(intensity_range: Any, what: str) -> tuple[float, float]:
+    try:
+        black, white = (float(bound) for bound in intensity_range)
+    except (TypeError, ValueError):
+        black = white = 0.0
+    if not -np.inf < black < white < np.inf:
+        raise SightbenchError(
+            f"{what} has intensity_range {intensity_range!r}. Give (black, white), as in (0, 255)."
+        )
+    return black, white
+
+
+def checked_mask(mask: ArrayLike, shape: tuple[int, ...], what: str = "The mask") -> np.ndarray:
+    """Whole numbers: 0 for the background and 1, 2, … for the targets, with none left out."""
+    numbers = checked_plane(mask, what)
+    if numbers.shape != shape:
+        raise SightbenchError(
+            f"{what} has shape {numbers.shape}, but its image has {shape}. Give one of that shape."
+        )
+    present = np.unique(numbers[numbers != 0]).astype(np.float64)
+    if (present < 0).any() or (present % 1).any():
+        raise SightbenchError(
+            f"{what} holds {listed(f'{value:g}' for value in present)}. Use whole numbers: 0 for "
+            "the background and 1, 2, … for the targets."
+        )
+    gaps = np.flatnonzero(present != np.arange(1, len(present) + 1))
+    if gaps.size:
+        raise SightbenchError(
+            f"{what} has a gap in its numbering: targets {listed(int(n) for n in present)} but no "
+            f"target {gaps[0] + 1}. Number the targets 1, 2, … with 0 for the background."
+        )
+    return numbers.astype(np.min_scalar_type(len(present)), copy=False)
+
+
+def checked_ppd(ppd: Any, what: str = "The image") -> float:
+    """Pixels per degree: one number, or a pair of equal ones as stimupy gives it."""
+    if ppd is None:
+        raise SightbenchError(
+            f"{what} has no ppd. Give its pixels per degree, as in predict(image, ppd=32) or "
+            "sightbench.brench.Stimulus(img, ppd=32); an ODOG model also takes a visextent instead."
+        )
+    try:
+        values = np.asarray(ppd, dtype=float).ravel()
+    except (TypeError, ValueError):
+        values = np.zeros(1)
+    if values.size not in (1, 2) or not (np.isfinite(values) & (values > 0)).all():
+        raise SightbenchError(f"{what} has ppd {ppd!r}. Give pixels per degree, above zero.")
+    if not np.isclose(values[0], values[-1]):
+        raise SightbenchError(
+            f"{what} has ppd {ppd!r}, so its pixels are not square. Resample it, or give an ODOG "
+            "model its visextent."
+        )
+    return float(values[0])
