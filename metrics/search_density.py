@@ -14,6 +14,7 @@ from sightbench.core.scanpaths import Fixations, Size
 
 FREE_VIEWING_SCREEN: Size = (1080, 1920)
 _FOLDS = 5
+_STRIDE = 5
 _FEW_POINTS = 2000
 _SMALL_MAP_BANDWIDTHS = np.logspace(-1, 1, 100)
 _LARGE_MAP_BANDWIDTHS = np.linspace(15, 70, 200)
@@ -75,7 +76,7 @@ def _log_sums_of_many(tested: Fixations, fitted: Fixations) -> Callable[[float],
 def best_bandwidth(points: Fixations, size: Size) -> float:
     """The bandwidth with the best held-out likelihood in five contiguous folds.
 
-    The candidates are ViSioNS's. They are searched by bisection, which finds a local maximum.
+    The candidates are ViSioNS's. They are searched by bisection, not tried one by one.
     """
     small = math.log(size[0] * size[1]) < 10
     candidates = _SMALL_MAP_BANDWIDTHS if small else _LARGE_MAP_BANDWIDTHS
@@ -91,6 +92,10 @@ def best_bandwidth(points: Fixations, size: Size) -> float:
         return sum(sums(width).sum() for sums in held_out) - 2 * len(points) * math.log(width)
 
     low, high = 0, len(candidates) - 1
+    if small:
+        # Points that share a cell give the likelihood a second peak at narrow bandwidths.
+        peak = max(range(0, len(candidates), _STRIDE), key=likelihood)
+        low, high = max(low, peak - _STRIDE), min(high, peak + _STRIDE)
     while low < high:
         middle = (low + high) // 2
         if likelihood(middle) < likelihood(middle + 1):

@@ -118,6 +118,12 @@ class Scanpath:
             self, fixations=fixations, frame=frame, receptive_size=receptive_size, box=box
         )
 
+    def in_pixels(self, size: Size) -> Fixations:
+        """The fixations in a scene of that size. One in another frame is at its cell's centre."""
+        if self.frame == size:
+            return self.fixations
+        return (self.fixations + 0.5) * (size[1] / self.frame[1], size[0] / self.frame[0])
+
     def followed(self, frame: Size, receptive_size: Size) -> tuple[Fixations, NDArray[np.intp]]:
         """The fixations that a model in `frame` follows, and the index of each in this scanpath.
 

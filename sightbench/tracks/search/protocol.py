@@ -12,8 +12,8 @@ is optional: the attributes of `Declarations`, and these methods.
     next_fixation(fixations, rng) -> (x, y)
         Pick the next fixation of a free search, in the frame, with the track's seeded generator.
 
-A model may also keep a dict of text in `notes`, such as {"prior": "flat"}. It is read after
-every trial and goes into the submission.
+As on every track, a model may have `name`, `role`, `trained_on` and `notes`. Here `notes`, a
+sentence or a list of them, is read after every trial, and each goes into the submission once.
 
 Fixations are (x, y), that is (column, row), from the top left. Sizes are (height, width), and
 boxes (top, left, bottom, right).
@@ -141,8 +141,6 @@ class Declarations:
     "target" is the smaller side of the dataset's mean target size, scaled likewise."""
     given_box: bool = False
     """The model is told where the target is, and so goes on a board of its own."""
-    trained_on: str = ""
-    """The data that the model learned from before the run, in words."""
     sampled: bool = False
     """Free search draws each fixation from the map, where it would go to the first maximum."""
     free_search: bool = True

@@ -1,0 +1,76 @@
+"""Trials as one model may see them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sightbench.core.scanpaths import Size, as_fixations, cells, move_box
+from sightbench.loaders.search.data import Item, SearchData
+from sightbench.loaders.search.records import scaled
+from sightbench.metrics import search_density
+from sightbench.tracks.search.protocol import Declarations, Sources, TrainingTrial, Trial
+
+
+def trial_for(model: object, data: SearchData, item: Item) -> Trial:
+    """The trial in the model's frame, with the box only if the model declares `given_box`."""
+    declared = Declarations.of(model)
+    frame = declared.frame or item.size
+    receptive_size = declared.receptive_size
+    if not isinstance(receptive_size, tuple):
+        side = min(data.mean_target_size)
+        window = (side, side) if receptive_size == "target" else data.receptive_size
+        receptive_size = scaled(window, item.size, frame)
+    row, column = divmod(int(cells(as_fixations(item.start), item.size, frame)[0]), frame[1])
+    top, left, bottom, right = move_box(item.box, item.size, frame)
+    box = (max(top, 0), max(left, 0), min(bottom, frame[0] - 1), min(right, frame[1] - 1))
+    return Trial(
+        id=item.id,
+        size=item.size,
+        frame=frame,
+        receptive_size=receptive_size,
+        start=(column, row),
+        limit=data.limit,
+        mean_target_size=data.mean_target_size,
+        sources=Sources(
+            scene=partial(data.scene, item),
+            target=partial(data.target, item),
+            saliency=partial(data.saliency, item),
+            center_bias=partial(center_bias, data),
+        ),
+        target_category=item.category,
+        box=box if declared.given_box else None,
+        box_px=item.box if declared.given_box else None,
+    )
+
+
+def accepts(model: object, trial: Trial) -> bool:
+    return bool(model.accepts(trial)) if hasattr(model, "accepts") else True
+
+
+def training_trials(model: object, data: SearchData, names: Iterable[str]) -> list[TrainingTrial]:
+    """Those of the named trials that the model accepts and on which someone made a saccade."""
+    training = []
+    for name in sorted(names):
+        trial = trial_for(model, data, data.trials[name])
+        followed = (
+            path.followed(trial.frame, trial.receptive_size)[0]
+            for path in data.people.get(name, ())
+        )
+        scanpaths = tuple(fixations for fixations in followed if len(fixations) > 1)
+        if scanpaths and accepts(model, trial):
+            training.append(TrainingTrial(trial, scanpaths))
+    return training
+
+
+@lru_cache(maxsize=4)
+def center_bias(data: SearchData, size: Size) -> NDArray[np.float64] | None:
+    """The centre bias as a distribution of that size, or None without its fixations."""
+    if data.free_viewing is None:
+        return None
+    density = search_density.center_bias(data.free_viewing, (int(size[0]), int(size[1])))
+    density.flags.writeable = False
+    return density
