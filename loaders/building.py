@@ -1,0 +1,122 @@
+"""The base of our `datasets` builders. A builder makes one split, so only that split is built."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError
+from sightbench.core.parallel import parallel_map
+from sightbench.core.progress import progress
+
+Row = dict[str, Any]
+
+
+class SplitBuilder(datasets.GeneratorBasedBuilder):
+    """Subclasses set their own attributes, then call `__init__`, and give the three methods below.
+
+    `key` is plain data that covers everything the rows depend on, the code's version included:
+    `datasets` does not hash the code of an imported builder.
+    """
+
+    def __init__(self, track: str, config: str, split: str, key: object) -> None:
+        self.split = split
+        self.workers: int | None = 1
+        with _cache_errors():
+            super().__init__(
+                cache_dir=str(files.home() / "datasets"),
+                dataset_name=track,
+                config_name=files.file_stem(config),
+                hash=files.digest([split, key])[:24],
+            )
+
+    @abstractmethod
+    def columns(self) -> datasets.Features: ...
+
+    @abstractmethod
+    def shards(self) -> list[Any]:
+        """Picklable pieces of work, in order, each small enough to hold its rows in memory."""
+
+    @abstractmethod
+    def rows(self, shard: Any) -> Iterable[Row]: ...
+
+    def load(self, streaming: bool = False, workers: int | None = 1) -> Any:
+        """The `Dataset`, built once by `workers` processes, or an `IterableDataset`."""
+        if streaming:
+            return self.as_streaming_dataset(split=self.split)
+        self.prepare(workers)
+        return self.as_dataset(split=self.split)
+
+    def is_cached(self) -> bool:
+        return (Path(self.cache_dir) / datasets.config.DATASET_INFO_FILENAME).exists()
+
+    def prepare(self, workers: int | None = 1) -> None:
+        self.workers = workers
+        try:
+            with _cache_errors(), quiet_datasets():
+                self.download_and_prepare()
+        finally:
+            self.workers = 1
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(features=self.columns())
+
+    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(self.split, gen_kwargs={"shards": self.shards()})]
+
+    def _generate_examples(self, shards: list[Any]) -> Iterator[tuple[str, Row]]:
+        made = parallel_map(lambda shard: list(self.rows(shard)), shards, self.workers)
+        if self.workers != 1:
+            made = progress(made, f"Building {self.config.name}", len(shards), "shard")
+        for rows in made:
+            for row in rows:
+                yield row["id"], row
+
+
+def load_parts(parts: Sequence[SplitBuilder], streaming: bool, workers: int | None) -> Any:
+    """One dataset from several builders. Each part is cached alone, so a broken build resumes."""
+    if len(parts) == 1:
+        return parts[0].load(streaming, workers)
+    if not streaming:
+        unbuilt = [part for part in parts if not part.is_cached()]
+        built = parallel_map(lambda index: unbuilt[index].prepare(), range(len(unbuilt)), workers)
+        for _ in progress(built, f"Building {parts[0].dataset_name}", len(unbuilt), "part"):
+            pass
+        for part in unbuilt:  # What was built by another process is known only on the disk.
+            part.info = datasets.DatasetInfo.from_directory(part.cache_dir)
+    loaded = [part.load(streaming) for part in parts]
+    return datasets.concatenate_datasets(loaded, split=datasets.NamedSplit(parts[0].split))
+
+
+@contextmanager
+def quiet_datasets() -> Iterator[None]:
+    """Hide the library's own bars, which would print a line for every part."""
+    was_shown = not datasets.utils.are_progress_bars_disabled()
+    datasets.disable_progress_bars()
+    try:
+        yield
+    finally:
+        if was_shown:
+            datasets.enable_progress_bars()
+
+
+@contextmanager
+def _cache_errors() -> Iterator[None]:
+    try:
+        yield
+    except (datasets.exceptions.DatasetGenerationError, OSError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if isinstance(cause, SightbenchError):
+            raise cause from None
+        if isinstance(cause, OSError):
+            raise SightbenchError(
+                f"The dataset cannot be built in {files.home()} ({cause}). "
+                "Free some space, or set SIGHTBENCH_HOME to another folder."
+            ) from error
+        raise

@@ -1,0 +1,83 @@
+"""What the five `evaluate` modules share. This module itself does not import `evaluate`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.stats import Score
+
+
+class CheckedInputs:
+    """Mix in before `evaluate.Metric`, to see the inputs before Arrow truncates or rounds them.
+
+    A subclass's `checked(columns)` gets equally long, non-empty columns, and returns them ready
+    for Arrow or raises a SightbenchError.
+    """
+
+    features: Any
+
+    def checked(self, columns: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **others: Any) -> None:
+        single = {"predictions": prediction, "references": reference, **others}
+        self.add_batch(**{name: [value] for name, value in single.items() if value is not None})
+
+    def add_batch(self, **given: Any) -> None:
+        columns = {name: given.get(name) for name in self.features}
+        if extra := [name for name in given if name not in columns and given[name] is not None]:
+            raise SightbenchError(f"Unknown input {extra[0]!r}. Give {', '.join(columns)}.")
+        for name, column in columns.items():
+            if not isinstance(column, Sized) or isinstance(column, str) or not len(column):
+                raise SightbenchError(f"{name} must be a list with one entry an item.")
+        lengths = {name: len(column) for name, column in columns.items()}  # type: ignore[arg-type]
+        if len(set(lengths.values())) > 1:
+            counts = ", ".join(f"{length} {name}" for name, length in lengths.items())
+            raise SightbenchError(f"There are {counts}. Give equally many of each.")
+        super().add_batch(**self.checked(columns))  # type: ignore[misc]
+
+    def compute(self, **given: Any) -> Any:
+        # `evaluate` reports absent inputs in several ways, none of which names the input.
+        if any(given.get(name) is not None for name in self.features):
+            self.add_batch(**{name: given.pop(name, None) for name in self.features})
+        elif self.writer is None:  # type: ignore[attr-defined]
+            raise SightbenchError(f"There is nothing to score. Give {', '.join(self.features)}.")
+        return super().compute(**given)  # type: ignore[misc]
+
+
+def finite_numbers(values: Any, name: str) -> NDArray[np.float64]:
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise SightbenchError(f"{name} must hold numbers, in rows of equal length.") from None
+    if not np.isfinite(numbers).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0].tolist()
+        raise SightbenchError(f"{name}{place} is not a finite number. Replace or remove it.")
+    return numbers
+
+
+def whole_numbers(values: Any, name: str, low: int, high: int | None = None) -> NDArray[np.int64]:
+    """A flat list of whole numbers from `low` to `high`, both included."""
+    numbers = finite_numbers(values, name)
+    if numbers.ndim != 1:
+        raise SightbenchError(f"{name} must be a flat list, with one number an item.")
+    wrong = (numbers != np.rint(numbers)) | (numbers < low)
+    wrong |= numbers > (2**53 if high is None else high)
+    for index in np.flatnonzero(wrong):
+        span = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise SightbenchError(f"{name}[{index}] is {numbers[index]:g}. Give a whole number {span}.")
+    return numbers.astype(np.int64)
+
+
+def as_outputs(scores: Mapping[str, Score], human: Mapping[str, Score] | None = None) -> dict:
+    """Each value under its name, then `intervals`, and `human` where there are such values."""
+    outputs: dict[str, Any] = {name: score.value for name, score in scores.items()}
+    outputs["intervals"] = {name: [score.low, score.high] for name, score in scores.items()}
+    if human:
+        outputs["human"] = {name: score.value for name, score in human.items()}
+    return outputs

@@ -1,0 +1,3 @@
+from sightbench.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The command line. Commands import what they need when they run, so that help is quick."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sightbench.cli import data, evaluation, leaderboard
+from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.version import VERSION
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (evaluation, data, leaderboard):
+    app.add_typer(module.commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sightbench {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Where does a vision model see as people do? Start with: sightbench demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """A user's mistake ends with one message and exit status 2."""
+    with warnings.catch_warnings():
+        show_others = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *place: object) -> None:
+            if issubclass(category, SightbenchWarning):
+                print(f"Warning: {message}", file=sys.stderr)
+            else:
+                show_others(message, category, *place)  # type: ignore[arg-type]
+
+        warnings.showwarning = show  # type: ignore[assignment]
+        try:
+            app(args=arguments, prog_name="sightbench")
+        except SightbenchError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise SystemExit(2) from None

@@ -1,0 +1,82 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sightbench.core.errors import SightbenchError
+
+WITH_TRACK_OPTIONS = {
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+    "epilog": "A track's own options may follow, such as --seed 1 or --priors FOLDER. "
+    "To see them all, run: sightbench list options",
+}
+
+TrackName = Annotated[str, typer.Argument(metavar="TRACK", help="cvr, brightness or search.")]
+Track = Annotated[str | None, typer.Option(metavar="NAME", help="cvr, brightness or search.")]
+Config = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of those in `sightbench list datasets`.")
+]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="By default, test.")]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        "--data-dir", metavar="FOLDER", help="A ViSioNS dataset, or the original CVR's folders."
+    ),
+]
+Predictions = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A submission, or a track's plain file or folder.")
+]
+ModelName = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The model's name in results and on boards.")
+]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the model; repeatable."),
+]
+
+
+def track_options(words: Sequence[str]) -> dict[str, Any]:
+    """Read `--name value`, `--name=value`, `--name a b` and a bare `--name`.
+
+    Values stay text: the track's own types convert them.
+    """
+    given: dict[str, list[str]] = {}
+    values: list[str] | None = None
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            values = given.setdefault(name.replace("-", "_"), [])
+            values += [value] if equals else []
+        elif values is None:
+            raise SightbenchError(f"Unexpected argument {word!r}. See the command's --help.")
+        else:
+            values.append(word)
+    return {name: v if len(v) > 1 else v[0] if v else True for name, v in given.items()}
+
+
+def assignments(words: Sequence[str] | None, flag: str) -> dict[str, str]:
+    pairs = {}
+    for word in words or ():
+        name, equals, value = word.partition("=")
+        if not equals or not name.strip():
+            raise SightbenchError(f"{flag} takes NAME=VALUE, not {word!r}.")
+        pairs[name.strip()] = value
+    return pairs
+
+
+def model_parameters(words: Sequence[str] | None) -> dict[str, Any]:
+    """Values are Python or JSON literals where they can be, and otherwise text."""
+    import ast
+
+    def parsed(text: str) -> Any:
+        try:
+            return ast.literal_eval(text.strip())
+        except (ValueError, SyntaxError):
+            return {"true": True, "false": False, "null": None, "none": None}.get(text, text)
+
+    return {name: parsed(text) for name, text in assignments(words, "--param").items()}

@@ -1,0 +1,128 @@
+"""Caches, digests, and files that are written whole or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sightbench.core.errors import SightbenchError
+
+StrPath = str | os.PathLike[str]
+
+
+def home() -> Path:
+    """The root of every cache: `SIGHTBENCH_HOME`, or a folder in the Hugging Face cache."""
+    if chosen := os.environ.get("SIGHTBENCH_HOME"):
+        return Path(chosen).expanduser()
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    hub_home = Path(os.environ.get("HF_HOME") or user_cache / "huggingface")
+    return hub_home.expanduser() / "sightbench"
+
+
+def digest(value: object) -> str:
+    """SHA-256 of bytes, or of the canonical JSON of plain data."""
+    if not isinstance(value, bytes):
+        value = json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+    return hashlib.sha256(value).hexdigest()
+
+
+def file_stem(text: str) -> str:
+    """A file name for any text. Different texts get different names, whatever their case."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", text):
+        return text
+    return f"{readable_stem(text)}-{digest(text)[:8]}"
+
+
+def readable_stem(text: str) -> str:
+    """A safe file name that is close to the text, but may be shared with a similar text."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_-")[:60] or "unnamed"
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """The content of a file that the user named."""
+    try:
+        return Path(path).read_bytes()
+    except FileNotFoundError:
+        raise SightbenchError(f"{path}: there is no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise SightbenchError(f"{path} is a folder. Name a file.") from None
+    except OSError as error:
+        raise SightbenchError(
+            f"{path} cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from error
+
+
+def write_bytes(path: StrPath, content: bytes, *, durable: bool = False) -> None:
+    with whole_file(path, durable=durable) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: StrPath, text: str, *, durable: bool = False) -> None:
+    write_bytes(path, text.encode(), durable=durable)
+
+
+def check_writable(path: StrPath) -> None:
+    """Fail now, not after a long run, where `path` could not be written as a file."""
+    target = Path(path).absolute()
+    if target.is_dir():
+        raise SightbenchError(f"{path} is a folder. Name a file to write.")
+    ancestor = next(parent for parent in target.parents if parent.exists())
+    if not ancestor.is_dir() or not os.access(ancestor, os.W_OK):
+        raise SightbenchError(
+            f"{path} cannot be written: {ancestor} is not a writable folder. Choose another place."
+        )
+
+
+@contextmanager
+def whole_file(path: StrPath, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a hidden draft, with the same suffix, that replaces `path` if the block succeeds.
+
+    With `durable`, the content is on the disk before the name is, so it survives a power cut.
+    """
+    target = Path(path)
+    with _draft_of(target) as draft:
+        yield draft
+        if durable:
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def whole_folder(path: StrPath) -> Iterator[Path]:
+    """Yield a hidden draft folder that becomes `path`, which must be absent or empty."""
+    target = Path(path).absolute()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise SightbenchError(f"{path} already holds something. Name a new or empty folder.")
+    with _draft_of(target) as draft:
+        draft.mkdir()
+        yield draft
+        if target.exists():  # It may be someone's working directory, so it stays.
+            for entry in draft.iterdir():
+                entry.rename(target / entry.name)
+        else:
+            draft.rename(target)
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    draft = target.parent / f".draft-{secrets.token_hex(6)}{target.suffix}"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+    except OSError as error:
+        raise SightbenchError(
+            f"{target} cannot be written ({error.strerror or error}). "
+            "Free some space or choose another place."
+        ) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            draft.unlink()

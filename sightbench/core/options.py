@@ -1,0 +1,56 @@
+"""What a user asked for: a part of a track's data, and typed options."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sightbench.core.errors import SightbenchError, unknown_name
+
+
+class Typed(BaseModel):
+    """Immutable, checked data that refuses unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Options(Typed):
+    """A track's options: keywords in Python, and `--with-dashes` flags on the command line."""
+
+    workers: int | None = Field(None, ge=1, description="processes to use; by default, one a core")
+
+
+Checked = TypeVar("Checked", bound=BaseModel)
+TrackOptions = TypeVar("TrackOptions", bound=Options)
+
+
+@dataclass(frozen=True)
+class Selection(Generic[TrackOptions]):
+    """A config and split that exist, with the folder and the options that go with them."""
+
+    config: str
+    split: str
+    data_dir: Path | None
+    options: TrackOptions
+
+
+def checked(kind: type[Checked], values: Mapping[str, Any], what: str) -> Checked:
+    """Build `kind` from a user's values. `what` names one of them, as in "cvr option"."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+            raise unknown_name(what, name, kind.model_fields) from None
+        if problem["type"] == "missing":
+            raise SightbenchError(f"The {what} {name!r} is missing.") from None
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise SightbenchError(
+            f"The {what} {name!r} cannot be {problem['input']!r:.80}: "
+            f"{reason[:1].lower()}{reason[1:].rstrip('.')}."
+        ) from None

@@ -1,0 +1,178 @@
+"""A result: the scores of one submission, and the board on which they stand."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sightbench.core.options import Typed
+from sightbench.core.stats import Score
+from sightbench.core.submission import Manifest
+
+FORMAT_VERSION = 1
+
+
+class Board(Typed):
+    """Entries are compared only where `family` and `variant` are both equal.
+
+    `family` is a digest of the data and its references, and `variant` names the protocol. The
+    boards of one family show each other's trivial and reference rows. `columns` are the scores
+    shown. Without `ranked_by`, the board is a table that ranks nobody.
+    """
+
+    family: str
+    variant: str
+    title: str
+    ranked_by: str | None
+    columns: tuple[str, ...]
+    note: str = ""
+
+
+class Coverage(Typed):
+    """Of the `expected` items, those with no prediction and those with an unusable one."""
+
+    expected: int
+    unit: str
+    missing: int = 0
+    invalid: int = 0
+
+    def __str__(self) -> str:
+        text = f"{self.expected - self.missing:,} of {self.expected:,} {self.unit}"
+        return f"{text}, {self.invalid:,} invalid" if self.invalid else text
+
+
+@dataclass(frozen=True)
+class ReportedRow:
+    """Published figures. They stand apart on a board and take no rank."""
+
+    name: str
+    scores: Mapping[str, float]
+    source: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The scores of a submission. It prints as a table.
+
+    `human` has people's value under the name of the score. `unsupported` says why a score is
+    absent, and `unranked` why the entry takes no rank. `tables` are small breakdowns, from which
+    the figures are drawn. `items` has a row for each scored item, with its `id` and its `value`
+    of the board's first score, and is not stored.
+    """
+
+    manifest: Manifest
+    board: Board
+    coverage: Coverage
+    scores: Mapping[str, Score]
+    human: Mapping[str, Score] = field(default_factory=dict)
+    unsupported: Mapping[str, str] = field(default_factory=dict)
+    unranked: str | None = None
+    notes: tuple[str, ...] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    items: pd.DataFrame | None = None
+
+    def to_pandas(self) -> pd.DataFrame:
+        """One row a score, with its interval, its count and the human value."""
+        rows = [
+            {**_figures(score), "human": self.human[name].value if name in self.human else np.nan}
+            for name, score in self.scores.items()
+        ]
+        return pd.DataFrame(rows, index=pd.Index(list(self.scores), name="score"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `sightbench score --json` prints."""
+        manifest = self.manifest
+        return {
+            "track": manifest.track,
+            "config": manifest.config,
+            "split": manifest.split,
+            "protocol": manifest.protocol,
+            "model": manifest.model.name,
+            "scores": {name: _figures(score) for name, score in self.scores.items()},
+            "human": {name: _figures(score) for name, score in self.human.items()},
+            "coverage": self.coverage.model_dump(),
+            "unsupported": dict(self.unsupported),
+            "unranked": self.unranked,
+            "notes": [*manifest.model.notes, *self.notes],
+        }
+
+    def __repr__(self) -> str:
+        manifest = self.manifest
+        rows = [["score", "value [95% interval]", "n", "human"]]
+        for name, score in self.scores.items():
+            human = str(self.human.get(name, ""))
+            rows.append([name, str(score), f"{score.n:,} {score.unit}", human])
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.unsupported.items():
+            by_reason.setdefault(reason, []).append(name)
+        lines = [f"{manifest.model.name} on {manifest.track}/{manifest.config} ({self.coverage})"]
+        lines.append(aligned(rows if self.human else [row[:-1] for row in rows]))
+        lines += [f"No {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+        lines += [f"Unranked: {self.unranked}"] if self.unranked else []
+        return "\n".join([*lines, *manifest.model.notes, *self.notes])
+
+
+def aligned(rows: list[list[str]]) -> str:
+    """Rows of cells as columns of plain text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def result_to_json(result: Result) -> str:
+    """The stored form. It keeps the bootstrap draws that a board may rank the entry by."""
+    on_other_boards = result.manifest.model.role == "trivial"
+    scores = {name: _figures(score) for name, score in result.scores.items()}
+    for name, score in result.scores.items():
+        if score.draws is not None and (on_other_boards or name == result.board.ranked_by):
+            scores[name]["draws"] = [x if np.isfinite(x) else None for x in score.draws.round(6)]
+    record = {
+        "format_version": FORMAT_VERSION,
+        "manifest": result.manifest.model_dump(mode="json"),
+        "board": result.board.model_dump(mode="json"),
+        "coverage": result.coverage.model_dump(),
+        "scores": scores,
+        "human": {name: _figures(score) for name, score in result.human.items()},
+        "unsupported": dict(result.unsupported),
+        "unranked": result.unranked,
+        "notes": result.notes,
+        "tables": {
+            name: json.loads(table.to_json(orient="split", index=False))
+            for name, table in result.tables.items()
+        },
+    }
+    return json.dumps(record, separators=(",", ":"), allow_nan=False)
+
+
+def result_from_json(text: str | bytes) -> Result:
+    """Raises ValueError where the text is not a stored result."""
+    try:
+        record = json.loads(text)
+        if record["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"it has result format {record['format_version']}")
+        return Result(
+            manifest=Manifest.model_validate(record["manifest"]),
+            board=Board.model_validate(record["board"]),
+            coverage=Coverage.model_validate(record["coverage"]),
+            scores={name: _score(figures) for name, figures in record["scores"].items()},
+            human={name: _score(figures) for name, figures in record["human"].items()},
+            unsupported=record["unsupported"],
+            unranked=record["unranked"],
+            notes=tuple(record["notes"]),
+            tables={name: pd.DataFrame(**table) for name, table in record["tables"].items()},
+        )
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"a field is missing or of the wrong kind: {error}") from error
+
+
+def _figures(score: Score) -> dict[str, Any]:
+    return {name: getattr(score, name) for name in ("value", "low", "high", "n", "unit")}
+
+
+def _score(figures: dict[str, Any]) -> Score:
+    draws = figures.pop("draws", None)
+    return Score(**figures, draws=None if draws is None else np.array(draws, dtype=np.float64))

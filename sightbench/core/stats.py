@@ -1,0 +1,85 @@
+"""Scores with seeded bootstrap intervals.
+
+The resamples depend only on the number of items and the stratum. Two entries scored on the same
+items, in the same order, therefore have paired draws, and their difference is a paired bootstrap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+RESAMPLES = 1000
+_SEED = 95
+_TAIL_PERCENT = 2.5
+_CHUNK_CELLS = 2_000_000
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A value with its 95% interval, and the number `n` of `unit`s that were resampled.
+
+    `low` and `high` are None where no interval exists, as for a published figure.
+    """
+
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+    unit: str
+    draws: Floats | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def from_draws(cls, value: float, draws: ArrayLike, n: int, unit: str) -> Score:
+        """A percentile interval. Resamples on which the score is undefined (NaN) are left out."""
+        drawn = np.asarray(draws, dtype=np.float64)
+        defined = drawn[np.isfinite(drawn)]
+        if not defined.size:
+            return cls(float(value), None, None, int(n), unit)
+        low, high = np.percentile(defined, [_TAIL_PERCENT, 100 - _TAIL_PERCENT])
+        return cls(float(value), float(low), float(high), int(n), unit, drawn)
+
+    def __str__(self) -> str:
+        if self.low is None or self.high is None:
+            return f"{self.value:z.3f}"
+        return f"{self.value:z.3f} [{self.low:z.3f}, {self.high:z.3f}]"
+
+
+def resample_counts(n: int, stratum: int = 0) -> Floats:
+    """How often each of `n` items is drawn in each resample, as (RESAMPLES, n)."""
+    return np.concatenate(list(_count_chunks(n, stratum)))
+
+
+def resampled_means(values: ArrayLike, stratum: int = 0) -> Floats:
+    """The mean over the first axis in each resample: (n, ...) gives (RESAMPLES, ...)."""
+    items = np.asarray(values, dtype=np.float64)
+    sums = [np.tensordot(counts, items, axes=1) for counts in _count_chunks(len(items), stratum)]
+    return np.concatenate(sums) / len(items)
+
+
+def mean_score(values: ArrayLike, unit: str) -> Score:
+    items = np.asarray(values, dtype=np.float64)
+    return Score.from_draws(items.mean(), resampled_means(items), len(items), unit)
+
+
+def tiers(draws: Sequence[Floats]) -> list[int]:
+    """Each entry's rank: 1 plus the number of entries that beat it in a paired 95% bootstrap."""
+    stacked = np.asarray(draws, dtype=np.float32)
+    needed = (1 - _TAIL_PERCENT / 100) * stacked.shape[-1]
+    return [1 + int(((stacked > entry).sum(axis=1) > needed).sum()) for entry in stacked]
+
+
+def _count_chunks(n: int, stratum: int) -> Iterator[Floats]:
+    # Generator's methods may change between NumPy releases. A bit generator's stream may not.
+    bits = np.random.PCG64([_SEED, n, stratum])
+    rows_per_chunk = max(1, _CHUNK_CELLS // n)
+    for start in range(0, RESAMPLES, rows_per_chunk):
+        rows = min(rows_per_chunk, RESAMPLES - start)
+        drawn = ((bits.random_raw((rows, n)) >> 32) * n >> 32).astype(np.int64)
+        drawn += n * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n).astype(np.float64)

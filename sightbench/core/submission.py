@@ -1,0 +1,202 @@
+"""The submission file: a zip of one JSON manifest and Parquet tables of predictions."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import JsonValue
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.models import ModelInfo
+from sightbench.core.options import Typed, checked
+from sightbench.core.version import VERSION
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2 * 1024**3
+MAX_ROWS = 50_000_000
+
+_MANIFEST = "manifest.json"
+_PREDICTIONS = "predictions/"
+_ATTACHMENTS = "attachments/"
+
+Kind = Literal["text", "integer", "number", "flag", "list"]
+_DTYPE_KINDS = {"text": "OUT", "integer": "iu", "number": "iuf", "flag": "b", "list": "O"}
+
+
+class DatasetInfo(Typed):
+    """The data that the predictions are for. `options` holds what it takes to build it again."""
+
+    version: str
+    digest: str
+    references_digest: str | None = None
+    options: dict[str, JsonValue] = {}
+
+
+class Manifest(Typed):
+    """`protocol` is the dump of the track's own typed protocol, which the track checks."""
+
+    track: str
+    config: str
+    split: str
+    model: ModelInfo
+    dataset: DatasetInfo
+    protocol: dict[str, JsonValue] = {}
+    seed: int | None = None
+    package_version: str = VERSION
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """A model's predictions for one split of one config. It holds no scores.
+
+    `attachments` are optional files, such as maps, that scoring does not need. `source` names the
+    submission in messages. `data_dir` is where this process found the data, and is never saved.
+    """
+
+    manifest: Manifest
+    tables: Mapping[str, pd.DataFrame]
+    attachments: Mapping[str, bytes] | None = None
+    source: str = "The submission"
+    data_dir: Path | None = None
+
+    def __post_init__(self) -> None:
+        # Tables take the types that they will have when read back, so saving changes nothing.
+        stored = {name: _to_arrow(table).to_pandas() for name, table in self.tables.items()}
+        object.__setattr__(self, "tables", stored)
+
+    def __repr__(self) -> str:
+        manifest = self.manifest
+        rows = ", ".join(f"{len(table):,} {name}" for name, table in self.tables.items())
+        return f"Submission({manifest.model.name!r} on {manifest.track}/{manifest.config}: {rows})"
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the content, whichever library versions packed it."""
+        tables = {
+            name: files.digest(_to_arrow(table).to_pydict()) for name, table in self.tables.items()
+        }
+        attached = {name: files.digest(data) for name, data in (self.attachments or {}).items()}
+        # Without the defaults, a field added by a later release leaves older digests as they are.
+        manifest = self.manifest.model_dump(
+            mode="json", exclude_defaults=True, exclude={"package_version"}
+        )
+        return files.digest([manifest, tables, attached])
+
+    def table(self, name: str, columns: Mapping[str, Kind]) -> pd.DataFrame:
+        """A table, checked to have these columns. Only a `number` column may have gaps."""
+        again = "Write the submission again with `sightbench run`."
+        if name not in self.tables:
+            raise SightbenchError(f"{self.source} has no table {name!r}. {again}")
+        table = self.tables[name]
+        if absent := [column for column in columns if column not in table]:
+            raise SightbenchError(f"{self.source}: table {name!r} lacks {listed(absent)}. {again}")
+        for column, kind in columns.items() if len(table) else ():
+            values = table[column]
+            fits = values.dtype.kind in _DTYPE_KINDS[kind]
+            if kind == "text":
+                fits = pd.api.types.is_string_dtype(values.astype(object))
+            if not fits or (kind != "number" and values.isna().any()):
+                raise SightbenchError(
+                    f"{self.source}: column {column!r} of table {name!r} must hold one {kind} "
+                    f"in every row. {again}"
+                )
+        return table
+
+    def to_bytes(self) -> bytes:
+        manifest = {"format_version": FORMAT_VERSION, **self.manifest.model_dump(mode="json")}
+        members = {_MANIFEST: json.dumps(manifest, indent=2).encode()}
+        for name, table in self.tables.items():
+            members[f"{_PREDICTIONS}{name}.parquet"] = _to_parquet(table)
+        members |= {_ATTACHMENTS + name: data for name, data in (self.attachments or {}).items()}
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, data in members.items():
+                # A bare ZipInfo has a fixed date, so equal submissions are equal files.
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        return packed.getvalue()
+
+    def save(self, path: files.StrPath) -> None:
+        files.write_bytes(path, self.to_bytes(), durable=True)
+
+
+def is_submission(path: Path) -> bool:
+    """Tell our own files, damaged ones too, from a user's plain files."""
+    if not path.is_file():
+        return False
+    if path.suffix.lower() == ".sub":
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _MANIFEST in archive.namelist()
+    except (zipfile.BadZipFile, OSError):
+        return False
+
+
+def read_submission(path: files.StrPath) -> Submission:
+    content = files.read_bytes(path)
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return _unpack(archive, str(path))
+    except (
+        *(zipfile.BadZipFile, zlib.error, pa.ArrowException),
+        *(EOFError, KeyError, OSError, RuntimeError, ValueError),
+    ) as error:
+        raise SightbenchError(
+            f"{path} is not a whole sightbench submission ({str(error).strip()[:120]}). "
+            "Copy it again, or write it again with `sightbench run`."
+        ) from error
+
+
+def _unpack(archive: zipfile.ZipFile, source: str) -> Submission:
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise SightbenchError(f"{source} unpacks to over 2 GiB. Write it again without maps.")
+    manifest = _read_manifest(archive.read(_MANIFEST), source)
+    tables, attachments = {}, {}
+    for name in archive.namelist():
+        if name.startswith(_PREDICTIONS) and name.endswith(".parquet"):
+            parquet = pq.ParquetFile(pa.BufferReader(archive.read(name)))
+            if parquet.metadata.num_rows > MAX_ROWS:
+                raise SightbenchError(f"{source}: {name} has over {MAX_ROWS:,} rows, the limit.")
+            table = parquet.read(use_threads=False).replace_schema_metadata()
+            tables[name.removeprefix(_PREDICTIONS).removesuffix(".parquet")] = table.to_pandas()
+        elif name.startswith(_ATTACHMENTS) and not name.endswith("/"):
+            attachments[name.removeprefix(_ATTACHMENTS)] = archive.read(name)
+    return Submission(manifest, tables, attachments, source)
+
+
+def _read_manifest(content: bytes, source: str) -> Manifest:
+    fields = json.loads(content)
+    version = fields.pop("format_version", None) if isinstance(fields, dict) else None
+    if not isinstance(version, int):
+        raise ValueError("its manifest has no format_version")
+    if version != FORMAT_VERSION:
+        raise SightbenchError(
+            f"{source} has submission format {version}, and sightbench {VERSION} reads format "
+            f"{FORMAT_VERSION}. Upgrade sightbench."
+        )
+    try:
+        return checked(Manifest, fields, "manifest field")
+    except SightbenchError as error:
+        raise SightbenchError(f"{source}: {error}") from None
+
+
+def _to_arrow(table: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(table, preserve_index=False, nthreads=1).replace_schema_metadata()
+
+
+def _to_parquet(table: pd.DataFrame) -> bytes:
+    sink = io.BytesIO()
+    pq.write_table(_to_arrow(table), sink, compression="zstd", compression_level=9)
+    return sink.getvalue()

@@ -1,0 +1,60 @@
+"""The look of our figures, and saving them. pyplot is never imported, so nothing needs a screen."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError
+
+# Okabe and Ito's colours, which readers with a colour vision deficiency can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+MODEL_COLOUR = PALETTE[0]
+HUMAN_COLOUR = "#000000"
+TRIVIAL_COLOUR = "#8C8C8C"
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even though pyplot has not been set up."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
+def new_figure(width_in: float, height_in: float) -> Figure:
+    return NotebookFigure(figsize=(width_in, height_in), dpi=120, layout="constrained")
+
+
+def tidy(axes: Axes, **labels: Any) -> None:
+    """Our style for a chart. `labels` go to `Axes.set`."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#E6E6E6", linewidth=0.8)
+    axes.set_axisbelow(True)
+    axes.set(**labels)
+
+
+def literal(text: str) -> str:
+    """A user's text, kept from being read as a formula or, in a legend, as a hidden label."""
+    escaped = text.replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def check_figure_path(path: files.StrPath) -> None:
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise SightbenchError(f"{path}: a figure's name must end in {', '.join(_SUFFIXES)}.")
+    files.check_writable(path)
+
+
+def save_figure(figure: Figure, path: files.StrPath) -> None:
+    check_figure_path(path)
+    with files.whole_file(path) as draft:
+        figure.savefig(draft)

@@ -1,0 +1,49 @@
+"""Writing any track's data to a folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sightbench.core.errors import unknown_name
+from sightbench.loaders.export import export_parquet
+from sightbench.tracks.base import Track, existing_folder
+
+
+def export_track(
+    track: Track[Any],
+    out: Path,
+    file_format: str,
+    configs: Sequence[str] | None,
+    splits: Sequence[str] | None,
+    data_dir: Path | None,
+    options: Mapping[str, Any],
+) -> None:
+    exporters = track.exporters()
+    if file_format != "parquet" and file_format not in exporters:
+        raise unknown_name(f"{track.name} format", file_format, ["parquet", *exporters])
+    selections = {}
+    for config in configs or track.export_configs(data_dir and existing_folder(data_dir)):
+        for split in splits or track.splits:
+            selection = track.select(config, split, data_dir, options)
+            selections[selection.config, selection.split] = selection
+    if file_format != "parquet":
+        exporters[file_format](list(selections.values()), out)
+        return
+    splits_by_config: dict[str, list[str]] = {}
+    for config, split in selections:
+        splits_by_config.setdefault(config, []).append(split)
+    first = next(iter(selections.values()))
+    recorded = {
+        name: value
+        for name, value in first.options.model_dump(exclude_defaults=True).items()
+        if isinstance(value, int | float | str) and name != "workers"
+    }
+    export_parquet(
+        out,
+        track.card(first),
+        splits_by_config,
+        lambda config, split: track.load_dataset(selections[config, split]),
+        recorded,
+    )
