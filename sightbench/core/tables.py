@@ -29,7 +29,7 @@ Row = tuple[int, Sequence[Any]]
 
 @dataclass(frozen=True)
 class Table:
-    """The wanted columns of a file. Cells are stripped text, or numbers where the file has types."""
+    """The wanted columns of a file. Cells are stripped text, or numbers where it has types."""
 
     source: str
     cells: Mapping[str, list[Any]]
