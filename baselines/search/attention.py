@@ -1,0 +1,68 @@
+"""IVSN's attention map: the target's features as a filter over the scene's, tile by tile."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.search.grid import as_rgb, resized, stretched
+
+VGG16 = "timm/vgg16.tv_in1k"
+RESNEXT101 = "timm/resnext101_32x8d.tv2_in1k"
+
+_TILE = 224
+_TILES_A_BATCH = 4
+
+
+@dataclass(frozen=True)
+class Attention:
+    """A `Likeness`. The filter is each channel's maximum over the target at `target_side` pixels.
+
+    IVSN reads the deepest features with a stride of at most 16, which in VGG16 are those of the
+    last convolution. ELM reads the last stage.
+    """
+
+    backbone: Backbone
+    target_side: int = 32
+    most_stride: int | None = 16
+
+    @classmethod
+    def as_in(cls, paper: str, backbone: str | Backbone | None = None) -> Attention:
+        """The read-out of "ivsn" or "elm", on that paper's network unless another is named."""
+        if not isinstance(backbone, Backbone):
+            backbone = Backbone(str(backbone or (VGG16 if paper == "ivsn" else RESNEXT101)))
+        return cls(backbone) if paper == "ivsn" else cls(backbone, 128, None)
+
+    @property
+    def key(self) -> str:
+        return f"attention {self.target_side} {self.most_stride} {self.revision}"
+
+    @property
+    def revision(self) -> str:
+        return f"{self.backbone.name}, weights {self.backbone.fingerprint[:16]}"
+
+    @property
+    def trained_on(self) -> str:
+        return f"the training images of {self.backbone.name}" if self.backbone.pretrained else ""
+
+    def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
+        wanted = self._features([target], self.target_side)[0].max(axis=(1, 2))
+        attention = np.empty(scene.shape[:2], np.float32)
+        tiles = [
+            np.s_[top : top + _TILE, left : left + _TILE]
+            for top in range(0, scene.shape[0], _TILE)
+            for left in range(0, scene.shape[1], _TILE)
+        ]
+        for first in range(0, len(tiles), _TILES_A_BATCH):
+            batch = tiles[first : first + _TILES_A_BATCH]
+            features = self._features([scene[tile] for tile in batch], _TILE)
+            for tile, response in zip(batch, np.tensordot(wanted, features, (0, 1)), strict=True):
+                # The border of zeros, and so the dark seams, are part of the published model.
+                attention[tile] = resized(np.pad(response, 1), attention[tile].shape)
+        return stretched(attention)
+
+    def _features(self, pictures: list[np.ndarray], side: int) -> np.ndarray:
+        batch = np.stack([as_rgb(resized(picture, (side, side))) for picture in pictures])
+        return self.backbone.features(batch, self.most_stride)

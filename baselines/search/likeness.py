@@ -1,0 +1,121 @@
+"""How much each place in a scene resembles the target: the choices, and their cache."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.search.attention import Attention
+from sightbench.baselines.search.correlation import correlation_map
+from sightbench.baselines.search.grid import (
+    LUMINANCE,
+    PIXELS,
+    block_maxima,
+    in_colours_of,
+    resized,
+)
+from sightbench.baselines.search.ssim import ssim_map
+from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.files import digest, home, write_bytes
+from sightbench.core.scanpaths import Size
+from sightbench.tracks.search.protocol import Trial
+
+BLOCKS: Size = (96, 128)
+"""Maps are kept as their maxima in blocks of 8 pixels."""
+_CACHE_VERSION = 1
+
+
+class Likeness(Protocol):
+    """A measure of likeness. If it has a text attribute `key`, which must change whenever its
+    results do, its maps are cached on disk by that key and the content of both pictures."""
+
+    def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
+        """A map of any shape that covers the scene, higher where it is more like the target.
+
+        Both pictures are 8-bit, both grey or both RGB, and at the same scale.
+        """
+
+
+@dataclass(frozen=True)
+class PixelLikeness:
+    """A measure of one plane, with the weights that join three."""
+
+    key: str
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    weights: tuple[float, ...]
+
+    def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
+        if scene.ndim == 2:
+            return self.measure(scene, target)
+        planes = [self.measure(scene[..., plane], target[..., plane]) for plane in range(3)]
+        return np.average(planes, axis=0, weights=self.weights)
+
+
+_OF_PIXELS = {
+    "correlation": PixelLikeness("correlation", correlation_map, tuple(LUMINANCE)),
+    "ssim": PixelLikeness("ssim", ssim_map, (1, 1, 1)),
+}
+
+
+def likeness_named(choice: str | Likeness, backbone: str | Backbone | None = None) -> Likeness:
+    """`correlation`, `ssim`, or the features of a backbone as `ivsn` or `elm` reads them."""
+    if backbone is not None and choice not in ("ivsn", "elm"):
+        raise SightbenchError(
+            f"The likeness {choice!r} uses no backbone. Choose 'ivsn' or 'elm', or leave out "
+            f"backbone={backbone!r}."
+        )
+    if callable(choice):
+        return choice
+    if choice in ("ivsn", "elm"):
+        return Attention.as_in(choice, backbone)
+    if choice not in _OF_PIXELS:
+        raise unknown_name("likeness", choice, [*_OF_PIXELS, "ivsn", "elm"])
+    return _OF_PIXELS[choice]
+
+
+def target_of(trial: Trial) -> np.ndarray:
+    if trial.target is None:
+        raise SightbenchError(
+            f"Trial {trial.id!r} has no picture of its target, and this model needs one. "
+            "Add the picture to the dataset, or choose a model that goes by category."
+        )
+    return trial.target
+
+
+def likeness_blocks(likeness: Likeness, trial: Trial, target_size: Size) -> np.ndarray:
+    """The map's maxima in `BLOCKS`, for a target that has `target_size` in the scene's pixels."""
+    scene = resized(trial.scene, PIXELS)
+    target = in_colours_of(scene, target_of(trial))
+    if not isinstance(likeness, Attention):  # which brings the picture to a size of its own
+        height, width = (
+            max(1, target_size[axis] * PIXELS[axis] // trial.size[axis]) for axis in (0, 1)
+        )
+        target = resized(target, (height, width))
+    key = getattr(likeness, "key", None)
+    if key is None:
+        return _measured(likeness, scene, target, trial.id)
+    pictures = [[picture.shape, digest(picture.tobytes())] for picture in (scene, target)]
+    path = home() / "search" / "likeness" / f"{digest([_CACHE_VERSION, key, pictures])}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.load(path)
+    blocks = _measured(likeness, scene, target, trial.id)
+    content = io.BytesIO()
+    np.save(content, blocks)
+    write_bytes(path, content.getvalue())
+    return blocks
+
+
+def _measured(likeness: Likeness, scene: np.ndarray, target: np.ndarray, trial: str) -> np.ndarray:
+    values = np.asarray(likeness(scene, target), dtype=np.float64)
+    if values.ndim != 2 or not values.size or not np.isfinite(values).all():
+        raise SightbenchError(
+            f"Trial {trial!r}: the likeness gave an array of shape {values.shape}. "
+            "It must give a two-dimensional map of finite numbers."
+        )
+    return block_maxima(values, BLOCKS).astype(np.float64)

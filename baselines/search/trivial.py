@@ -1,0 +1,119 @@
+"""Rows that show what a score is worth: they see no scene, or are scripted, or see the answers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.scanpaths import CELL, GRID, Fixations, as_fixations
+from sightbench.metrics.search_blind import EQUAL_WEIGHTS, blind_map, fit_blind
+from sightbench.metrics.search_density import best_bandwidth, kernel_density
+from sightbench.tracks.search.protocol import TrainingTrial, Trial
+
+_STRIDE_CELLS = 5
+
+
+class Uniform:
+    """Every pixel is as likely as any other."""
+
+    role = "trivial"
+    ignores_history = True
+
+    def start(self, trial: Trial) -> None:
+        self._size = trial.frame
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return np.ones(self._size)
+
+    def next_fixation(self, fixations: Fixations, rng: np.random.Generator) -> tuple[int, int]:
+        return int(rng.integers(self._size[1])), int(rng.integers(self._size[0]))
+
+
+class Blind:
+    """The zero of `gain`: a mixture of the centre and the surroundings of the last fixation."""
+
+    role = "trivial"
+    frame = GRID
+    receptive_size = CELL
+    sampled = True
+
+    def __init__(self) -> None:
+        self.weights = EQUAL_WEIGHTS
+
+    def fit(self, training_trials: Sequence[TrainingTrial]) -> None:
+        self.weights = fit_blind(path for seen in training_trials for path in seen.scanpaths)
+
+    def start(self, trial: Trial) -> None:
+        pass
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return blind_map(self.weights, fixations)
+
+
+class CenterBias:
+    """Where people look when they view any picture freely."""
+
+    role = "trivial"
+    trained_on = "CAT2000 free-viewing fixations"
+    ignores_history = True
+    free_search = False
+
+    def start(self, trial: Trial) -> None:
+        density = trial.center_bias(trial.size)
+        if density is None:
+            raise SightbenchError(
+                "center_bias needs cat2000_fixations.json in a folder center_bias/ beside the "
+                "dataset's folder. `sightbench download interiors` fetches it."
+            )
+        self._density = density
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return self._density
+
+
+class GoldStandard:
+    """Where everyone else looked in the same scene. It is fitted on the scenes it is scored on."""
+
+    role = "reference"
+    reference = True
+    ignores_history = True
+    free_search = False
+
+    def accepts(self, trial: Trial) -> bool:
+        return bool(trial.others)
+
+    def start(self, trial: Trial) -> None:
+        points = np.concatenate(trial.others or [as_fixations([])])
+        self._density = kernel_density(points, trial.size, best_bandwidth(points, trial.size))
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return self._density
+
+
+class JumpToBox:
+    """One saccade to the middle of the box."""
+
+    role = "trivial"
+    frame = GRID
+    receptive_size = CELL
+    given_box = True
+
+    def scanpaths(self, trial: Trial) -> list[Fixations]:
+        assert trial.box is not None
+        top, left, bottom, right = trial.box
+        middle = ((left + right) // 2, (top + bottom) // 2)
+        saccades = self._saccades(math.dist(trial.start, middle))
+        return [np.rint(np.linspace(trial.start, middle, saccades + 1))]
+
+    def _saccades(self, distance_cells: float) -> int:
+        return 1
+
+
+class WalkToBox(JumpToBox):
+    """A straight line to the middle of the box, in equal saccades of at most five cells."""
+
+    def _saccades(self, distance_cells: float) -> int:
+        return max(2, math.ceil(distance_cells / _STRIDE_CELLS))
