@@ -31,11 +31,14 @@ _ON_A_BACKBONE = (
 )
 
 MODELS = (
+    ModelEntry("guided", f"{_HERE}.guided:Guided", "learned from saliency, likeness and history"),
     ModelEntry("uniform", f"{_HERE}.trivial:Uniform", "every pixel alike", demo=True),
     ModelEntry("center_bias", f"{_HERE}.trivial:CenterBias", "where people look in free viewing"),
     ModelEntry(
         "blind", f"{_HERE}.trivial:Blind", "near the centre and the last fixation", demo=True
     ),
+    ModelEntry("habit", f"{_HERE}.guided:Habit", "guided without the scene: how eyes move"),
+    ModelEntry("template", f"{_HERE}.guided:Template", "habit and the best pixel match"),
     ModelEntry("jump_to_box", f"{_HERE}.trivial:JumpToBox", "scripted: one saccade to the box"),
     ModelEntry("walk_to_box", f"{_HERE}.trivial:WalkToBox", "scripted: a straight line to the box"),
     ModelEntry(

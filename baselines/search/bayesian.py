@@ -15,7 +15,7 @@ from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search.grid import CELLS, COLUMNS, PIXELS, ROWS, block_maxima, stretched
 from sightbench.baselines.search.ideal import ideal_criterion
 from sightbench.baselines.search.likeness import Likeness, likeness_blocks, likeness_named
-from sightbench.baselines.search.saliency import Prior, saliency_cells
+from sightbench.baselines.search.saliency import Prior, check_prior, saliency_cells
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.scanpaths import CELL, GRID, Fixations, Size
 from sightbench.tracks.search.protocol import Trial
@@ -96,7 +96,8 @@ class BayesianSearcher:
     given_box: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        for name, choices in (("prior", Prior), ("update", Update), ("rule", Rule)):
+        check_prior(self.prior)
+        for name, choices in (("update", Update), ("rule", Rule)):
             if getattr(self, name) not in get_args(choices):
                 raise unknown_name(name, getattr(self, name), get_args(choices))
         if not isinstance(self.noise_seed, int) or not 0 <= self.noise_seed < 2**32:

@@ -74,7 +74,7 @@ def likeness_named(choice: str | Likeness, backbone: str | Backbone | None = Non
         return choice
     if choice in ("ivsn", "elm"):
         return Attention.as_in(choice, backbone)
-    if choice not in _OF_PIXELS:
+    if not isinstance(choice, str) or choice not in _OF_PIXELS:
         raise unknown_name("likeness", choice, [*_OF_PIXELS, "ivsn", "elm"])
     return _OF_PIXELS[choice]
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from sightbench.baselines.search.grid import LUMINANCE, PIXELS, block_means, resized
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.scanpaths import GRID
 from sightbench.tracks.search.protocol import Trial
 
@@ -23,6 +23,11 @@ _WORKING_SIZE = (192, 256)
 _CENTRES = (1.0, 2.0, 4.0)
 _POOLING, _SURROUND = 3.0, 16.0
 _CENTRE_BIAS_SD = 0.3  # of each side
+
+
+def check_prior(prior: object) -> None:
+    if prior not in get_args(Prior):
+        raise unknown_name("prior", prior, get_args(Prior))
 
 
 def saliency_cells(trial: Trial, prior: Prior) -> tuple[np.ndarray, str]:
