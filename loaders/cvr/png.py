@@ -9,6 +9,7 @@ import io
 import struct
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -21,6 +22,7 @@ _END = b"\x00\x00\x00\x00IEND\xaeB`\x82"
 _SYMBOLS = 286  # Deflate's 256 literals, its end of block and 29 classes of match length.
 _LONGEST_CODE = 15
 _ADLER = 65521
+_wide: Any = np.int64  # Compiled sums of unsigned bytes would not stay signed integers.
 
 _EXTRA_BITS = np.array([0] * 8 + [bits for bits in range(1, 6) for _ in range(4)] + [0])
 _SHORTEST = np.array([3, *(3 + np.cumsum(1 << _EXTRA_BITS[:27])), 258])
@@ -110,15 +112,15 @@ def _tokens(runs: np.ndarray, palettes: np.ndarray, area: int) -> tuple[np.ndarr
     count = 0
     low, high = 1, 0
     for k in range(len(runs)):
-        panel, ink, pixels = runs[k, 0], runs[k, 1], np.int64(runs[k, 2])
+        panel, ink, pixels = runs[k, 0], runs[k, 1], _wide(runs[k, 2])
         if ink < 0:
             tokens[count] = 0
             count += 1
             low, high = low % _ADLER, (high + low) % _ADLER
             continue
-        red = np.int64(palettes[panel, 3 * ink])
-        green = np.int64(palettes[panel, 3 * ink + 1])
-        blue = np.int64(palettes[panel, 3 * ink + 2])
+        red = _wide(palettes[panel, 3 * ink])
+        green = _wide(palettes[panel, 3 * ink + 1])
+        blue = _wide(palettes[panel, 3 * ink + 2])
         total = red + green + blue
         high += pixels * (3 * low + 3 * red + 2 * green + blue)
         high += 3 * total * (pixels * (pixels - 1) >> 1)

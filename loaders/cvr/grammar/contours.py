@@ -28,6 +28,15 @@ ROOMY = Kind(0.07, 0.2)
 EXTRA_ROOMY = Kind(0.06, 0.25)
 
 
+def _disc(reach: int = 24) -> np.ndarray:
+    """An even grid over the unit disc. Picking from it is quicker than rejection sampling."""
+    steps = [(k + 0.5) / reach for k in range(-reach, reach)]
+    return np.array([(u, v) for u in steps for v in steps if u * u + v * v <= 1])
+
+
+_DISC = _disc()
+
+
 @njit(cache=True)
 def uniform_at(counter: int) -> float:
     """The SplitMix64 stream at one position, so that compiled code keeps no random state."""
@@ -61,10 +70,10 @@ def _roughen(out: np.ndarray, at: int, step: float, core: float) -> tuple[int, i
             continue
         reach = 0.2 * math.sqrt(dx * dx + dy * dy)
         while True:
-            u, v = 2 * uniform_at(at) - 1, 2 * uniform_at(at + 1) - 1
-            at += 2
-            mx, my = x + 0.5 * dx + reach * u, y + 0.5 * dy + reach * v
-            if u * u + v * v <= 1 and mx * mx + my * my <= 0.25:
+            spot = np.uint32(uniform_at(at) * len(_DISC))
+            at += 1
+            mx, my = x + 0.5 * dx + reach * _DISC[spot, 0], y + 0.5 * dy + reach * _DISC[spot, 1]
+            if mx * mx + my * my <= 0.25:
                 break
         top -= 1
         if mx * mx + my * my < core * core or top <= count:

@@ -176,7 +176,7 @@ def one_inside_the_other(panel: Panel) -> bool:
     "The small object is inside the large one.",
     "inside",
     holds(one_inside_the_other),
-    departures="The large contour is equally smooth in all panels; originally the odd one is ragged.",
+    departures="All large contours are equally smooth; the original's odd one is ragged.",
 )
 def task_inside(d: Draw) -> Scene:
     def scene(odd: bool) -> list[Shape]:
@@ -242,8 +242,9 @@ def task_sym_rot(d: Draw) -> Scene:
             return place(d, [marker, first, second])
         if fault == "place":
             return scatter(d, [marker, first, second])
-        kept, changed = d.shuffled((first, second))
-        return place(d, [marker, kept, spoilt(d, changed, fault)])
+        kept, other = d.shuffled((first, second))
+        changed = d.until(lambda: spoilt(d, other, fault), lambda shape: shape.size >= 0.066)
+        return place(d, [marker, kept, changed])
 
     return scene
 
