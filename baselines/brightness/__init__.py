@@ -1,1 +1,32 @@
 """Models of brightness perception."""
+
+from sightbench.baselines.entry import ModelEntry
+
+MODELS = (
+    ModelEntry(
+        "odog",
+        f"{__name__}.odog:Odog",
+        "oriented filters, each orientation normalised over the whole image",
+        demo=True,
+    ),
+    ModelEntry("lodog", f"{__name__}.odog:Lodog", "ODOG normalised in a window, as BRENCH has it"),
+    ModelEntry(
+        "flodog", f"{__name__}.odog:Flodog", "ODOG normalised by place and scale, as BRENCH has it"
+    ),
+    ModelEntry("lodog_paper", f"{__name__}.odog:LodogPaper", "LODOG with its authors' settings"),
+    ModelEntry("flodog_paper", f"{__name__}.odog:FlodogPaper", "FLODOG with its authors' settings"),
+    ModelEntry("domijan", f"{__name__}.domijan:Domijan", "filling-in between boundaries"),
+    ModelEntry("highpass", f"{__name__}.highpass:Highpass", "the image minus its local mean"),
+    ModelEntry(
+        "border_contrast",
+        f"{__name__}.borders:BorderContrast",
+        "trivial: the target with the darker border is the brighter",
+        demo=True,
+    ),
+    ModelEntry(
+        "border_assimilation",
+        f"{__name__}.borders:BorderAssimilation",
+        "trivial: the target with the lighter border is the brighter",
+        demo=True,
+    ),
+)

@@ -32,7 +32,8 @@ class Domijan:
     boundary_steps: int = 20
     boundary_strength: float = 10.0
     fill_steps: int = 300
-    thread_safe: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
+    needs_ppd: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         require_positive(self, "padding_px", "boundary_steps", "fill_steps", whole=True)

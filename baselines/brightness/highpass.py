@@ -18,7 +18,8 @@ class Highpass:
     """The image minus its mean in a square of side `size_deg`. Outside lies the image's mean."""
 
     size_deg: float = 1.5
-    thread_safe: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
+    needs_ppd: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require_positive(self, "size_deg")

@@ -16,6 +16,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness.checks import checked_image, checked_ppd
 
 EPSILON = 1e-6
+BRENCH_EXTENT = (-16.0, 16.0, -16.0, 16.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,15 +24,19 @@ class _OrientedModel(ABC):
     """A model that normalises and sums the responses of oriented filters.
 
     `visextent` is (top, bottom, left, right) in degrees from the centre. Left out, it is the
-    image's own size at its pixels per degree.
+    image's own size at its pixels per degree. "brench" is ±16° whatever the image, as in BRENCH.
     """
 
     visextent: tuple[float, ...] | None = None
-    thread_safe: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if self.visextent is not None:
             object.__setattr__(self, "visextent", _checked_extent(self.visextent))
+
+    @property
+    def needs_ppd(self) -> bool:
+        return self.visextent is None
 
     def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
         """The brightness map of an image in [0, 1]: signed, in the model's own units."""
@@ -154,6 +159,8 @@ def _divided(response: np.ndarray, energy: np.ndarray, as_published: bool) -> np
 
 
 def _checked_extent(extent: Any) -> tuple[float, ...]:
+    if isinstance(extent, str) and extent.lower() == "brench":
+        return BRENCH_EXTENT
     parts = extent.strip("()[]").replace(",", " ").split() if isinstance(extent, str) else extent
     try:
         top, bottom, left, right = bounds = tuple(float(part) for part in parts)

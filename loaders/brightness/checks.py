@@ -48,47 +48,49 @@ def _grey(array: np.ndarray, what: str) -> np.ndarray:
     return array[..., 0]
 
 
-def checked_image(
-    image: ArrayLike, what: str = "The image", intensity_range: Any = None
-) -> np.ndarray:
-    """Intensities in [0, 1]. 8-bit and 16-bit images scale by their depth unless a range is given."""
+def checked_image(image: ArrayLike, what: str = "The image", input_range: Any = None) -> np.ndarray:
+    """Intensities in [0, 1]. Without a range, 8-bit and 16-bit images scale by their depth."""
     pixels = checked_plane(image, what)
-    if intensity_range is None and pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
-        intensity_range = (0, np.iinfo(pixels.dtype).max)
-    black, white = (0, 1) if intensity_range is None else _checked_range(intensity_range, what)
+    if input_range is None and pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
+        input_range = (0, np.iinfo(pixels.dtype).max)
+    black, white = (0, 1) if input_range is None else _checked_range(input_range, what)
     low, high = float(pixels.min()), float(pixels.max())
     slack = RANGE_SLACK * (white - black)
     if low < black - slack or high > white + slack:
         raise SightbenchError(
             f"{what} has intensities from {low:g} to {high:g}, outside [{black:g}, {white:g}]. "
-            "Scale it to [0, 1], or declare its black and white, as in "
-            "sightbench.brench.Stimulus(img, intensity_range=(0, 255)) or with the key "
-            "'intensity_range' in a stimulus dictionary."
+            "Scale it to [0, 1], or declare the range from black to white: "
+            "input_range=(0, 255) in sightbench.brench.run or sightbench.brench.Stimulus."
         )
     if (black, white) == (0, 1) and pixels.dtype.kind == "f" and pixels.dtype.itemsize >= 4:
         return pixels
     return (pixels.astype(np.float64) - black) / (white - black)
 
 
-def _checked_range(intensity_range: Any, what: str) -> tuple[float, float]:
+def _checked_range(input_range: Any, what: str) -> tuple[float, float]:
     try:
-        black, white = (float(bound) for bound in intensity_range)
+        black, white = (float(bound) for bound in input_range)
     except (TypeError, ValueError):
         black = white = 0.0
     if not -np.inf < black < white < np.inf:
         raise SightbenchError(
-            f"{what} has intensity_range {intensity_range!r}. Give (black, white), as in (0, 255)."
+            f"{what} has input_range {input_range!r}. Give (black, white), as in (0, 255)."
         )
     return black, white
 
 
+def checked_map(values: ArrayLike, shape: tuple[int, ...], what: str) -> np.ndarray:
+    """Finite numbers, one for each pixel of an image of this shape."""
+    plane = checked_plane(values, what)
+    if plane.shape != shape:
+        fix = "Transpose it." if plane.shape == shape[::-1] else "Give one of that shape."
+        raise SightbenchError(f"{what} has shape {plane.shape}, but its image has {shape}. {fix}")
+    return plane
+
+
 def checked_mask(mask: ArrayLike, shape: tuple[int, ...], what: str = "The mask") -> np.ndarray:
     """Whole numbers: 0 for the background and 1, 2, … for the targets, with none left out."""
-    numbers = checked_plane(mask, what)
-    if numbers.shape != shape:
-        raise SightbenchError(
-            f"{what} has shape {numbers.shape}, but its image has {shape}. Give one of that shape."
-        )
+    numbers = checked_map(mask, shape, what)
     present = np.unique(numbers[numbers != 0]).astype(np.float64)
     if (present < 0).any() or (present % 1).any():
         raise SightbenchError(
@@ -108,8 +110,8 @@ def checked_ppd(ppd: Any, what: str = "The image") -> float:
     """Pixels per degree: one number, or a pair of equal ones as stimupy gives it."""
     if ppd is None:
         raise SightbenchError(
-            f"{what} has no ppd. Give its pixels per degree, as in predict(image, ppd=32) or "
-            "sightbench.brench.Stimulus(img, ppd=32); an ODOG model also takes a visextent instead."
+            f"{what} has no ppd. Give its pixels per degree, as in ppd=32, or give an ODOG model "
+            "a visextent."
         )
     try:
         values = np.asarray(ppd, dtype=float).ravel()

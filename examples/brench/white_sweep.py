@@ -1,0 +1,22 @@
+"""BRENCH's sweep of White's illusion: ODOG on 270 gratings.
+
+python examples/brench/white_sweep.py [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import sightbench as sb
+from sightbench.report.tables import save_table
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "outputs/white_sweep")
+    result = sb.score(sb.run("odog", "brightness", "white_sweep"))
+    medians = result.tables["differences"].pivot_table(
+        "median", ["frequency_cpd", "target_height"], "target_intensity"
+    )
+    for name in ("differences.csv", "differences.tex"):
+        save_table(medians, folder / name, decimals=2)
+    for name in ("sweep.png", "sweep.svg", "sweep.pdf"):
+        sb.plot(result, "sweep", out=folder / name)
+    print(medians.round(2), f"Tables and figures are in {folder}", sep="\n")

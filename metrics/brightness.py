@@ -1,0 +1,109 @@
+"""Target values, their differences, and how those agree with what people see."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.stats import Floats, Score, resample_counts, resampled_means
+
+STRATA = ("assimilation", "contrast", "neutral")
+# About a hundred roundings in single precision, and far below any effect that a model means.
+TIE_TOLERANCE = 1e-5
+UNIT = "stimuli"
+
+
+@dataclass(frozen=True)
+class TargetValues:
+    """Each target's mean and median, from target 1 on. `scale` is the map's mean magnitude."""
+
+    means: Floats
+    medians: Floats
+    scale: float
+
+
+def target_values(brightness: np.ndarray, mask: np.ndarray) -> TargetValues:
+    """Read a map at targets numbered 1, 2, …. Every pixel of a target counts, zeros too."""
+    inside = mask > 0
+    values, numbers = brightness[inside].astype(np.float64), mask[inside]
+    targets = [values[numbers == number] for number in range(1, int(mask.max()) + 1)]
+    return TargetValues(
+        np.array([target.mean() for target in targets]),
+        np.array([np.median(target) for target in targets]),
+        float(np.abs(brightness).mean(dtype=np.float64)),
+    )
+
+
+def difference(first: ArrayLike, second: ArrayLike, scale: ArrayLike = 0.0) -> Floats:
+    """`first − second`, or zero where that is within rounding of the values or of `scale`."""
+    a, b = np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)
+    magnitude = np.maximum(np.maximum(np.abs(a), np.abs(b)), scale)
+    return np.where(np.abs(a - b) <= TIE_TOLERANCE * magnitude, 0.0, a - b)
+
+
+def normalised(differences: ArrayLike, reference: float, name: str) -> Floats:
+    """Differences in units of the size of the one on the stimulus `name`, as BRENCH has them."""
+    if not np.isfinite(reference) or reference == 0:
+        raise SightbenchError(
+            f"The difference on {name} is {reference:g}, so nothing can be divided by it. "
+            "Normalise by another stimulus, or by none."
+        )
+    return np.asarray(differences, dtype=np.float64) / abs(reference)
+
+
+def direction_scores(differences: ArrayLike, expected_signs: ArrayLike) -> Floats:
+    """1 for people's direction, ½ for a tie, and 0 for the opposite or for no answer (NaN)."""
+    return np.nan_to_num((1 + np.sign(differences) * np.asarray(expected_signs)) / 2)
+
+
+def per_stimulus(values: ArrayLike, stimuli: Sequence[object]) -> tuple[Floats, np.ndarray]:
+    """Each stimulus's mean over its copies, and the position of its first copy."""
+    _, first, copies = np.unique(np.asarray(stimuli), return_index=True, return_inverse=True)
+    return np.bincount(copies, np.asarray(values, dtype=np.float64)) / np.bincount(copies), first
+
+
+def agreement(scores: ArrayLike, strata: ArrayLike) -> Score:
+    """The mean score, with assimilation and contrast given equal weight. One entry a stimulus.
+
+    Neutral stimuli keep their own share of the weight. Stimuli are resampled within strata.
+    """
+    values, labels = np.asarray(scores, dtype=np.float64), np.asarray(strata)
+    counts = np.array([(labels == stratum).sum() for stratum in STRATA], dtype=np.float64)
+    weights = counts.copy()
+    if counts[:2].all():
+        weights[:2] = counts[:2].mean()
+    value, draws = 0.0, np.zeros(())
+    for index in np.flatnonzero(counts):
+        members, weight = values[labels == STRATA[index]], weights[index] / counts.sum()
+        value += weight * members.mean()
+        draws = draws + weight * resampled_means(members, int(index))
+    return Score.from_draws(value, draws, len(values), UNIT)
+
+
+def size_correlation(effects: ArrayLike, sizes: ArrayLike, ranks: bool = False) -> Score | None:
+    """Pearson's r, or with `ranks` Spearman's. None for under three stimuli or a constant."""
+    pairs = np.array([effects, sizes], dtype=np.float64)
+    count = pairs.shape[1]
+    if count < 3 or not np.ptp(pairs, axis=1).all():
+        return None
+    weights = np.vstack([np.ones(count), resample_counts(count)])
+    x, y = (
+        # With repeats, a value's mid-rank is the weight below it plus half the weight equal to it.
+        weights @ ((1 + np.sign(row - row[:, None])) / 2) if ranks else row / np.abs(row).max()
+        for row in pairs
+    )
+    x, y = (side - (weights * side).sum(axis=1, keepdims=True) / count for side in (x, y))
+    spread = (weights * x * x).sum(axis=1) * (weights * y * y).sum(axis=1)
+    r = (weights * x * y).sum(axis=1) / np.sqrt(np.where(spread > 1e-24, spread, np.nan))
+    return Score.from_draws(r[0], r[1:], count, UNIT)
+
+
+def border_mean(image: np.ndarray, target: np.ndarray) -> float:
+    """The mean intensity of the pixels that share a side with the target."""
+    inside = np.pad(np.asarray(target, dtype=bool), 1)
+    beside = inside[:-2, 1:-1] | inside[2:, 1:-1] | inside[1:-1, :-2] | inside[1:-1, 2:]
+    return float(image[beside & ~inside[1:-1, 1:-1]].mean(dtype=np.float64))

@@ -1,0 +1,1 @@
+"""The brightness track: which of two equal patches looks brighter?"""

@@ -1,0 +1,128 @@
+"""Figures of results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.result import Result
+from sightbench.loaders.brightness.configs import items_of
+from sightbench.metrics.brightness import STRATA
+from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
+
+# Each verdict has a mark as well as a colour, so that it survives printing in grey.
+_VERDICTS = {
+    "as people": ("✓", "#A8D4EE"),
+    "opposite": ("✗", "#F5BE94"),
+    "tie": ("=", "#F7F0C8"),
+    "no human direction": ("", "#F0F0F0"),
+    "missing or invalid": ("?", "#FFFFFF"),
+}
+
+
+def overview(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
+    """Each model's difference on each stimulus, marked by its agreement with people."""
+    if all(items_of(result.manifest.config)[0].parameters for result in results):
+        return sweep(results)
+    columns, signs = [], {}
+    for result in results:
+        table = result.tables["differences"]
+        table = table[~table.turned] if not table.turned.all() else table
+        labels = table["id"].where(table.targets == "1 − 2", table["id"] + " " + table.targets)
+        columns.append(pd.Series(list(table["mean"]), list(labels), float))
+        signs |= dict(zip(labels, table.expected_sign, strict=True))
+    names = [result.manifest.model.name for result in results]
+    differences = pd.concat(columns, axis=1, keys=names)
+    return overview_figure(differences, pd.Series(signs, dtype=float), "mean difference")
+
+
+def overview_figure(differences: pd.DataFrame, expected_signs: pd.Series, label: str) -> Figure:
+    """`differences` has a row a stimulus and a column a model."""
+    values = differences.to_numpy(float)
+    expected = expected_signs.reindex(differences.index).to_numpy(float)[:, None]
+    signed = np.sign(values) * expected
+    conditions = [np.isnan(values), np.abs(expected) != 1, signed > 0, signed < 0]
+    kinds = ["missing or invalid", "no human direction", "as people", "opposite"]
+    verdicts = np.select(conditions, kinds, "tie")
+    figure = new_figure(max(4 + 0.85 * values.shape[1], 6), 1.9 + 0.21 * len(values))
+    axes = figure.subplots()
+    colours = [[to_rgb(_VERDICTS[verdict][1]) for verdict in row] for row in verdicts]
+    axes.imshow(colours, aspect="auto", interpolation="nearest")
+    for (row, column), value in np.ndenumerate(values):
+        number = "" if np.isnan(value) else f"{value:z.3g}".replace("-", "−")
+        text = f"{_VERDICTS[verdicts[row, column]][0]} {number}"
+        axes.text(column, row, text, ha="center", va="center", fontsize=7)
+    stimuli, models = ([literal(str(name)) for name in names] for names in differences.axes)
+    axes.set_yticks(range(len(stimuli)), stimuli, fontsize=7)
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(len(models)), models, fontsize=8, rotation=30, ha="left")
+    axes.set_xlabel(literal(f"target 1 minus target 2: {label}"), fontsize=9)
+    keys = [
+        Patch(facecolor=colour, edgecolor="#999999", label=f"{mark} {verdict}".strip())
+        for verdict, (mark, colour) in _VERDICTS.items()
+        if verdict in verdicts
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+    return figure
+
+
+def groups(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
+    """Agreement overall, by stratum and by family, with intervals and the human values."""
+    present = dict.fromkeys(name for result in results for name in result.scores)
+    names = [name for name in present if name in ("agreement", *STRATA) or "family_" in name]
+    if not names:
+        raise SightbenchError("These stimuli have no human directions. Plot the kind 'overview'.")
+    figure = new_figure(7.5, 1 + len(names) * (0.25 + 0.06 * len(results)))
+    axes = figure.subplots()
+    offsets = np.linspace(-0.45, 0.45, len(results) + 2)[1:-1]
+    for index, (result, offset) in enumerate(zip(results, offsets, strict=True)):
+        colour, marker = PALETTE[index % len(PALETTE)], "os^"[index // len(PALETTE) % 3]
+        rows = result.to_pandas().reindex(names)
+        places = np.arange(len(names)) + offset
+        axes.hlines(places, rows.low, rows.high, color=colour, linewidth=1)
+        label = literal(result.manifest.model.name)
+        axes.plot(rows.value, places, marker, color=colour, markersize=4, label=label)
+    people = results[0].to_pandas().human.reindex(names)
+    axes.plot(people, range(len(names)), "|", color=HUMAN_COLOUR, ms=16, mew=2, label="people")
+    axes.set_yticks(range(len(names)), [name.replace("family_", "family: ") for name in names])
+    tidy(axes, xlim=(-0.03, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel="agreement with people")
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
+    """The target difference along a sweep's parameters, with a row of panels a model."""
+    configs = {result.manifest.config for result in results}
+    items = items_of(min(configs))
+    varied = [key for key in items[0].parameters if len({i.parameters[key] for i in items}) > 1]
+    if len(configs) > 1 or not varied:
+        raise SightbenchError("Sweep curves take results on white_sweep, or on checkerboard_sweep.")
+    *others, along = varied
+    tables = [result.tables["differences"].assign(whole="") for result in results]
+    panel_by, line_by = [*others, "whole", "whole"][:2]
+    panels = sorted(set(pd.concat(tables)[panel_by]))
+    lines = sorted(set(pd.concat(tables)[line_by]))
+    colours = dict(zip(lines, colormaps["viridis"](np.linspace(0, 0.9, len(lines))), strict=True))
+    figure = new_figure(2.2 + 2 * len(panels), 0.4 + 2.6 * len(results))
+    grid = figure.subplots(len(results), len(panels), sharey="row", squeeze=False)
+    for result, table, row in zip(results, tables, grid, strict=True):
+        for panel, axes in zip(panels, row, strict=True):
+            for line, curve in table[table[panel_by] == panel].groupby(line_by):
+                axes.plot(curve[along], curve["mean"], ".-", color=colours[line], label=str(line))
+            axes.axhline(0, color="#999999", linewidth=0.8)
+            tidy(axes, xlabel=along.replace("_", " "))
+            axes.set_title(f"{panel_by.replace('_', ' ')} {panel}" if others else "", fontsize=10)
+        row[0].set_ylabel(f"{literal(result.manifest.model.name)}\ntarget 1 minus target 2")
+    if len(others) > 1:
+        keys = [Patch(color=colour, label=str(line)) for line, colour in colours.items()]
+        title = line_by.replace("_", " ")
+        figure.legend(handles=keys, title=title, loc="outside right center", frameon=False)
+    return figure
