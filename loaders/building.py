@@ -53,6 +53,9 @@ class SplitBuilder(datasets.GeneratorBasedBuilder):
         self.prepare(workers)
         return self.as_dataset(split=self.split)
 
+    def warm_up(self) -> None:
+        """Load or compile here whatever each worker would otherwise have to."""
+
     def is_cached(self) -> bool:
         return (Path(self.cache_dir) / datasets.config.DATASET_INFO_FILENAME).exists()
 
@@ -81,17 +84,28 @@ class SplitBuilder(datasets.GeneratorBasedBuilder):
 
 def load_parts(parts: Sequence[SplitBuilder], streaming: bool, workers: int | None) -> Any:
     """One dataset from several builders. Each part is cached alone, so a broken build resumes."""
-    if len(parts) == 1:
-        return parts[0].load(streaming, workers)
     if not streaming:
-        unbuilt = [part for part in parts if not part.is_cached()]
-        built = parallel_map(lambda index: unbuilt[index].prepare(), range(len(unbuilt)), workers)
-        for _ in progress(built, f"Building {parts[0].dataset_name}", len(unbuilt), "part"):
-            pass
-        for part in unbuilt:  # What was built by another process is known only on the disk.
-            part.info = datasets.DatasetInfo.from_directory(part.cache_dir)
+        prepare_parts(parts, workers)
     loaded = [part.load(streaming) for part in parts]
+    if len(loaded) == 1:
+        return loaded[0]
     return datasets.concatenate_datasets(loaded, split=datasets.NamedSplit(parts[0].split))
+
+
+def prepare_parts(parts: Sequence[SplitBuilder], workers: int | None) -> None:
+    """Build those that are not cached: one with all workers, or several with a worker each."""
+    unbuilt = [part for part in parts if not part.is_cached()]
+    if not unbuilt:
+        return
+    unbuilt[0].warm_up()
+    if len(unbuilt) == 1:
+        unbuilt[0].prepare(workers)
+        return
+    built = parallel_map(lambda index: unbuilt[index].prepare(), range(len(unbuilt)), workers)
+    for _ in progress(built, f"Building {parts[0].dataset_name}", len(unbuilt), "part"):
+        pass
+    for part in unbuilt:  # What another process built is known only on the disk.
+        part.info = datasets.DatasetInfo.from_directory(part.cache_dir)
 
 
 @contextmanager

@@ -82,7 +82,7 @@ class Track(ABC, Generic[TrackOptions]):
         """The configs that `export` writes when the user names none."""
         return [self.resolve_config(None, data_dir)]
 
-    def exporters(self) -> Mapping[str, Callable[[Sequence[Selection[TrackOptions]], Path], None]]:
+    def exporters(self) -> Mapping[str, Callable[[Sequence[Selection[TrackOptions]], Path], Any]]:
         """Formats beside Parquet. Each writes the selections to a folder."""
         return {}
 

@@ -1,0 +1,73 @@
+"""Accuracy over training-set sizes, and its two summaries, SES and AUC (Zerroug et al. 2022)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sightbench.core.stats import Floats, Score, resampled_means
+
+REGIMES = (20, 50, 100, 200, 500, 1000)
+
+
+def ses_weights(train_sizes: ArrayLike) -> Floats:
+    weights = 1 / (1 + np.log(np.asarray(train_sizes, dtype=np.float64)))
+    return weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """Accuracy at each training size, as the unweighted mean over tasks.
+
+    `by_task` is (tasks, sizes), with NaN where nothing was answered. `draws` is (resamples, sizes).
+    """
+
+    train_sizes: NDArray[np.int64]
+    by_task: Floats
+    draws: Floats
+    problems: int
+
+    def accuracy(self, train_size: int) -> Score:
+        column = self.train_sizes.tolist().index(train_size)
+        value = np.nanmean(self.by_task[:, column])
+        return Score.from_draws(value, self.draws[:, column], self.problems, "problems")
+
+    def ses(self) -> Score:
+        return self._weighted(ses_weights(self.train_sizes))
+
+    def auc(self) -> Score:
+        return self._weighted(np.full(len(self.train_sizes), 1 / len(self.train_sizes)))
+
+    def _weighted(self, weights: Floats) -> Score:
+        value = np.nanmean(self.by_task, axis=0) @ weights
+        return Score.from_draws(value, self.draws @ weights, self.problems, "problems")
+
+
+def learning_curve(
+    correct: ArrayLike, train_sizes: ArrayLike, tasks: ArrayLike, problems: ArrayLike
+) -> LearningCurve:
+    """From one entry an answer. `problems` tells the problems of a task apart.
+
+    The bootstrap resamples problems within tasks, each with its answers at every size. Tasks come
+    in sorted order.
+    """
+    right = np.asarray(correct, dtype=np.float64)
+    sizes, columns = np.unique(train_sizes, return_inverse=True)
+    _, task_codes = np.unique(tasks, return_inverse=True)
+    by_task, draws, count = [], [], 0
+    for code in range(task_codes.max() + 1):
+        own = task_codes == code
+        _, rows = np.unique(np.asarray(problems)[own], return_inverse=True)
+        tally = np.zeros((rows.max() + 1, 2, len(sizes)))
+        tally[rows, 0, columns[own]] = right[own]
+        tally[rows, 1, columns[own]] = 1
+        resampled = resampled_means(tally, stratum=code)
+        with np.errstate(invalid="ignore"):
+            by_task.append(tally[:, 0].sum(axis=0) / tally[:, 1].sum(axis=0))
+            draws.append(resampled[:, 0] / resampled[:, 1])
+        count += len(tally)
+    with np.errstate(invalid="ignore"):
+        mean_draws = np.nansum(draws, axis=0) / np.isfinite(draws).sum(axis=0)
+    return LearningCurve(sizes, np.array(by_task), mean_draws, count)

@@ -1,0 +1,1 @@
+"""The reasoning track: pick the odd one of four panels."""

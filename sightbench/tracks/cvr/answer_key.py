@@ -1,0 +1,74 @@
+"""Matching a table of answers to the problems that it claims to answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sightbench.core.errors import SightbenchError
+from sightbench.loaders.cvr.sources import Source
+from sightbench.tracks.cvr.options import SIZE_OPTIONS
+from sightbench.tracks.cvr.submissions import INVALID
+
+ID = re.compile(
+    r"(?P<edition>[^/]+)/seed(?P<seed>\d{1,10})/(?P<task>[^/]+)/(?P<split>[^/]+)/(?P<index>\d+)"
+)
+
+
+def marked(
+    table: pd.DataFrame, sources: Sequence[Source], place: Callable[[int], str]
+) -> pd.DataFrame:
+    """The answers with their `task`, `split`, `index` and whether each is `correct`.
+
+    `place` says where a row stands in the user's file.
+    """
+    key = pd.concat(
+        pd.DataFrame(
+            {"task": s.task, "split": s.split, "index": np.arange(s.size), "label": s.labels()},
+            index=s.ids(),
+        )
+        for s in sources
+    )
+    found = key.index.get_indexer(table["id"])
+    for row in np.flatnonzero(found < 0):
+        text = table["id"].iloc[row]
+        raise SightbenchError(f"{place(row)}: unknown id {text[:120]!r}. {_advice(text, sources)}")
+    for row in np.flatnonzero(table.duplicated(["id", "train_size"])):
+        text, size = table["id"].iloc[row], table["train_size"].iloc[row]
+        raise SightbenchError(
+            f"{place(row)}: the id {text!r} is repeated"
+            + (f" for train_size {size}. Keep one answer." if size else ". Keep one answer, or ")
+            + ("" if size else "tell the regimes apart with a column train_size.")
+        )
+    for row in np.flatnonzero(~table["choice"].between(INVALID, 3)):
+        raise SightbenchError(
+            f"{place(row)}: choice is {table['choice'].iloc[row]}. Panels are numbered 0 to 3."
+        )
+    answers = key.iloc[found].reset_index(drop=True)
+    for column in ("id", "train_size", "choice"):
+        answers[column] = table[column].to_numpy()
+    return answers.assign(correct=answers["choice"] == answers["label"])
+
+
+def _advice(text: str, sources: Sequence[Source]) -> str:
+    parts = ID.fullmatch(text)
+    if parts is None:
+        return f"Copy the dataset's id column; an id looks like {sources[0].ids()[0]!r}."
+    of_task = [source for source in sources if source.task == parts["task"]]
+    if not of_task:
+        return "Its task is not in this config. Name the right one with --config."
+    source = next((source for source in of_task if source.split == parts["split"]), None)
+    if source is None:
+        return f"It is from the split {parts['split']}. Name that with --split."
+    if int(parts["seed"]) != source.seed:
+        return f"It is for another seed than {source.seed}. Name its seed with --seed."
+    if parts["edition"] != source.edition:
+        return (
+            f"It is for the data {parts['edition']}, and this is {source.edition}. Give the "
+            "--data-dir or --image-size of that data, or predict again on this."
+        )
+    flag = SIZE_OPTIONS[source.split].replace("_", "-")
+    return f"The split has {source.size:,} problems a task. For a larger one, give --{flag}."

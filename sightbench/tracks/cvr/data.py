@@ -1,0 +1,83 @@
+"""From a selection to its tasks and their problems."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
+from sightbench.loaders.cvr import original
+from sightbench.loaders.cvr.problems import check_image_size
+from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
+from sightbench.loaders.cvr.sources import PANEL_SIZE, Generated, Source
+from sightbench.tracks.cvr.options import DEFAULT_SIZES, SIZE_OPTIONS, CvrOptions
+
+GROUPS = {"elementary": TASK_NAMES[:9], "compositions": TASK_NAMES[9:], "all": TASK_NAMES}
+
+
+def task_names(config: str, data_dir: Path | None = None) -> list[str]:
+    """A config's tasks. In a folder, a group stands for those of its tasks that are there."""
+    names = list(GROUPS.get(config, [config]))
+    if data_dir is None:
+        return names
+    if not (present := [name for name in names if (data_dir / name).is_dir()]):
+        raise SightbenchError(
+            f"{data_dir} has no folder for {config}. Name the folder that holds the tasks' "
+            f"folders, such as {names[0]}/."
+        )
+    return present
+
+
+def source(selection: Selection[CvrOptions], task: str, split: str, size: int | None) -> Source:
+    """A task's first `size` problems: by default the standard number, or all in a folder."""
+    options, root = selection.options, selection.data_dir
+    if root is None:
+        side = options.image_size or PANEL_SIZE
+        check_image_size(side)
+        count = size or DEFAULT_SIZES[split]
+        return Generated(task, split, count, options.seed, side, get_task(task))
+    paths = original.strip_paths(root, task, split)
+    if size and size > len(paths):
+        flag = "samples" if split == "train" and size != options.train_size else SIZE_OPTIONS[split]
+        raise SightbenchError(
+            f"{paths[0].parent} holds {len(paths):,} problems, and {size:,} are needed. "
+            f"Generate more, or ask for fewer with --{flag.replace('_', '-')}."
+        )
+    side = options.image_size or original.recorded_image_size(root, task) or PANEL_SIZE
+    return original.Stored(task, split, size or len(paths), options.seed, side, tuple(paths[:size]))
+
+
+def sources(selection: Selection[CvrOptions], split: str | None = None) -> list[Source]:
+    """One source a task, for the selection's own split or another."""
+    split = split or selection.split
+    tasks = task_names(selection.config, selection.data_dir)
+    return [source(selection, task, split, selection.options.size(split)) for task in tasks]
+
+
+def answered_splits(selection: Selection[CvrOptions]) -> list[str]:
+    """A submission on `test` may answer `test_gen` too, where the data has that split."""
+    root = selection.data_dir
+    has_test_gen = root is None or all(
+        original.split_folder(root, task, "test_gen").is_dir()
+        for task in task_names(selection.config, root)
+    )
+    with_test_gen = selection.split == "test" and not selection.options.skip_test_gen
+    return ["test", "test_gen"] if with_test_gen and has_test_gen else [selection.split]
+
+
+def digest(parts: Sequence[Source]) -> str:
+    """Of the specification: for generated problems, no pixel is drawn."""
+    return files.digest([[part.id_prefix, part.size] for part in parts])
+
+
+def write_original(
+    selections: Sequence[Selection[CvrOptions]], out: Path, shard: tuple[int, int] = (0, 1)
+) -> tuple[int, int]:
+    """Write the original's folders, and return how many problems were (written, already there)."""
+    parts = [part for selection in selections for part in sources(selection)]
+    generated = list(dict.fromkeys(part for part in parts if isinstance(part, Generated)))
+    if not generated:
+        raise SightbenchError(f"{selections[0].data_dir} has the original's layout already.")
+    return original.write_folders(out, generated, selections[0].options.workers, shard)

@@ -1,0 +1,99 @@
+"""The CVR track's figures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from sightbench.core.result import Result
+from sightbench.loaders.cvr.png import decode_panels
+from sightbench.loaders.cvr.registry import TASK_NAMES
+from sightbench.loaders.cvr.sources import Source
+from sightbench.metrics.cvr import REGIMES
+from sightbench.report import figures
+
+_CHANCE = 0.25
+_GAP = 4
+
+
+def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """Accuracy against the size of the training set, with its interval."""
+    figure = figures.new_figure(7, 4)
+    axes = figure.subplots()
+    sizes = {size for result in results for size in result.tables["curve"]["train_size"] if size}
+    ticks = sorted(sizes | {*REGIMES})
+    for index, result in enumerate(results):
+        curve, name = result.tables["curve"], figures.literal(result.manifest.model.name)
+        colour = figures.PALETTE[index % len(figures.PALETTE)]
+        x, marker = curve["train_size"], "o"
+        if not x.any():
+            curve, x, marker = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
+            name += " (no training)"
+        axes.plot(x, curve["accuracy"], marker=marker, color=colour, label=name)
+        axes.fill_between(x, curve["low"], curve["high"], color=colour, alpha=0.2, linewidth=0)
+    if human := results[0].human.get("accuracy"):
+        axes.axhline(human.value, color=figures.HUMAN_COLOUR, ls="--", label="people (reported)")
+    axes.axhline(_CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.minorticks_off()
+    title = figures.literal(results[0].manifest.config)
+    figures.tidy(axes, xlabel="training problems a task", ylabel="accuracy", ylim=(0, 1.02))
+    axes.set_title(title)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """Accuracy on each task, after the largest training set, beside people's."""
+    tables = [result.tables["tasks"] for result in results]
+    last = [t[t["train_size"] == t["train_size"].max()].set_index("task") for t in tables]
+    official = {name: index for index, name in enumerate(TASK_NAMES)}
+    tasks = sorted({*np.concatenate([t.index for t in last])}, key=lambda t: official.get(t, -1))
+    figure = figures.new_figure(7, 1.2 + 0.22 * max(len(tasks), 4))
+    axes = figure.subplots()
+    rows = np.arange(len(tasks))
+    for index, (result, table) in enumerate(zip(results, last, strict=True)):
+        colour = figures.PALETTE[index % len(figures.PALETTE)]
+        name = figures.literal(result.manifest.model.name)
+        axes.plot(table["accuracy"].reindex(tasks), rows, "o", color=colour, label=name)
+    human = last[0]["human"].astype(float).reindex(tasks)
+    if human.notna().any():
+        axes.plot(human, rows, "|", color=figures.HUMAN_COLOUR, ms=9, label="people (reported)")
+    axes.axvline(_CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.set_yticks(rows, map(figures.literal, tasks))
+    figures.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def contact_sheet(sources: Sequence[Source]) -> Figure:
+    """Nine problems of one task, or the first of each of several. The odd panels are framed."""
+    each = 9 if len(sources) == 1 else 1
+    shown = [(source, index) for source in sources for index in range(min(each, source.size))]
+    columns = min(len(shown), 3 if len(shown) <= 30 else 5)
+    rows = -(-len(shown) // columns)
+    figure = figures.new_figure(4.6 * columns, 1.45 * rows)
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, (source, index) in zip(grid.flat, shown, strict=False):
+        draw_problem(axes, *source.shuffled(index))
+        axes.set_title(figures.literal(f"{source.task} #{index}"), fontsize=9, loc="left")
+    return figure
+
+
+def draw_problem(axes: Axes, pngs: Sequence[bytes], label: int) -> None:
+    panels = decode_panels(list(pngs))
+    framed = np.pad(panels, [(0, 0), (_GAP, _GAP), (_GAP, _GAP), (0, 0)], constant_values=225)
+    side = framed.shape[1]
+    axes.imshow(np.hstack(list(framed)))
+    corner = (label * side + 1.5, 1.5)
+    frame = Rectangle(corner, side - _GAP, side - _GAP, fill=False, lw=2, ec=figures.PALETTE[1])
+    axes.add_patch(frame)
+    axes.set_axis_off()

@@ -1,0 +1,63 @@
+"""The options of the CVR track."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from sightbench.core.options import Options
+from sightbench.metrics.cvr import REGIMES
+
+SIZE_OPTIONS = {
+    "train": "train_size",
+    "validation": "val_size",
+    "test": "test_size",
+    "test_gen": "test_gen_size",
+}
+DEFAULT_SIZES = {"train": 10_000, "validation": 500, "test": 1000, "test_gen": 1000}
+_LARGEST_SIZE = 10_000_000
+
+
+def _size(split: str) -> int | None:
+    text = f"{split} problems a task; by default {DEFAULT_SIZES[split]:,}, or all in a folder"
+    return Field(None, ge=1, le=_LARGEST_SIZE, description=text)
+
+
+class CvrOptions(Options):
+    seed: int = Field(0, ge=0, lt=2**32, description="the dataset's seed")
+    train_size: int | None = _size("train")
+    val_size: int | None = _size("validation")
+    test_size: int | None = _size("test")
+    test_gen_size: int | None = _size("test_gen")
+    image_size: int | None = Field(None, ge=1, description="a panel's side; by default 128 pixels")
+    samples: tuple[int, ...] = Field(
+        REGIMES, min_length=1, description="the sizes of training set for a model that learns"
+    )
+    training: Literal["individual", "joint"] = Field(
+        "individual", description="individual (a model a task) or joint (one for all)"
+    )
+    weights: Literal["scratch", "pretrained"] = Field(
+        "scratch", description="for a plain file: scratch or pretrained"
+    )
+    skip_test_gen: bool = Field(False, description="on test, do not answer test_gen as well")
+    first_choice: int | None = Field(
+        None, ge=0, le=1, description="for a plain file: the first panel's number, 0 or 1"
+    )
+
+    @field_validator("samples", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        if isinstance(value, str):
+            return value.split(",")
+        return [value] if isinstance(value, int) else value
+
+    @field_validator("samples")
+    @classmethod
+    def _ascending(cls, sizes: tuple[int, ...]) -> tuple[int, ...]:
+        if not 1 <= min(sizes) <= max(sizes) <= _LARGEST_SIZE:
+            raise ValueError(f"each size must be from 1 to {_LARGEST_SIZE:,}")
+        return tuple(sorted(set(sizes)))
+
+    def size(self, split: str) -> int | None:
+        return getattr(self, SIZE_OPTIONS[split])

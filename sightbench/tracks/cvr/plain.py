@@ -1,0 +1,53 @@
+"""A table of choices, from someone who did not use our runner."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.models import ModelInfo
+from sightbench.core.options import Selection
+from sightbench.core.submission import Submission
+from sightbench.core.tables import Table, read_table
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.answer_key import marked
+from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.submissions import CvrProtocol, make_submission
+
+_ALIASES = {"prediction": "choice", "n_samples": "train_size"}
+
+
+def read_plain(path: Path, name: str, selection: Selection[CvrOptions]) -> Submission:
+    options = selection.options
+    table = read_table(path, ["id", "choice"], ["train_size"], _ALIASES)
+    sizes = table.integers("train_size") if "train_size" in table else np.zeros(len(table), int)
+    for row in np.flatnonzero((sizes < 0) | ((sizes == 0) & sizes.any())):
+        raise SightbenchError(
+            f"{table.place(row)}: train_size is {sizes[row]}. Give the number of training problems "
+            "a task, or leave the column out for a model that saw none."
+        )
+    choices = _choices(table, options.first_choice)
+    rows = pd.DataFrame({"id": table.texts("id"), "train_size": sizes, "choice": choices})
+    asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
+    marked(rows, asked, table.place)
+    protocol = CvrProtocol(
+        training=options.training if sizes.any() else "none", weights=options.weights
+    )
+    return make_submission(ModelInfo(name=name), selection, protocol, [rows])
+
+
+def _choices(table: Table, first: int | None) -> NDArray[np.int64]:
+    choices = table.integers("choice")
+    low = first or 0
+    for row in np.flatnonzero((choices < low) | (choices > low + 3)):
+        from_one = first is None and choices.min() >= 1 and choices.max() == 4
+        raise SightbenchError(
+            f"{table.place(row)}: choice is {choices[row]}, but panels are numbered {low} to "
+            f"{low + 3}. "
+            + ("If yours run from 1 to 4, give --first-choice 1." if from_one else "Correct it.")
+        )
+    return choices - low

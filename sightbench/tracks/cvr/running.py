@@ -1,0 +1,112 @@
+"""Running a model over the regimes."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.models import describe
+from sightbench.core.options import Selection
+from sightbench.core.progress import progress_bar
+from sightbench.core.submission import Submission
+from sightbench.loaders.building import prepare_parts
+from sightbench.loaders.cvr.builder import CvrBuilder
+from sightbench.loaders.cvr.sources import Source
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.protocol import Chooser, Learner, Panels, Problems
+from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, answers, make_submission
+
+BATCH_SIZE = 50
+
+
+def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
+    options = selection.options
+    learns = isinstance(model, Learner)
+    protocol = CvrProtocol(
+        training=options.training if learns else "none",
+        weights="pretrained" if getattr(model, "pretrained", False) is True else "scratch",
+    )
+    asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
+    tasks = data.task_names(selection.config, selection.data_dir)
+    groups = [[task] for task in tasks] if protocol.training == "individual" else [tasks]
+    train = _training_sources(selection) if learns else []
+    prepare_parts([CvrBuilder(source) for source in (*asked, *train)], options.workers)
+    rows: list[pd.DataFrame] = []
+    with progress_bar(describe(model).name, sum(s.size for s in asked), " problems") as bar:
+        for group in groups:
+            by_size = (
+                _fitted(model, selection, [s for s in train if s.task in group])
+                if learns
+                else {0: model}
+            )
+            for source in (source for source in asked if source.task in group):
+                choices = _choices(by_size, source, options.workers, bar)
+                rows += [answers(source, size, choices[size]) for size in by_size]
+    return make_submission(describe(model), selection, protocol, rows)
+
+
+def _training_sources(selection: Selection[CvrOptions]) -> list[Source]:
+    options = selection.options
+    largest = max(options.samples)
+    if options.train_size is not None and options.train_size < largest:
+        raise SightbenchError(
+            f"Training on {largest:,} problems needs more than train_size {options.train_size:,}. "
+            "Choose the sizes of training set with --samples."
+        )
+    tasks = data.task_names(selection.config, selection.data_dir)
+    return [data.source(selection, task, "train", largest) for task in tasks]
+
+
+def _fitted(
+    model: Any, selection: Selection[CvrOptions], train: list[Source]
+) -> dict[int, Chooser]:
+    options = selection.options
+    held_out = [data.source(selection, s.task, "validation", options.val_size) for s in train]
+    validation = Problems(held_out, workers=options.workers)
+    fitted = {}
+    for size in options.samples:
+        fitted[size] = copy.deepcopy(model)
+        fitted[size].fit(Problems(train, size, options.workers), validation)
+    return fitted
+
+
+def _choices(
+    by_size: Mapping[int, Chooser], source: Source, workers: int | None, bar: Any
+) -> dict[int, NDArray[np.int64]]:
+    """Every model answers a batch in turn, so that it is decoded only once."""
+    chosen: dict[int, list[NDArray[np.int64]]] = {size: [] for size in by_size}
+    for batch, (panels, _) in enumerate(Problems([source], workers=workers).batches(BATCH_SIZE)):
+        panels.flags.writeable = len(by_size) == 1
+        for size, model in by_size.items():
+            chosen[size].append(_choose(model, panels, source, batch * BATCH_SIZE))
+        bar.update(len(panels))
+    return {size: np.concatenate(batches) for size, batches in chosen.items()}
+
+
+def _choose(model: Chooser, panels: Panels, source: Source, first: int) -> NDArray[np.int64]:
+    returned: Any = model.choose(panels, source.task)
+    if hasattr(returned, "detach"):
+        returned = returned.detach().cpu().float()
+    method = f"{describe(model).name}.choose"
+    try:
+        scores = np.asarray(returned, dtype=np.float64)
+    except (TypeError, ValueError):
+        scores = np.empty(())
+    if scores.shape != (len(panels), 4):
+        raise SightbenchError(
+            f"{method} returned shape {scores.shape} for {len(panels)} problems of {source.task}. "
+            f"Return four numbers a problem, in shape ({len(panels)}, 4)."
+        )
+    for row in np.flatnonzero(np.isnan(scores).any(axis=1)):
+        raise SightbenchError(
+            f"{method} returned NaN for {source.ids()[first + row]}. Return numbers, or four times "
+            "-inf where there is no answer."
+        )
+    return np.where(np.isneginf(scores).all(axis=1), INVALID, scores.argmax(axis=1))
