@@ -110,12 +110,13 @@ def _radii(vertices: np.ndarray) -> np.ndarray:
 
     Each row goes round twice, so that any turn of it is a plain slice.
     """
-    area = cx = cy = 0.0
+    # The centroid is the line's, since a contour that crosses itself can enclose no net area.
+    length = cx = cy = 0.0
     for i in range(len(vertices)):
         x0, y0, x1, y1 = vertices[i - 1, 0], vertices[i - 1, 1], vertices[i, 0], vertices[i, 1]
-        cross = x0 * y1 - x1 * y0
-        area, cx, cy = area + cross, cx + (x0 + x1) * cross, cy + (y0 + y1) * cross
-    cx, cy = cx / (3 * area), cy / (3 * area)
+        edge = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        length, cx, cy = length + edge, cx + (x0 + x1) * edge, cy + (y0 + y1) * edge
+    cx, cy = cx / (2 * length), cy / (2 * length)
     reach = np.zeros(BEARINGS)
     sector = 2 * math.pi / BEARINGS
     stride = 1 + len(vertices) // 100

@@ -227,3 +227,8 @@ def test_a_cue_is_exempt_only_for_a_relation_that_it_measures():
         g.task("Same shape.", "shape", g.agree(len), exempt={"ink": "No."})(two_sizes)
     with pytest.raises(SightbenchError, match="'colour'"):
         g.task("Same colour.", "color", g.agree(len))(two_sizes)
+
+
+def test_a_contour_that_encloses_no_net_area_can_be_compared():
+    bow_tie = g.Contour(SQUARE.vertices[[0, 2, 1, 3]])
+    assert bow_tie.unlike(SQUARE)
