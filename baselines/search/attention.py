@@ -35,6 +35,14 @@ class Attention:
             backbone = Backbone(str(backbone or (VGG16 if paper == "ivsn" else RESNEXT101)))
         return cls(backbone) if paper == "ivsn" else cls(backbone, 128, None)
 
+    def row_name(self, published: str) -> str:
+        """A published model's name, marked where the network is not its paper's."""
+        papers = RESNEXT101 if self.most_stride is None else VGG16
+        name = self.backbone.name.rpartition("/")[2]
+        if not self.backbone.pretrained:
+            return f"{published}-{name.partition('.')[0]}-untrained"
+        return published if papers == f"timm/{name}" else f"{published}-{name.partition('.')[0]}"
+
     @property
     def key(self) -> str:
         return f"attention {self.target_side} {self.most_stride} {self.revision}"
@@ -60,7 +68,8 @@ class Attention:
             features = self._features([scene[tile] for tile in batch], _TILE)
             for tile, response in zip(batch, np.tensordot(wanted, features, (0, 1)), strict=True):
                 # The border of zeros, and so the dark seams, are part of the published model.
-                attention[tile] = resized(np.pad(response, 1), attention[tile].shape)
+                height, width = attention[tile].shape
+                attention[tile] = resized(np.pad(response, 1), (height, width))
         return stretched(attention)
 
     def _features(self, pictures: list[np.ndarray], side: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import ClassVar, Literal, NamedTuple, get_args
 import numpy as np
 
 from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.search.attention import Attention
 from sightbench.baselines.search.grid import CELLS, COLUMNS, PIXELS, ROWS, block_maxima, stretched
 from sightbench.baselines.search.ideal import ideal_criterion
 from sightbench.baselines.search.likeness import Likeness, likeness_blocks, likeness_named
@@ -26,6 +27,11 @@ Rule = Literal["greedy", "ideal", "elm"]
 _SACCADES = 15  # the uniform distribution has one part in this many of the prior
 _SCALE_FACTOR, _ADDITIVE_SHIFT = 3, 4
 _FADE = float(np.exp(-1 / 8))
+_ON_A_BACKBONE = {
+    ("ivsn", "standard", "ideal"): "nnibs",
+    ("elm", "standard", "elm"): "elm_base",
+    ("elm", "fading", "elm"): "elm_final",
+}
 
 
 @cache
@@ -107,6 +113,9 @@ class BayesianSearcher:
         self._likeness = likeness_named(self.similarity, self.backbone)
         self.trained_on = getattr(self._likeness, "trained_on", "")
         self.revision = getattr(self._likeness, "revision", None)
+        if isinstance(self._likeness, Attention) and isinstance(self.similarity, str):
+            published = _ON_A_BACKBONE.get((self.similarity, self.update, self.rule))
+            self.name = published and self._likeness.row_name(published)
 
     def accepts(self, trial: Trial) -> bool:
         return trial.target is not None

@@ -69,24 +69,21 @@ def _criterion(p: np.ndarray, detectability: np.ndarray, bends: np.ndarray) -> n
         # The cells whose factors can be under the ceiling, those that reach it last coming first.
         count = 0
         for j in contenders[:contending]:
-            saturates = log_p[j] - origin + d[j] * (_EDGE - d[j] / 2)
-            if saturates >= lowest and d[j] > 0:
-                at = count
-                while at and top[at - 1] < saturates:
-                    top[at], rivals[at] = top[at - 1], rivals[at - 1]
-                    at -= 1
-                top[at], rivals[at] = saturates, j
-                count += 1
+            rivals[count], top[count] = j, log_p[j] - origin + d[j] * (_EDGE - d[j] / 2)
+            count += top[count] >= lowest and d[j] > 0
+        order = np.argsort(-top[:count])
+        rivals[:count], top[:count] = rivals[order], top[order]
         for at in range(count):
             j = rivals[at]
             centre[at], sharpness[at] = log_p[j] - origin - d[j] ** 2 / 2, 1 / d[j]
+        hopeless = _hopeless_level(top[:count], centre, sharpness, bends)
 
         total = 0.0
         for i in contenders[:contending]:
             base = log_p[i] - origin + d[i] ** 2 / 2
             limiter = second if i == first else first
             gap = _rises_at(log_p[limiter] - origin, d[limiter]) - base
-            if gap > _TAIL * d[i] or p[i] < negligible:
+            if gap > _TAIL * d[i] or base + _TAIL * d[i] < hopeless or p[i] < negligible:
                 continue
             start = max(gap / d[i], -_REACH) if d[i] > 0 else -_REACH
             step = (_REACH - start) / (_POINTS - 1)
@@ -94,8 +91,10 @@ def _criterion(p: np.ndarray, detectability: np.ndarray, bends: np.ndarray) -> n
             growth, slowing = np.exp(-step * (start + step / 2)), np.exp(-step * step)
             for point in range(_POINTS):
                 w = start + point * step
-                if weight > negligible:
-                    level = base + d[i] * w
+                level = base + d[i] * w
+                if weight <= negligible and w > 0:
+                    break
+                if weight > negligible and level >= hopeless:
                     term, used, done = weight, 0, i
                     if point == 0:
                         term *= _factor_at_lower_end(log_p, d, i, limiter, bends) / 2
@@ -111,8 +110,6 @@ def _criterion(p: np.ndarray, detectability: np.ndarray, bends: np.ndarray) -> n
                             used += 1
                     if term >= negligible:
                         total += term * ceilings[cells - used]
-                elif w > 0:
-                    break
                 weight *= growth
                 growth *= slowing
         criterion[k] = total
@@ -153,6 +150,20 @@ def _survey(
             else:
                 second, next_highest = j, rises
     return origin, first, second, unseen, count
+
+
+@njit(cache=True)
+def _hopeless_level(
+    top: np.ndarray, centre: np.ndarray, sharpness: np.ndarray, bends: np.ndarray
+) -> float:
+    """A level below which every product is negligible. It matters where many posteriors tie."""
+    for rank in range(16, len(top), 16):
+        product = 1.0
+        for at in range(rank):
+            product *= _normal_share((top[rank] - centre[at]) * sharpness[at], bends)
+        if product < _NEGLIGIBLE * _FLOOR**2:
+            return top[rank]
+    return -np.inf
 
 
 @njit(cache=True, error_model="numpy")

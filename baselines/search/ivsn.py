@@ -24,6 +24,7 @@ class IVSN:
 
     def __post_init__(self) -> None:
         self._attend = Attention.as_in("ivsn", self.backbone)
+        self.name = self._attend.row_name("ivsn")
         self.trained_on = self._attend.trained_on
         self.revision = self._attend.revision
 

@@ -41,7 +41,7 @@ class Blind:
     sampled = True
 
     def __init__(self) -> None:
-        self.weights = EQUAL_WEIGHTS
+        self.weights: np.ndarray = EQUAL_WEIGHTS
 
     def fit(self, training_trials: Sequence[TrainingTrial]) -> None:
         self.weights = fit_blind(path for seen in training_trials for path in seen.scanpaths)
