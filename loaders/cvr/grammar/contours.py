@@ -138,9 +138,12 @@ def _radii(vertices: np.ndarray) -> np.ndarray:
         total += reach[bearing]
     radii = np.empty((2, 2 * BEARINGS), np.int32)
     scale = _UNIT_RADIUS * BEARINGS / total
-    for i in range(2 * BEARINGS):
-        radii[0, i] = int(scale * reach[i % BEARINGS])
-        radii[1, i] = int(scale * reach[(BEARINGS // 2 - i) % BEARINGS])
+    for i in range(BEARINGS):
+        # Smoothing keeps a spike from counting as a difference when it slips by one bearing.
+        radius = int(scale * (reach[i - 1] + reach[i] + reach[(i + 1) % BEARINGS]) / 3)
+        flipped = (BEARINGS // 2 - i) % BEARINGS
+        radii[0, i] = radii[0, i + BEARINGS] = radius
+        radii[1, flipped] = radii[1, flipped + BEARINGS] = radius
     return radii
 
 
