@@ -46,6 +46,10 @@ class Track(ABC, Generic[TrackOptions]):
     def configs(self) -> Mapping[str, str]:
         """Each config's name, with a line on it."""
 
+    def is_built_in(self, config: str) -> bool:
+        """Whether the config's data needs neither a download nor a folder."""
+        return True
+
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         """The config's own name. A track may also take indices, or infer it from the folder."""
         if data_dir is not None:

@@ -37,7 +37,7 @@ def open_submission(
         if not is_submission(path):
             chosen = get_track(track or _track_of_plain(path, folder))
             selection = chosen.select(config, split, folder, options)
-            model = checked(ModelInfo, {"name": name or _default_name(path)}, "model's")
+            model = checked(ModelInfo, {"name": name or default_name(path)}, "model's")
             plain = chosen.read_plain(path, model.name, selection)
             return dataclasses.replace(plain, source=str(source), data_dir=folder)
         source = read_submission(path)
@@ -62,7 +62,7 @@ def _track_of_plain(path: Path, folder: Path | None) -> str:
     )
 
 
-def _default_name(path: Path) -> str:
+def default_name(path: Path) -> str:
     resolved = path.resolve()
     if resolved.is_dir():
         return resolved.name

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DATA_FLAG := $(if $(DATA),--data "$(DATA)")
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.installed
+	$(BIN)/sightbench demo $(DATA_FLAG)
+
+test: $(VENV)/.installed-with-extras
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.installed-with-extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sightbench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+$(VENV)/.installed-with-extras: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[torch,dev]"
+	touch $@ $(VENV)/.installed
