@@ -71,14 +71,15 @@ def cumulative_performance(scanpaths: ByImage, limit: int) -> Floats:
     return np.asarray(np.mean([np.mean(own, axis=0) for own in curves.values()], axis=0))
 
 
+def area_of(path: Scanpath, limit: int) -> float:
+    """The area under one scanpath's curve, which steps from 0 to 1 at its length."""
+    return min(max(limit - len(path) + 0.5, 0) / (limit - 1), 1.0) if path.found else 0.0
+
+
 def auc_performance(scanpaths: ByImage, limit: int) -> Score:
     """AUCperf: the area under `cumulative_performance`."""
-    by_length = _area(np.triu(np.ones((limit + 1, limit))))
-
-    def measure(_: str, path: Scanpath) -> tuple[str, float]:
-        return path.subject, by_length[min(len(path), limit + 1) - 1] if path.found else 0.0
-
-    return _score(np.nanmean(_group_means(scanpaths, measure)[1], axis=1), scanpaths)
+    means = _group_means(scanpaths, lambda _, path: (path.subject, area_of(path, limit)))[1]
+    return _score(np.nanmean(means, axis=1), scanpaths)
 
 
 def rates_at_limits(
@@ -144,3 +145,9 @@ def scanpath_ratio(scanpaths: ByImage, targets: Mapping[str, Target]) -> Score |
         if ratios:
             means.append(np.mean(ratios))
     return mean_score(means, "images") if means else None
+
+
+def all_scores(scanpaths: ByImage, targets: Mapping[str, Target], limit: int) -> dict[str, Score]:
+    scores = {"AUCperf": auc_performance(scanpaths, limit), "TFP-AUC": tfp_auc(scanpaths, targets)}
+    ratio = scanpath_ratio(scanpaths, targets)
+    return scores | ({"scanpath_ratio": ratio} if ratio else {})

@@ -89,12 +89,18 @@ def _aligned_medians(
                 i -= 1
             elif i == 0:
                 j -= 1
-            elif cost[i - 1, j - 1] <= min(cost[i - 1, j], cost[i, j - 1]):
-                i, j = i - 1, j - 1
-            elif cost[i - 1, j] <= cost[i, j - 1]:
-                i -= 1
             else:
-                j -= 1
+                # Ties fall as in multimatch-gaze, where Dijkstra's search settles the later of
+                # equally cheap entries first, unless it is only reached through the earlier.
+                diagonal, above, left = cost[i - 1, j - 1], cost[i - 1, j], cost[i, j - 1]
+                if left <= min(above, diagonal) and (
+                    left < min(above, diagonal) or _apart(rows, a, b - 1, 2) > 0
+                ):
+                    j -= 1
+                elif above < diagonal or (above == diagonal and _apart(rows, a - 1, b, 2) > 0):
+                    i -= 1
+                else:
+                    i, j = i - 1, j - 1
         for k in range(dimensions):
             medians[pair, k] = (along[k, (steps - 1) // 2] + along[k, steps // 2]) / 2
 
@@ -165,7 +171,7 @@ def similarity(
             images.append(image)
             to_people.append(between(own, theirs, frame).mean(axis=0))
             among_people.append(within(theirs, frame).mean(axis=0))
-            pairs += len(own) * len(theirs)
+        pairs += len(own) * len(theirs)
     return (
         Similarity(images, np.array(to_people), np.array(among_people), pairs) if images else None
     )

@@ -68,12 +68,11 @@ class SearchData:
 
     @property
     def title(self) -> str:
-        return re.sub(r"[ _]dataset$", "", self.name, flags=re.IGNORECASE)
+        return _title(self.name)
 
     @property
     def key(self) -> str:
-        """The name as a config: "COCOSearch18 Dataset" gives "cocosearch18"."""
-        return re.sub(r"[\W_]+", "", self.title).casefold()
+        return config_name(self.name)
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -101,6 +100,17 @@ class SearchData:
     def references_digest(self) -> str | None:
         return files.digest(self.subject_digests) if self.subjects else None
 
+    def files_stamp(self) -> str:
+        """Changes with the trials' pictures and categories, the priors and the centre bias."""
+        pictures = [each for item in self.trials.values() for each in (item.scene, item.target)]
+        others = [self.center_bias_file, *(sorted(self.priors.glob("*")) if self.priors else ())]
+        stamps = [
+            [str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns]
+            for path in (*pictures, *others)
+            if isinstance(path, Path) and path.is_file()
+        ]
+        return files.digest([stamps, [[item.id, item.category] for item in self.trials.values()]])
+
     def named_subjects(self, wanted: Collection[str]) -> list[str]:
         """The subjects meant by a user's names, in which 7 may stand for "07"."""
         by_name = {subject.lstrip("0"): subject for subject in self.subjects}
@@ -120,20 +130,22 @@ class SearchData:
 
     def scene(self, item: Item) -> Pixels:
         if isinstance(item.scene, Path) and not item.scene.is_file():
-            source = SCENE_SOURCES.get(self.key)
-            fetch = f"Fetch the scenes from {source} and put them" if source else "Put the scenes"
             raise SightbenchError(
-                f"{item.scene}: there is no such scene. {fetch} in {item.scene.parent}. "
-                "Scoring works without them."
+                f"{item.scene}: there is no such scene. {self.advice(item.scene)}"
             )
-        return _pixels(item.scene, item.size)
+        return pixels(item.scene, item.size)
+
+    def advice(self, absent_scene: Path) -> str:
+        source = SCENE_SOURCES.get(self.key)
+        fetch = f"Fetch the scenes from {source} and put them" if source else "Put the scenes"
+        return f"{fetch} in {absent_scene.parent}. Scoring works without them."
 
     def target(self, item: Item) -> Pixels | None:
-        return _pixels(item.target) if item.target and is_present(item.target) else None
+        return pixels(item.target) if item.target and is_present(item.target) else None
 
     def saliency(self, item: Item) -> Pixels | None:
         path = self.saliency_file(item)
-        return None if path is None else _pixels(path, grey=True)
+        return None if path is None else pixels(path, grey=True)
 
     def saliency_file(self, item: Item) -> Path | None:
         if self.priors is None:
@@ -164,6 +176,15 @@ class SearchData:
         )
 
 
+def _title(name: str) -> str:
+    return re.sub(r"[ _]dataset$", "", name, flags=re.IGNORECASE)
+
+
+def config_name(name: str) -> str:
+    """A dataset's name as a config: "COCO-Search18 Dataset" gives "cocosearch18"."""
+    return re.sub(r"\W+", "", _title(name)).casefold() or "unnamed"
+
+
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts "9" before "10"."""
     return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name))]
@@ -182,7 +203,7 @@ def encoded(picture: Picture) -> bytes:
     return sink.getvalue()
 
 
-def _pixels(picture: Picture, size: Size | None = None, *, grey: bool = False) -> Pixels:
+def pixels(picture: Picture, size: Size | None = None, *, grey: bool = False) -> Pixels:
     try:
         image: Image.Image = Image.open(picture) if isinstance(picture, Path) else picture()
         if image.mode.startswith("I"):

@@ -42,6 +42,10 @@ def read_info(folder: files.StrPath) -> Record:
     return Record(read_json(root / INFO), str(root / INFO))
 
 
+def dataset_name(folder: Path) -> str:
+    return read_info(folder).text("dataset_name", folder.resolve().name)
+
+
 def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> SearchData:
     """Read a dataset. Its priors and centre bias are looked for beside the folder."""
     root = Path(folder)
@@ -59,7 +63,7 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
         warn(f"{root / INFO}: number_of_images keeps a random {count} of the {len(items)} trials.")
     target_size = info.pair("mean_target_size") if "mean_target_size" in info else mean_size(items)
     data = SearchData(
-        name=info.text("dataset_name", root.resolve().name),
+        name=dataset_name(root),
         size=size,
         limit=info.whole("max_scanpath_length", least=2),
         receptive_size=info.pair("receptive_size"),
@@ -132,6 +136,12 @@ def set_aside_absent(absent: int, present: int, source: object) -> None:
         )
 
 
+def warn_of_absent_scenes(data: SearchData) -> None:
+    scenes = [item.scene for item in data.trials.values()]
+    if absent := [scene for scene in scenes if isinstance(scene, Path) and not scene.is_file()]:
+        warn(f"{len(absent):,} of {len(scenes):,} scenes are absent. {data.advice(absent[0])}")
+
+
 def warn(message: str) -> None:
     warnings.warn(message, SightbenchWarning, stacklevel=3)
 
@@ -179,7 +189,7 @@ def write_folder(data: SearchData, folder: files.StrPath) -> None:
     trials = []
     with files.whole_folder(folder) as draft:
         for item in data.trials.values():
-            target = item.target.name if isinstance(item.target, Path) else item.id
+            target = item.target.name if isinstance(item.target, Path) else f"{item.id}.png"
             _copy(item.scene, draft / "images" / item.id)
             _copy(item.target, draft / "targets" / target)
             top, left, bottom, right = item.box

@@ -182,6 +182,7 @@ def to_record(path: Scanpath, item: Item, dataset: str) -> dict[str, Any]:
         "dataset": dataset,
         "image_height": path.frame[0],
         "image_width": path.frame[1],
+        **dict(zip(("screen_height", "screen_width"), path.screen or (), strict=False)),
         "receptive_height": path.receptive_size[0],
         "receptive_width": path.receptive_size[1],
         "target_found": path.found,

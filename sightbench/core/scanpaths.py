@@ -105,6 +105,8 @@ class Scanpath:
     """The most fixations that the trial allowed, the starting one included."""
     durations: tuple[float, ...] = ()
     """Milliseconds, as recorded. They need not line up with merged fixations."""
+    screen: Size | None = None
+    """The display of a recording. No score uses it."""
 
     def __len__(self) -> int:
         return len(self.fixations)

@@ -74,3 +74,10 @@ def center_bias(data: SearchData, size: Size) -> NDArray[np.float64] | None:
     density = search_density.center_bias(data.free_viewing, (int(size[0]), int(size[1])))
     density.flags.writeable = False
     return density
+
+
+def spread(names: Iterable[str], count: int) -> list[str]:
+    """At most `count` of the names, evenly spread over their sorted list."""
+    ordered = sorted(names)
+    count = min(count, len(ordered))
+    return [ordered[step * len(ordered) // count] for step in range(count)]

@@ -1,0 +1,204 @@
+"""ViSioNS's results folders: `Scanpaths.json`, and a CSV file for every priority map."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.core.stats import Floats
+from sightbench.core.submission import Submission
+from sightbench.core.text import read_text
+from sightbench.loaders.search import records
+from sightbench.loaders.search.data import SearchData
+from sightbench.metrics.search_maps import PriorityMap
+from sightbench.tracks.search.following import Map, Readings, follow
+from sightbench.tracks.search.predictions import read_scanpaths
+
+SCANPATHS = "Scanpaths.json"
+PREDICTIONS = "subjects_predictions"
+MAPS = "probability_maps"
+SUMMARY_VERSION = 1
+
+
+def write_scanpaths(submission: Submission, data: SearchData, path: files.StrPath) -> None:
+    """The format holds one scanpath an image, so it gets the first sample."""
+    subject = f"{submission.manifest.model.name} Model"
+    first = {
+        image: replace(paths[0], subject=subject)
+        for image, paths in read_scanpaths(submission, data).items()
+    }
+    records.write_scanpaths(path, first, data)
+
+
+def image_stem(image: str) -> str:
+    return re.sub(r"\.\w{3,4}$", "", image).replace("/", "_")
+
+
+def write_map(root: Path, image: str, subject: str, number: int, priority: Map) -> None:
+    assert isinstance(priority, PriorityMap)
+    folder = root / PREDICTIONS / f"subject_{files.file_stem(subject)}" / MAPS / image_stem(image)
+    header = ",".join(map(str, range(priority.shape[1])))
+    rows = (",".join(map(repr, row)) for row in priority.values.reshape(priority.shape).tolist())
+    files.write_text(folder / f"fixation_{number}.csv", "\n".join([header, *rows, ""]))
+
+
+def read_map(path: Path) -> PriorityMap:
+    """The first line must be the column numbers. A column of row numbers is passed over."""
+    lines = [line for line in read_text(path).split("\n") if line.strip(' \t,;"')]
+    delimiter = next((mark for mark in ";\t" if lines and mark in lines[0]), ",")
+    text = "\n".join(lines).replace('"', "")
+    header, _, body = (text if delimiter == "," else text.replace(",", ".")).partition("\n")
+    names = [name.strip() for name in header.split(delimiter)]
+    numbered = names[0] == "" and len(names) > 1
+    if names[numbered:] != [str(column) for column in range(len(names) - numbered)] or not body:
+        raise SightbenchError(
+            f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
+            "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
+        )
+    try:
+        values = np.loadtxt(io.StringIO(body), delimiter=delimiter, ndmin=2, comments=None)
+    except ValueError as error:
+        cause = str(error).partition("; use")[0].rstrip(".")
+        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
+    if values.shape[1] != len(names):
+        raise SightbenchError(
+            f"{path} has {values.shape[1]} values a line, not {len(names)}. Mend its header."
+        )
+    return PriorityMap(values[:, numbered:], str(path))
+
+
+def map_files(folder: Path) -> list[Path]:
+    """fixation_1.csv to fixation_N.csv, without a gap."""
+    count = len(list(folder.glob("fixation_*.csv")))
+    paths = [folder / f"fixation_{number}.csv" for number in range(1, count + 1)]
+    for path in paths:
+        if not path.is_file():
+            raise SightbenchError(f"{path} is missing. Number the {count} maps there from 1.")
+    return paths
+
+
+@dataclass(frozen=True)
+class MapSummary:
+    """What scoring needs of a map too large to keep: its reading at one entry, and its grid."""
+
+    shape: Size
+    cell: int
+    reading: Floats
+    on_grid: Floats
+    source: str = ""
+
+    def at(self, cells: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
+        if (cells != self.cell).any():
+            raise SightbenchError(
+                f"{self.source} was made for another scanpath than this person's in the maps' "
+                "frame. Run the model again, following the dataset's own scanpaths."
+            )
+        probability, rank, z = np.repeat(self.reading[:, None], len(cells), axis=1)
+        return probability, rank, z
+
+
+def summary_path(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.npz")
+
+
+def write_summaries(folder: Path, summaries: list[MapSummary]) -> None:
+    with files.whole_file(summary_path(folder)) as draft:
+        np.savez_compressed(
+            draft,
+            version=SUMMARY_VERSION,
+            shape=summaries[0].shape,
+            cells=[summary.cell for summary in summaries],
+            readings=[summary.reading for summary in summaries],
+            grids=np.array([summary.on_grid for summary in summaries], np.float32),
+        )
+
+
+def _read_summaries(path: Path) -> list[MapSummary]:
+    try:
+        with np.load(path, allow_pickle=False) as saved:
+            if saved["version"] != SUMMARY_VERSION:
+                raise ValueError("another version")
+            height, width = map(int, saved["shape"])
+            readings = saved["readings"].reshape(-1, 3)
+            grids = saved["grids"].reshape(-1, GRID[0] * GRID[1])
+            return [
+                MapSummary((height, width), int(cell), reading, grid, str(path))
+                for cell, reading, grid in zip(saved["cells"], readings, grids, strict=True)
+            ]
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise SightbenchError(f"{path} is no summary of maps. Run the model again.") from error
+
+
+def find_trials(root: Path, data: SearchData) -> dict[str, list[tuple[Scanpath, Path]]]:
+    """By image, each person who was followed, with the folder of those maps."""
+    images = {image_stem(image): image for image in (*data.trials, *data.set_aside)}
+    subjects = {files.file_stem(subject): subject for subject in data.subjects}
+    found: dict[str, dict[str, tuple[Scanpath, Path]]] = {}
+    for parent in sorted(root.glob(f"{PREDICTIONS}/subject_*/{MAPS}")):
+        label = parent.parent.name.removeprefix("subject_")
+        subject = subjects.get(label) or subjects.get(label.zfill(2))
+        if subject is None:  # An entry may follow more people than this data has.
+            continue
+        for entry in sorted(parent.glob("[!.]*")):
+            if not entry.is_dir() and entry.suffix != ".npz":
+                continue
+            folder = entry if entry.is_dir() else entry.with_suffix("")
+            if folder.name not in images:
+                raise SightbenchError(f"{entry}: {unknown_name('image', folder.name, images)}")
+            image = images[folder.name]
+            own = [path for path in data.people.get(image, ()) if path.subject == subject]
+            if own:
+                found.setdefault(image, {})[subject] = own[0], folder
+            elif image not in data.set_aside:
+                raise SightbenchError(
+                    f"{entry}: subject {subject} has no scanpath on {image}. Remove these maps."
+                )
+    return {image: list(people.values()) for image, people in found.items()}
+
+
+def read_trial(
+    person: Scanpath, folder: Path, data: SearchData, written: Scanpath | None
+) -> tuple[Readings | None, Size, Size]:
+    """Readings of one person's maps, with their frame and receptive size.
+
+    The maps' shape is the frame. `written` is one of the model's scanpaths, for the window.
+    """
+    paths = map_files(folder)
+    stored = (
+        [] if paths or not summary_path(folder).exists() else _read_summaries(summary_path(folder))
+    )
+    count = len(paths or stored)
+    if not count:
+        return None, person.frame, person.receptive_size
+
+    @lru_cache(maxsize=1)
+    def numbered(number: int) -> Map:
+        return read_map(paths[number - 1]) if paths else stored[number - 1]
+
+    frame = numbered(1).shape
+    window = records.scaled(data.receptive_size, person.frame, frame)
+    if written is not None and written.frame == frame:
+        window = written.receptive_size
+    saccades = len(person.followed(frame, window)[0]) - 1
+    if count > saccades:
+        raise SightbenchError(
+            f"{folder} has {count} maps, but the person makes {max(saccades, 0)} saccades in a "
+            f"frame of {frame[0]} × {frame[1]}. Follow the scanpath as moved, merged and cropped."
+        )
+
+    def map_after(history: Fixations) -> Map | None:
+        # The grid's scanpath may go on after the frame's has hit the target and its maps end.
+        number = min(len(history), saccades)
+        return numbered(number) if number <= count else None
+
+    return follow([person], frame, window, map_after, str(folder)), frame, window

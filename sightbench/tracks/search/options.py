@@ -1,0 +1,48 @@
+"""The search track's options, and the protocol that a submission records."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from sightbench.core.options import Options, Typed
+
+
+class SearchOptions(Options):
+    seed: int = Field(0, ge=0, description="seeds the free search of models that draw fixations")
+    samples: int = Field(1, ge=1, le=1000, description="free searches of each trial")
+    priors: Path | None = Field(None, description="a folder of saliency maps named like the scenes")
+    subjects: tuple[str, ...] | None = Field(
+        None, min_length=1, description="follow only these people; the entry takes no rank"
+    )
+    images: int | None = Field(
+        None, ge=1, description="run only this many trials, evenly spread; the entry takes no rank"
+    )
+    maps: Path | None = Field(
+        None, description="also write Scanpaths.json and every map here, as ViSioNS lays them out"
+    )
+    examples: tuple[str, ...] | None = Field(
+        None, max_length=8, description="the trials that the figures show; by default, three"
+    )
+    given_box: bool = Field(False, description="for plain files: the model knew the target's box")
+    coordinates: Literal["pixels", "fractions"] | None = Field(
+        None, description="for a table of fixations: pixels, or fractions of the image"
+    )
+
+    @field_validator("subjects", "examples", mode="before")
+    @classmethod
+    def _as_names(cls, value: object) -> object:
+        names = value.split(",") if isinstance(value, str) else value
+        if isinstance(names, int) and not isinstance(names, bool):
+            names = [names]
+        return [str(n).strip() for n in names] if isinstance(names, list | tuple | range) else names
+
+
+class SearchProtocol(Typed):
+    """`folds` is 2 for a model that the track fitted, and `subjects` a stated subset of people."""
+
+    given_box: bool = False
+    folds: Literal[2] | None = None
+    subjects: tuple[str, ...] | None = None

@@ -1,0 +1,90 @@
+"""Submissions from files made without our runner."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.models import ModelInfo
+from sightbench.core.parallel import parallel_map
+from sightbench.core.progress import progress
+from sightbench.core.scanpaths import Scanpath, crop
+from sightbench.core.submission import Submission
+from sightbench.core.text import read_text
+from sightbench.loaders.search import records
+from sightbench.loaders.search.data import SearchData, natural_order
+from sightbench.loaders.search.fixation_table import read_fixations
+from sightbench.tracks.search import map_folders
+from sightbench.tracks.search.following import joined
+from sightbench.tracks.search.options import SearchOptions, SearchProtocol
+from sightbench.tracks.search.predictions import Outcome, make_submission
+
+
+def read_plain(
+    path: Path, name: str, data: SearchData, config: str, options: SearchOptions
+) -> Submission:
+    """From a `Scanpaths.json`, a ViSioNS results folder, or a table with a fixation a row."""
+    source = path / map_folders.SCANPATHS if path.is_dir() else path
+    scanpaths = _read_scanpaths(source, data, options) if source.is_file() else {}
+    records.warn_of_strays((each for paths in scanpaths.values() for each in paths), source)
+    outcomes = {
+        image: Outcome(image, paths[0].frame, paths[0].receptive_size, paths)
+        for image, paths in scanpaths.items()
+    }
+    if path.is_dir():
+        for outcome in _read_maps(path, data, scanpaths, options.workers):
+            outcomes[outcome.id] = replace(outcome, scanpaths=scanpaths.get(outcome.id, ()))
+    elif path.name == map_folders.SCANPATHS and (path.parent / map_folders.PREDICTIONS).is_dir():
+        message = f"To score the maps beside {path} too, name their folder, {path.parent}."
+        warnings.warn(message, SightbenchWarning, stacklevel=2)
+    if not outcomes:
+        raise SightbenchError(
+            f"{path} holds no scanpath and no map for {data.title}. Name a Scanpaths.json, a table "
+            f"of fixations, or a model's folder with {map_folders.PREDICTIONS}/ in it."
+        )
+    protocol = SearchProtocol(given_box=options.given_box)
+    return make_submission(outcomes.values(), data, config, ModelInfo(name=name), protocol)
+
+
+def _read_scanpaths(
+    path: Path, data: SearchData, options: SearchOptions
+) -> dict[str, list[Scanpath]]:
+    if _has_records(path):
+        return {image: [each] for image, each in records.read_scanpaths(path, data).items()}
+    sizes = {image: item.size for image, item in data.trials.items()}
+    recordings = read_fixations(path, sizes, data.set_aside, options.coordinates)
+    scanpaths: dict[str, list[Scanpath]] = {}
+    for recording in sorted(recordings, key=lambda each: natural_order(each.subject)):
+        item, window = data.trials[recording.image], data.receptive_size
+        kept, found = crop(recording.fixations, item.box, window)
+        scanpath = Scanpath("", kept, found, item.size, window, item.box, data.limit)
+        scanpaths.setdefault(item.id, []).append(scanpath)
+    return scanpaths
+
+
+def _has_records(path: Path) -> bool:
+    """One object keyed by image, as against a table in any form, JSON Lines included."""
+    if files.read_bytes(path).startswith((b"PK", b"PAR1", b"\xd0\xcf")):
+        return False
+    return bool(re.match(r'\s*\{\s*("(\\.|[^"\\])*"\s*:\s*[{[]|\})', read_text(path)))
+
+
+def _read_maps(
+    root: Path, data: SearchData, scanpaths: dict[str, list[Scanpath]], workers: int | None
+) -> list[Outcome]:
+    trials = map_folders.find_trials(root, data)
+    any_written = next((paths[0] for paths in scanpaths.values()), None)
+
+    def read(image: str) -> Outcome | None:
+        written = scanpaths[image][0] if image in scanpaths else any_written
+        parts = [map_folders.read_trial(*each, data, written) for each in trials[image]]
+        parts = [part for part in parts if part[0] is not None]
+        readings = joined([part[0] for part in parts], f"{root}, maps of {image}")
+        return readings and Outcome(image, parts[0][1], parts[0][2], readings=readings)
+
+    done = progress(parallel_map(read, sorted(trials), workers), "Reading maps", len(trials))
+    return [outcome for outcome in done if outcome is not None]

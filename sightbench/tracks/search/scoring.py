@@ -1,0 +1,236 @@
+"""From a search submission to its result and its board."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.options import checked
+from sightbench.core.result import Board, Coverage, Result
+from sightbench.core.scanpaths import Scanpath
+from sightbench.core.stats import Score, mean_score
+from sightbench.core.submission import Submission
+from sightbench.loaders.search.data import SearchData
+from sightbench.metrics import search_efficiency as efficiency
+from sightbench.metrics.search_multimatch import Similarity, similarity
+from sightbench.tracks.search import predictions
+from sightbench.tracks.search.map_scores import MapScores, score_maps
+from sightbench.tracks.search.options import SearchProtocol
+from sightbench.tracks.search.trials import spread
+
+MAP_SCORES = ("gain", "AUChsp", "NSShsp", "IGhsp", "LLhsp")
+PATH_SCORES = ("AUCperf", "AvgMM", "Corr", "TFP-AUC", "scanpath_ratio")
+
+ByImage = Mapping[str, Sequence[Scanpath]]
+
+
+def score_submission(submission: Submission, data: SearchData) -> Result:
+    manifest = submission.manifest
+    protocol = checked(SearchProtocol, manifest.protocol, f"protocol field of {submission.source}")
+    if manifest.dataset.digest != data.digest:
+        raise SightbenchError(
+            f"{submission.source} was made for other trials of {manifest.config} than those in "
+            f"{data.folder or 'this version'}. Score it with the data that it ran on."
+        )
+    scanpaths = predictions.read_scanpaths(submission, data)
+    maps = score_maps(submission, data)
+    if not scanpaths and maps is None:
+        raise SightbenchError(
+            f"{submission.source} has no scanpath, and follows none of the people in "
+            f"{data.title}. Run the model again on this data."
+        )
+    by_image = maps.by_image if maps else pd.DataFrame()
+    defined = {name: column.dropna() for name, column in by_image.items() if column.notna().any()}
+    scores = {name: mean_score(column, "images") for name, column in defined.items()}
+    compared = similarity(scanpaths, data.people)
+    people = {image: data.people[image] for image in scanpaths if data.people.get(image)}
+    scores |= _scanpath_scores(scanpaths, data) | (compared.scores() if compared else {})
+    human = _human_scores(people, data) | (compared.human() if compared else {})
+    predicted = set(scanpaths) | set(by_image.index)
+    board = _board(data, protocol, "gain" in scores)
+    order = [*MAP_SCORES[:1], *PATH_SCORES[:3], *MAP_SCORES[1:], *PATH_SCORES[3:], *scores]
+    first = defined.get("gain", _areas(scanpaths, data.limit))
+    return Result(
+        manifest=manifest,
+        board=board,
+        coverage=Coverage(
+            expected=len(data.trials), unit="trials", missing=len(data.trials) - len(predicted)
+        ),
+        scores={name: scores[name] for name in order if name in scores},
+        human={name: human[name] for name in [*order, *human] if name in human},
+        unsupported=_unsupported(scores, data, maps, bool(scanpaths)),
+        unranked=_unranked(
+            submission, protocol, data, maps if "gain" in scores else None, scanpaths
+        ),
+        notes=_notes(submission, protocol, data, maps),
+        tables=_tables(submission, data, scanpaths, people, compared),
+        items=pd.DataFrame({"id": first.index, "value": first.to_numpy()}),
+    )
+
+
+def _scanpath_scores(scanpaths: ByImage, data: SearchData) -> dict[str, Score]:
+    if not scanpaths:
+        return {}
+    targets = {
+        image: efficiency.Target(item.box, item.size, item.category)
+        for image, item in data.trials.items()
+    }
+    return efficiency.all_scores(scanpaths, targets, data.limit)
+
+
+def _ends_early(data: SearchData) -> bool:
+    """People on Interiors were stopped after 2, 4, 8 or 12 saccades."""
+    limits = {path.limit for paths in data.people.values() for path in paths}
+    return data.key == "interiors" and bool(limits) and limits <= {*efficiency.INTERIORS_LIMITS}
+
+
+def _human_scores(people: ByImage, data: SearchData) -> dict[str, Score]:
+    scores = _scanpath_scores(people, data)
+    if people and _ends_early(data):
+        scores["AUCperf"] = efficiency.auc_at_limits(people)
+        scores["AUCperf_2025"] = efficiency.auc_at_limits(people, empty_as_zero=False)
+    return scores
+
+
+def _areas(scanpaths: ByImage, limit: int) -> pd.Series:
+    areas = {
+        image: np.mean([efficiency.area_of(path, limit) for path in scanpaths[image]])
+        for image in sorted(scanpaths)
+    }
+    return pd.Series(areas, dtype=np.float64)
+
+
+def _board(data: SearchData, protocol: SearchProtocol, has_gain: bool) -> Board:
+    family = files.digest([data.digest, data.references_digest])
+    title = f"{data.title}, {len(data.subjects)} people" if data.subjects else data.title
+    notes = [f"The people are subjects {listed(data.subjects, most=100)}."] if data.subjects else []
+    if data.key == "interiors":
+        notes.append(
+            "The targets are crops of their scenes, so correlation finds the box in nearly every "
+            "trial. A model has shown that it sees when it beats habit. People's AUCperf is over "
+            "their four saccade limits, not on the models' axis."
+        )
+    columns: tuple[str, ...] = (MAP_SCORES[0], *PATH_SCORES[:3], *MAP_SCORES[1:])
+    if not data.subjects:
+        variant, suffix, columns = "no people", "", ("AUCperf", *PATH_SCORES[3:])
+        notes.append("No human data exists for these trials, so nobody is ranked.")
+    elif not has_gain:
+        variant, suffix, columns = "no maps", ": scanpaths without maps", PATH_SCORES
+        notes.append("A scripted path to the box wins these scores, so nobody is ranked.")
+    elif protocol.given_box:
+        variant, suffix = "given the box", ": given the target's box"
+    else:
+        variant, suffix = "not given the box", ""
+    return Board(
+        family=family,
+        variant=variant,
+        title=title + suffix,
+        ranked_by="gain" if has_gain else None,
+        columns=columns,
+        note=" ".join(notes),
+    )
+
+
+def _unsupported(
+    scores: Mapping[str, Score], data: SearchData, maps: MapScores | None, has_paths: bool
+) -> dict[str, str]:
+    no_people = None if data.subjects else f"{data.title} has no human scanpaths."
+    no_paths = None if has_paths else "the entry has no scanpaths of its own."
+    no_maps = "the entry has no maps for these people's fixations."
+    unmatched = "too few images were solved, in three fixations or more, by it and by two people."
+    reasons = {
+        **dict.fromkeys(MAP_SCORES, no_people or no_maps),
+        **dict.fromkeys(PATH_SCORES, no_paths or "no scanpath reaches the inside of its box."),
+        **dict.fromkeys(("AvgMM", "Corr"), no_people or no_paths or unmatched),
+    }
+    if maps and maps.without_center_bias:
+        reasons["IGhsp"] = maps.without_center_bias
+    return {name: reason for name, reason in reasons.items() if name not in scores}
+
+
+def _unranked(
+    submission: Submission,
+    protocol: SearchProtocol,
+    data: SearchData,
+    maps: MapScores | None,
+    scanpaths: ByImage,
+) -> str | None:
+    if submission.manifest.model.role == "reference":
+        return "it is a reference, fitted on the images that it is scored on."
+    if not data.subjects:
+        return "without human data there is no gain to rank by."
+    if maps is None:
+        return "without maps there is no gain to rank by."
+    if maps.missing and protocol.subjects:
+        return f"it follows only subjects {listed(protocol.subjects)} of the {len(data.subjects)}."
+    if maps.missing:
+        return f"it predicts {maps.expected - maps.missing:,} of {maps.expected:,} human fixations."
+    if 0 < len(scanpaths) < len(data.trials):
+        return f"it has scanpaths for {len(scanpaths):,} of {len(data.trials):,} trials."
+    return None
+
+
+def _notes(
+    submission: Submission, protocol: SearchProtocol, data: SearchData, maps: MapScores | None
+) -> tuple[str, ...]:
+    notes = []
+    if protocol.given_box:
+        notes.append("The model is given the target's box.")
+    if protocol.folds:
+        notes.append(
+            "Fitted on this dataset's scanpaths in two folds, and scored on the other fold."
+        )
+    if maps and (extra := set(predictions.read_people(submission)) - set(data.subjects)):
+        notes.append(f"Its data had {len(extra)} more people, who are not scored here.")
+    return tuple(notes)
+
+
+def _tables(
+    submission: Submission,
+    data: SearchData,
+    scanpaths: ByImage,
+    people: ByImage,
+    compared: Similarity | None,
+) -> dict[str, pd.DataFrame]:
+    if not scanpaths:
+        return {}
+    performance = pd.DataFrame({"fixations": np.arange(1, data.limit + 1)})
+    performance["model"] = efficiency.cumulative_performance(scanpaths, data.limit)
+    if people and _ends_early(data):
+        rates = efficiency.rates_at_limits(people)[0]
+        performance["human"] = performance["fixations"].map(
+            dict(zip(efficiency.INTERIORS_LIMITS, rates, strict=True))
+        )
+    elif people:
+        performance["human"] = efficiency.cumulative_performance(people, data.limit)
+    maps = predictions.read_examples(submission)
+    maps = maps[maps["id"].isin(scanpaths)]
+    examples = [
+        (image, *data.trials[image].size, list(data.trials[image].box), *points.round(1).T.tolist())
+        for image in list(maps["id"].unique()) or spread(scanpaths, 3)
+        for points in [scanpaths[image][0].in_pixels(data.trials[image].size)[:100]]
+    ]
+    tables = {
+        "performance": performance,
+        "examples": pd.DataFrame(examples, columns=["id", "height", "width", "box", "x", "y"]),
+    }
+    if len(maps):
+        tables["maps"] = maps.reset_index(drop=True)
+    if compared:
+        means = {"model": compared.to_people, "human": compared.among_people}
+        rounded = {name: values.mean(axis=1).round(5) for name, values in means.items()}
+        tables["multimatch"] = pd.DataFrame({"id": compared.images, **rounded})
+    searches = [
+        (item.condition, item.set_size, len(path), path.found)
+        for image, item in data.trials.items()
+        for path in scanpaths.get(image, ())
+        if item.set_size
+    ]
+    if searches:
+        table = pd.DataFrame(searches, columns=["condition", "set_size", "fixations", "found"])
+        tables["set_size"] = table.groupby(["condition", "set_size"], as_index=False).mean()
+    return tables
