@@ -40,7 +40,7 @@ MODELS = (
     ModelEntry("habit", f"{_HERE}.guided:Habit", "guided without the scene: how eyes move"),
     ModelEntry("template", f"{_HERE}.guided:Template", "habit and the best pixel match"),
     ModelEntry("jump_to_box", f"{_HERE}.trivial:JumpToBox", "scripted: one saccade to the box"),
-    ModelEntry("walk_to_box", f"{_HERE}.trivial:WalkToBox", "scripted: a straight line to the box"),
+    ModelEntry("walk_to_box", f"{_HERE}.trivial:WalkToBox", "scripted: by the centre to the box"),
     ModelEntry(
         "gold_standard", f"{_HERE}.trivial:GoldStandard", "where the others looked in the scene"
     ),

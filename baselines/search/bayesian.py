@@ -77,7 +77,7 @@ def _noise(seed: int, fixations: int) -> np.ndarray:
 class _Belief(NamedTuple):
     fixated: int
     evidence: np.ndarray
-    log_posterior: np.ndarray
+    log_likelihood: np.ndarray
 
 
 @dataclass
@@ -131,7 +131,7 @@ class BayesianSearcher:
         top, left, bottom, right = trial.box
         on_target = (top <= ROWS) & (bottom >= ROWS) & (left <= COLUMNS) & (right >= COLUMNS)
         self._truth = on_target - 0.5
-        self._beliefs = [_Belief(-1, np.zeros(CELLS), np.log(self.prior_map).ravel())]
+        self._beliefs = [_Belief(-1, np.zeros(CELLS), np.zeros(CELLS))]
 
     def posterior(self, fixations: Fixations) -> np.ndarray:
         """The chance that each cell holds the target, after these fixations."""
@@ -140,9 +140,12 @@ class BayesianSearcher:
             fixated = int(y) * GRID[1] + int(x)
             if count == len(beliefs) or beliefs[count].fixated != fixated:
                 beliefs[count:] = [self._after(beliefs[count - 1], fixated, count - 1)]
-        logs = beliefs[len(fixations)].log_posterior
-        odds = np.exp(logs - logs.max())
-        return (odds / odds.sum()).reshape(GRID)
+        logs = beliefs[len(fixations)].log_likelihood.reshape(GRID)
+        prior_weight = _FADE ** len(fixations) if self.update == "fading" else 1
+        # Shifting only where exp could overflow keeps the published ties among distant cells.
+        peak = logs.max()
+        odds = self.prior_map**prior_weight * np.exp(logs - peak if abs(peak) > 300 else logs)
+        return odds / odds.sum()
 
     def priority(self, fixations: Fixations) -> np.ndarray:
         posterior = self.posterior(fixations)
@@ -162,7 +165,7 @@ class BayesianSearcher:
         if eye.peripheral_weight is not None:
             gained = np.maximum(gained, eye.peripheral_weight[fixated] * seen)
         evidence = belief.evidence + gained
-        kept = _FADE * belief.log_posterior if self.update == "fading" else belief.log_posterior
+        kept = _FADE * belief.log_likelihood if self.update == "fading" else belief.log_likelihood
         return _Belief(
             fixated, evidence, kept + (evidence if self.update == "compounding" else gained)
         )

@@ -39,4 +39,5 @@ class IVSN:
         remaining, reach = self._attention.copy(), self._reach
         for x, y in np.asarray(fixations, dtype=int).tolist():
             remaining[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach] = 0
-        return remaining
+        could_cover = len(fixations) * (2 * reach) ** 2 > remaining.size / 2
+        return np.ones_like(remaining) if could_cover and not remaining.any() else remaining

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from sightbench.metrics.search_density import best_bandwidth, kernel_density
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
 _STRIDE_CELLS = 5
+_CENTRE = (GRID[1] // 2, GRID[0] // 2)
 
 
 class Uniform:
@@ -102,18 +104,21 @@ class JumpToBox:
     given_box = True
 
     def scanpaths(self, trial: Trial) -> list[Fixations]:
-        assert trial.box is not None
-        top, left, bottom, right = trial.box
-        middle = ((left + right) // 2, (top + bottom) // 2)
-        saccades = self._saccades(math.dist(trial.start, middle))
-        return [np.rint(np.linspace(trial.start, middle, saccades + 1))]
-
-    def _saccades(self, distance_cells: float) -> int:
-        return 1
+        return [as_fixations([trial.start, _middle_of_box(trial)])]
 
 
 class WalkToBox(JumpToBox):
-    """A straight line to the middle of the box, in equal saccades of at most five cells."""
+    """To the centre of the scene and on to the box, in straight saccades of at most five cells."""
 
-    def _saccades(self, distance_cells: float) -> int:
-        return max(2, math.ceil(distance_cells / _STRIDE_CELLS))
+    def scanpaths(self, trial: Trial) -> list[Fixations]:
+        path = [as_fixations(trial.start)]
+        for here, there in pairwise([trial.start, _CENTRE, _middle_of_box(trial)]):
+            saccades = math.ceil(math.dist(here, there) / _STRIDE_CELLS)
+            path.append(np.linspace(here, there, saccades + 1)[1:])
+        return [np.rint(np.vstack(path))]
+
+
+def _middle_of_box(trial: Trial) -> tuple[int, int]:
+    assert trial.box is not None
+    top, left, bottom, right = trial.box
+    return (left + right) // 2, (top + bottom) // 2

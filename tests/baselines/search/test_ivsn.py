@@ -54,6 +54,8 @@ def test_every_fixation_leaves_a_square_of_zeros(textured_trial):
     expected[90:110, 40:60] = expected[:13, 289:] = 0
     assert np.array_equal(model.priority(np.array([[50.0, 100], [299, 3]])), expected)
     assert model.priority(np.array([[0.0, 0]]))[100, 50] > 0
+    everywhere = np.mgrid[0:301:10, 0:241:10].reshape(2, -1).T
+    assert model.priority(everywhere).all()
 
 
 @pytest.mark.parametrize("name", ["ivsn", "nnibs", "elm_base", "elm_final"])
