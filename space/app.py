@@ -25,7 +25,7 @@ _HOW_TO_SUBMIT = (
 )
 _CSS = """
 .gradio-container { max-width: 1280px !important; margin: 0 auto; }
-.notes p, .notes li { color: var(--body-text-color-subdued); font-size: var(--text-md); }
+.notes { opacity: 0.8; }
 #outcome textarea { font-family: var(--font-mono); white-space: pre; overflow-x: auto !important; }
 """
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sightbench.space.boards import Standings
 from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.tables import board_table, reported_table
+from sightbench.space.tables import board_table, remarks_table, reported_table
 from sightbench.tracks.base import Track
 
 _RANKS = (
@@ -30,15 +30,18 @@ class BoardView:
         self._track = track
         self._leaderboard = leaderboard
         gr.Markdown(f"### {track.question}")
-        self.choice = gr.Dropdown(label="Board", filterable=False, allow_custom_value=True)
+        self.choice = gr.Radio(label="Board")
         self._headline = gr.Markdown()
         self._table = _text_table(f"board-{track.name}", max_height=900)
         self._notes = gr.Markdown(elem_classes="notes")
+        with gr.Accordion("Remarks on entries", open=False) as self._remarked:
+            self._remarks = _text_table(f"remarks-{track.name}", max_height=600, wrap=True)
         with gr.Accordion("Published results, as reported", open=False) as self._published:
             self._reported = _text_table(f"reported-{track.name}", max_height=600)
             self._sources = gr.Markdown(elem_classes="notes")
         self.outputs = [
             *(self.choice, self._headline, self._table, self._notes),
+            *(self._remarked, self._remarks),
             *(self._published, self._reported, self._sources),
         ]
         self.choice.input(self.show, self.choice, self.outputs, api_visibility="private")
@@ -51,6 +54,7 @@ class BoardView:
             return hidden | {self._headline: "No entries yet. Add the first under **Submit**."}
         shown = next((each for each in boards if each.key == key), boards[0])
         reported = self._track.reported(shown.lead.manifest, shown.board)
+        remarks = remarks_table(shown)
         choices = [(each.title, each.key) for each in boards]
         sources = dict.fromkeys(row.source for row in reported)
         return {
@@ -58,6 +62,8 @@ class BoardView:
             self._headline: _headline(shown),
             self._table: _filled(board_table(shown)),
             self._notes: gr.update(value=self._explanation(shown), visible=True),
+            self._remarked: gr.update(visible=not remarks.empty),
+            self._remarks: _filled(remarks),
             self._published: gr.update(visible=bool(reported)),
             self._reported: _filled(reported_table(reported, shown.board.columns)),
             self._sources: gr.update(value="\n\n".join(map(as_text, sources)), visible=True),
@@ -96,8 +102,10 @@ def _headline(shown: Standings) -> str:
     return text
 
 
-def _text_table(element_id: str, max_height: int) -> gr.Dataframe:
-    return gr.Dataframe(interactive=False, elem_id=element_id, max_height=max_height, buttons=[])
+def _text_table(element_id: str, max_height: int, wrap: bool = False) -> gr.Dataframe:
+    return gr.Dataframe(
+        interactive=False, elem_id=element_id, max_height=max_height, wrap=wrap, buttons=[]
+    )
 
 
 def _filled(table: pd.DataFrame) -> Any:

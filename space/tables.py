@@ -22,15 +22,19 @@ def board_table(standings: Standings) -> pd.DataFrame:
             "model": entry.result.manifest.model.name,
             **_score_cells(entry.result.scores, standings),
             "status": _status(entry),
-            "remarks": _remarks(entry),
         }
         for entry in standings.entries
     ]
     if human := standings.human():
         people = {"model": "people", **_score_cells(human, standings), "status": "human"}
-        rows.insert(0, {"rank": None, **people, "remarks": ""})
+        rows.insert(0, {"rank": None, **people})
     table = pd.DataFrame(rows, dtype=object)
     return table.loc[:, (table.notna() & (table != "")).any()]
+
+
+def remarks_table(standings: Standings) -> pd.DataFrame:
+    rows = [(entry.result.manifest.model.name, _remarks(entry)) for entry in standings.entries]
+    return pd.DataFrame([row for row in rows if row[1]], columns=["model", "remarks"])
 
 
 def reported_table(rows: Sequence[ReportedRow], columns: Sequence[str]) -> pd.DataFrame:
@@ -58,16 +62,19 @@ def _rounded(value: float | None) -> float | None:
 
 
 def _status(entry: Entry) -> str:
-    role = entry.result.manifest.model.role
-    check = "verified" if entry.verified else "unverified"
-    if role == "model":
-        return check
-    return role if entry.verified else f"{role}, {check}"
+    result = entry.result
+    role = result.manifest.model.role
+    words = {
+        role: role != "model",
+        "verified": entry.verified and role == "model",
+        "unverified": not entry.verified,
+        "unranked": bool(result.unranked and result.board.ranked_by) and role != "reference",
+        str(result.coverage): bool(result.coverage.missing or result.coverage.invalid),
+    }
+    return ", ".join(word for word, holds in words.items() if holds)
 
 
 def _remarks(entry: Entry) -> str:
     result = entry.result
     remarks = [f"Unranked: {result.unranked}"] if result.unranked and result.board.ranked_by else []
-    if result.coverage.missing or result.coverage.invalid:
-        remarks.append(f"{result.coverage}.")
     return " ".join([*remarks, *result.manifest.model.notes])

@@ -20,6 +20,7 @@ class Chance:
 
     seed: int = 0
     role = "trivial"
+    parallel = True
     _streams: dict[str, np.random.Generator] = field(default_factory=dict, init=False, repr=False)
     _regime: int = field(default=0, init=False, repr=False)
 
@@ -41,6 +42,7 @@ class Cues:
     """Picks the panel that stands out most in one cue: the best on the task's training problems."""
 
     role = "trivial"
+    parallel = True
 
     def __init__(self) -> None:
         self._best_cue: dict[str, int] = {}

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import describe
 from sightbench.core.options import Selection
-from sightbench.core.progress import progress_bar
+from sightbench.core.progress import progress
+from sightbench.core.resuming import run_pieces
 from sightbench.core.submission import Submission
 from sightbench.loaders.building import prepare_parts
 from sightbench.loaders.cvr.builder import CvrBuilder
@@ -35,20 +35,24 @@ def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
     )
     asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
     tasks = data.task_names(selection.config, selection.data_dir)
-    groups = [[task] for task in tasks] if protocol.training == "individual" else [tasks]
     train = _training_sources(selection) if learns else []
     prepare_parts([CvrBuilder(source) for source in (*asked, *train)], options.workers)
-    rows: list[pd.DataFrame] = []
-    with progress_bar(describe(model).name, sum(s.size for s in asked), " problems") as bar:
-        for group in groups:
-            by_size = (
-                _fitted(model, selection, [s for s in train if s.task in group])
-                if learns
-                else {0: model}
-            )
-            for source in (source for source in asked if source.task in group):
-                choices = _choices(by_size, source, options.workers, bar)
-                rows += [answers(source, size, choices[size]) for size in by_size]
+    groups = {"joint": tasks} if protocol.training == "joint" else {task: [task] for task in tasks}
+
+    def answer(group: str) -> list[tuple[int, int, list[int]]]:
+        """For each source in the group and each training size, the choices."""
+        own = [source for source in train if source.task in groups[group]]
+        by_size = _fitted(model, selection, own) if learns else {0: model}
+        return [
+            (position, size, choices.tolist())
+            for position, source in enumerate(asked)
+            if source.task in groups[group]
+            for size, choices in _choices(by_size, source).items()
+        ]
+
+    key = [data.digest([*asked, *train]), options.model_dump(mode="json", exclude={"workers"})]
+    done = run_pieces(model, answer, list(groups), key=key, workers=options.workers, unit="task")
+    rows = [answers(asked[at], size, choices) for group in done for at, size, choices in group]
     return make_submission(describe(model), selection, protocol, rows)
 
 
@@ -69,25 +73,24 @@ def _fitted(
 ) -> dict[int, Chooser]:
     options = selection.options
     held_out = [data.source(selection, s.task, "validation", options.val_size) for s in train]
-    validation = Problems(held_out, workers=options.workers)
+    validation = Problems(held_out)
     fitted = {}
     for size in options.samples:
         fitted[size] = copy.deepcopy(model)
-        fitted[size].fit(Problems(train, size, options.workers), validation)
+        fitted[size].fit(Problems(train, size), validation)
     return fitted
 
 
-def _choices(
-    by_size: Mapping[int, Chooser], source: Source, workers: int | None, bar: Any
-) -> dict[int, NDArray[np.int64]]:
+def _choices(by_size: Mapping[int, Chooser], source: Source) -> dict[int, NDArray[np.int64]]:
     """Every model answers a batch in turn, so that it is decoded only once."""
     chosen: dict[int, list[NDArray[np.int64]]] = {size: [] for size in by_size}
-    for batch, (panels, _) in enumerate(Problems([source], workers=workers).batches(BATCH_SIZE)):
+    batches = Problems([source]).batches(BATCH_SIZE)
+    starts = progress(range(0, source.size, BATCH_SIZE), source.task, unit="batch")
+    for start, (panels, _) in zip(starts, batches, strict=True):
         panels.flags.writeable = len(by_size) == 1
         for size, model in by_size.items():
-            chosen[size].append(_choose(model, panels, source, batch * BATCH_SIZE))
-        bar.update(len(panels))
-    return {size: np.concatenate(batches) for size, batches in chosen.items()}
+            chosen[size].append(_choose(model, panels, source, start))
+    return {size: np.concatenate(parts) for size, parts in chosen.items()}
 
 
 def _choose(model: Chooser, panels: Panels, source: Source, first: int) -> NDArray[np.int64]:

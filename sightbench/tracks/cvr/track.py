@@ -32,10 +32,10 @@ class CvrTrack(Track[CvrOptions]):
     title = "Reasoning"
     question = "Three of four pictures follow a rule. Which is the odd one out?"
     glossary = {
-        "SES": "accuracy over six sizes of training set, with more weight on the small ones",
-        "AUC": "the plain mean of the same six accuracies",
-        "test_gen": "the ranked score again, on problems with unfamiliar sizes, colours and counts",
-        "accuracy": "the share of right answers, after the largest training set if there is one",
+        "SES": "Accuracy over six sizes of training set, with more weight on the small ones.",
+        "AUC": "The plain mean of the same six accuracies.",
+        "test_gen": "The first score again, on problems with new sizes, colours and counts.",
+        "accuracy": "The share of right answers, after the largest training set if any.",
     }
     model_needs = "choose(panels, task)"
     default_config = "elementary"

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from sightbench.core.stats import RESAMPLES, mean_score, resample_counts, resampled_means, tiers
+
+
+def test_the_interval_agrees_with_scipy():
+    values = np.random.default_rng(0).exponential(size=200)
+    theirs = stats.bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
+    ours = mean_score(values, "items")
+    allowed = 0.1 * (theirs.high - theirs.low)
+    assert (ours.low, ours.high) == pytest.approx(theirs, abs=allowed)
+    assert (ours.value, ours.n) == (values.mean(), 200)
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    samples = np.random.default_rng(1).normal(size=(100, 1000))
+    low, high = np.percentile(resampled_means(samples), [2.5, 97.5], axis=0)
+    assert 0.92 < ((low < 0) & (high > 0)).mean() < 0.97
+
+
+def test_resamples_are_seeded_whole_and_independent_between_strata():
+    counts = resample_counts(3000)
+    assert counts.shape == (RESAMPLES, 3000)
+    assert (counts.sum(axis=1) == 3000).all()
+    assert (counts == resample_counts(3000)).all()
+    assert abs(np.corrcoef(counts.ravel(), resample_counts(3000, 1).ravel())[0, 1]) < 0.01
+
+
+def test_tiers_are_paired():
+    rng = np.random.default_rng(2)
+    base = rng.normal(size=100)
+    wobble = rng.normal(size=100)
+    entries = [base, base + 0.01, base, base + wobble - wobble.mean(), base - 5]
+    # The second is far inside the first's interval, but better on every item.
+    assert tiers([resampled_means(entry) for entry in entries]) == [2, 1, 2, 1, 5]

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sightbench import SightbenchError
+from sightbench.core.tables import read_table
+
+SAME_TABLE = {
+    "plain": b"id,value\na,1.5\nb,2\n",
+    "semicolons": b"id;value\r\na;1,5\r\nb;2,0\r\n",
+    "tabs": b"value\tid\n1.5\ta\n2\tb",
+    "old mac": b"id,value\ra,1.5\rb,2\r",
+    "bom": b"\xef\xbb\xbfID , Value \n a , 1.5\n\n,\nb,2.0\n",
+    "utf-16": "id\tvalue\na\t1,5\nb\t2\n".encode("utf-16"),
+    "utf-16 without a mark": "id,value\na,1.5\nb,2\n".encode("utf-16-be"),
+    "title": b"My results, 2026\n\nid,note,value\na,caf\xe9,1.5\nb,,2\n",
+    "separator line": b"sep=;\nid;value\na;1,5\nb;2\n",
+    "quoted comma": b'"id","value"\n"a","1,5"\n"b","2"\n',
+    "joined files": b"id,value\na,1.5\nid,value\nb,2\n",
+    "pandas index": b",id,value\n0,a,15e-1\n1,b,+2\n",
+    "json lines": b'{"id": "a", "value": 1.5}\n\n{"Value": "2", "id": "b"}\n',
+    "json list": b'[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]',
+}
+
+
+def read(tmp_path, content):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content)
+    return read_table(path, ["id", "value"])
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
+    table = read(tmp_path, SAME_TABLE[form])
+    assert table.texts("id") == ["a", "b"]
+    assert table.numbers("value").tolist() == [1.5, 2]
+
+
+def test_workbooks_and_parquet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on another sheet"])
+    sheet = book.create_sheet("data")
+    for row in (["A title"], [], ["Value", "ID"], [1.5, "a"], [None, None], ["2", 7.0]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    pd.DataFrame({"id": ["a", "7"], "value": [1.5, 2]}).to_parquet(tmp_path / "t.parquet")
+    for name, place in (("t.xlsx", "sheet 'data', row 6"), ("t.parquet", "row 2")):
+        table = read_table(tmp_path / name, ["id", "value"])
+        assert (table.texts("id"), table.numbers("value").tolist()) == (["a", "7"], [1.5, 2])
+        assert table.place(1).endswith(place)
+
+
+@given(
+    values=st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=6),
+    names=st.text(st.sampled_from('ab,;"\t é漢=#'), max_size=6),
+    dialect=st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("|", ".")]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_whatever_pandas_writes_reads_back(
+    tmp_path_factory, values, names, dialect, encoding, line_end
+):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    frame = pd.DataFrame({"value": values, "id": f"x{names}x"})
+    frame.to_csv(
+        path, sep=dialect[0], decimal=dialect[1], encoding=encoding, lineterminator=line_end
+    )
+    table = read_table(path, ["id", "value"])
+    assert table.numbers("value").tolist() == values
+    assert table.texts("id") == frame["id"].tolist()
+
+
+def test_grouped_thousands(tmp_path):
+    assert read(tmp_path, b'id,value\na,20\nb,"1,000"\n').integers("value").tolist() == [20, 1000]
+    assert read(tmp_path, b"id;value\na;20\nb;1.000\n").integers("value").tolist() == [20, 1000]
+    proven = read(tmp_path, b"id;value\na;0.5\nb;1.234\n")
+    assert proven.numbers("value").tolist() == [0.5, 1.234]
+
+
+def test_blanks_only_where_allowed(tmp_path):
+    table = read(tmp_path, b"id,value\na,NA\nb,\nc,3\n")
+    np.testing.assert_equal(table.numbers("value", allow_blank=True), [np.nan, np.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "it is empty"),
+        (b"id,value\n", "no rows"),
+        (b"id,score\na,1\n", "its columns are id, score"),
+        (b"id,value,Value\na,1,2\n", "two columns stand for value"),
+        (b"id,value\na,1\nb,nan\n", "line 3: value is 'nan'"),
+        (b"id,value\na,1e999\n", "line 2: value is '1e999'"),
+        (b"id,value\n\na,\n", "line 3: value is empty"),
+        (b"id,value\na,1,5\n", "line 2 has 3 cells"),
+        (b"id;value\na;1.234\n", "decimal mark or group thousands"),
+        (b'{"id": "a", "value": NaN}', "line 1: value is 'nan'"),
+        (b'{"id": "a", "value": true}', "line 1: value is 'True'"),
+        (b'{"id": "a", "value": 1}\n{"id": "b", "val', "line 2, column 13"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81", "not a text file"),
+        (b"PK\x03\x04 cut off", "not a whole .xlsx"),
+        (json.dumps([{"id": "a", "value": 1}, 3]).encode(), "entry 2 is no object"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, content, message):
+    with pytest.raises(SightbenchError, match=r"table\.csv") as raised:
+        read(tmp_path, content).numbers("value")
+    assert message in str(raised.value)
+
+
+def test_a_fraction_is_no_whole_number(tmp_path):
+    with pytest.raises(SightbenchError, match=r"line 3: value is '1\.7'"):
+        read(tmp_path, b"id,value\na,2.0\nb,1.7\n").integers("value")
