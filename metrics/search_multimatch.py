@@ -79,11 +79,20 @@ def _aligned_medians(
             a, b = u + i, v + j
             turn = abs(rows[a, 5] - rows[b, 5])
             longer = max(rows[a, 6], rows[b, 6])
-            _insert(along, 0, steps, _apart(rows, a, b, 2))
-            _insert(along, 1, steps, min(turn, 2 * math.pi - turn))
-            _insert(along, 2, steps, abs(rows[a, 4] - rows[b, 4]))
-            _insert(along, 3, steps, _apart(rows, a, b, 0))
-            _insert(along, 4, steps, abs(rows[a, 6] - rows[b, 6]) / longer if longer else 0.0)
+            differences = (
+                _apart(rows, a, b, 2),
+                min(turn, 2 * math.pi - turn),
+                abs(rows[a, 4] - rows[b, 4]),
+                _apart(rows, a, b, 0),
+                abs(rows[a, 6] - rows[b, 6]) / longer if longer else 0.0,
+            )
+            for k in range(dimensions):
+                # Routes are short, so inserting in order beats sorting afterwards.
+                at = steps
+                while at and along[k, at - 1] > differences[k]:
+                    along[k, at] = along[k, at - 1]
+                    at -= 1
+                along[k, at] = differences[k]
             steps += 1
             if j == 0:
                 i -= 1
@@ -109,15 +118,6 @@ def _aligned_medians(
 def _apart(rows: Floats, a: int, b: int, column: int) -> float:
     across, down = rows[a, column] - rows[b, column], rows[a, column + 1] - rows[b, column + 1]
     return math.sqrt(across * across + down * down)
-
-
-@njit(cache=True)
-def _insert(along: Floats, row: int, count: int, value: float) -> None:
-    """Add to the `count` sorted values in a row. Routes are short, so this beats sorting."""
-    while count and along[row, count - 1] > value:
-        along[row, count] = along[row, count - 1]
-        count -= 1
-    along[row, count] = value
 
 
 def comparable(scanpaths: Sequence[Scanpath], frame: Size, receptive_size: Size) -> list[Fixations]:
@@ -147,7 +147,7 @@ class Similarity:
     pairs: int
 
     def scores(self) -> dict[str, Score]:
-        scores = _means(self.to_people)
+        scores = mean_scores(self.to_people)
         counts = np.vstack([np.ones(len(self.images)), resample_counts(len(self.images))])
         values = _correlations(self.to_people.mean(axis=1), self.among_people.mean(axis=1), counts)
         if len(self.images) > 2 and np.isfinite(values[0]):
@@ -155,7 +155,7 @@ class Similarity:
         return scores
 
     def human(self) -> dict[str, Score]:
-        return _means(self.among_people)
+        return mean_scores(self.among_people)
 
 
 def similarity(
@@ -177,7 +177,7 @@ def similarity(
     )
 
 
-def _means(values: Floats) -> dict[str, Score]:
+def mean_scores(values: Floats) -> dict[str, Score]:
     columns = {"AvgMM": values.mean(axis=1), **dict(zip(DIMENSIONS, values.T, strict=True))}
     return {name: mean_score(column, "images") for name, column in columns.items()}
 

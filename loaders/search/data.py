@@ -15,8 +15,7 @@ from PIL import Image
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.scanpaths import Box, Fixations, Scanpath, Size
-from sightbench.core.text import read_json
+from sightbench.core.scanpaths import Box, Scanpath, Size
 
 VERSION = "1"
 NO_CATEGORY = "TBD"
@@ -156,23 +155,6 @@ class SearchData:
                 return path
         raise SightbenchError(
             f"{self.priors} has no saliency map for {item.id}. Add a grey picture of that name."
-        )
-
-    @cached_property
-    def free_viewing(self) -> Fixations | None:
-        """The CAT2000 fixations behind the centre bias, if their file is there."""
-        if self.center_bias_file is None:
-            return None
-        content = read_json(self.center_bias_file)
-        try:
-            points = np.array([content["X"], content["Y"]], dtype=np.float64).T
-            if points.ndim == 2 and points.size and np.isfinite(points).all():
-                return points
-        except (KeyError, TypeError, ValueError):
-            pass
-        raise SightbenchError(
-            f"{self.center_bias_file} needs X and Y, two equally long lists of numbers. "
-            "Fetch it again, or remove it."
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import re
 import warnings
@@ -79,7 +80,7 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
         data,
         people=_read_people(root / info.text("scanpaths_dir", "human_scanpaths"), data),
         priors=Path(priors) if priors else _beside(root, *(f"priors/{n}/deepgaze2" for n in names)),
-        center_bias_file=_beside(root, CENTER_BIAS, f"../Metrics/{CENTER_BIAS}"),
+        center_bias_file=center_bias_beside(root),
     )
 
 
@@ -179,9 +180,15 @@ def _read_people(folder: Path, data: SearchData) -> dict[str, tuple[Scanpath, ..
     return by_image(scanpaths)
 
 
+def center_bias_beside(folder: Path) -> Path | None:
+    """Beside a dataset's folder, or where the ViSioNS repository keeps it."""
+    return _beside(folder, CENTER_BIAS, f"../Metrics/{CENTER_BIAS}")
+
+
 def _beside(root: Path, *names: str) -> Path | None:
     parents = (root.absolute().parent, root.resolve().parent)
-    return next((p / name for name in names for p in parents if (p / name).exists()), None)
+    paths = (Path(os.path.normpath(parent / name)) for name in names for parent in parents)
+    return next((path for path in paths if path.exists()), None)
 
 
 def write_folder(data: SearchData, folder: files.StrPath) -> None:

@@ -198,5 +198,14 @@ def _to_arrow(table: pd.DataFrame) -> pa.Table:
 
 def _to_parquet(table: pd.DataFrame) -> bytes:
     sink = io.BytesIO()
-    pq.write_table(_to_arrow(table), sink, compression="zstd", compression_level=9)
+    # Measurements seldom repeat, so a dictionary of them would only add to the file.
+    measured = [name for name, values in table.items() if values.dtype.kind == "f"]
+    pq.write_table(
+        _to_arrow(table),
+        sink,
+        compression="zstd",
+        compression_level=9,
+        use_dictionary=[name for name in table if name not in measured],
+        use_byte_stream_split=measured,
+    )
     return sink.getvalue()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 import zipfile
 from dataclasses import dataclass, replace
@@ -17,9 +16,9 @@ from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
-from sightbench.core.text import read_text
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
+from sightbench.loaders.search.map_files import read_map_values, write_map_values
 from sightbench.metrics.search_maps import PriorityMap
 from sightbench.tracks.search.following import Map, Readings, follow
 from sightbench.tracks.search.predictions import read_scanpaths
@@ -47,34 +46,11 @@ def image_stem(image: str) -> str:
 def write_map(root: Path, image: str, subject: str, number: int, priority: Map) -> None:
     assert isinstance(priority, PriorityMap)
     folder = root / PREDICTIONS / f"subject_{files.file_stem(subject)}" / MAPS / image_stem(image)
-    header = ",".join(map(str, range(priority.shape[1])))
-    rows = (",".join(map(repr, row)) for row in priority.values.reshape(priority.shape).tolist())
-    files.write_text(folder / f"fixation_{number}.csv", "\n".join([header, *rows, ""]))
+    write_map_values(folder / f"fixation_{number}.csv", priority.values.reshape(priority.shape))
 
 
 def read_map(path: Path) -> PriorityMap:
-    """The first line must be the column numbers. A column of row numbers is passed over."""
-    lines = [line for line in read_text(path).split("\n") if line.strip(' \t,;"')]
-    delimiter = next((mark for mark in ";\t" if lines and mark in lines[0]), ",")
-    text = "\n".join(lines).replace('"', "")
-    header, _, body = (text if delimiter == "," else text.replace(",", ".")).partition("\n")
-    names = [name.strip() for name in header.split(delimiter)]
-    numbered = names[0] == "" and len(names) > 1
-    if names[numbered:] != [str(column) for column in range(len(names) - numbered)] or not body:
-        raise SightbenchError(
-            f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
-            "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
-        )
-    try:
-        values = np.loadtxt(io.StringIO(body), delimiter=delimiter, ndmin=2, comments=None)
-    except ValueError as error:
-        cause = str(error).partition("; use")[0].rstrip(".")
-        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
-    if values.shape[1] != len(names):
-        raise SightbenchError(
-            f"{path} has {values.shape[1]} values a line, not {len(names)}. Mend its header."
-        )
-    return PriorityMap(values[:, numbered:], str(path))
+    return PriorityMap(read_map_values(path), str(path))
 
 
 def map_files(folder: Path) -> list[Path]:

@@ -122,7 +122,9 @@ def _expected(
         part["blind"] = np.full(count, np.nan)
         on_grid = np.concatenate([plan.grid_number for plan in own]) > 0
         part["blind"][on_grid] = np.concatenate(blind[image])
-        density = center_bias(data, shape) if with_center and image in sizes else None
+        density = (
+            center_bias(data.center_bias_file, shape) if with_center and image in sizes else None
+        )
         part["center"] = np.full(count, np.nan)
         if density is not None:
             positions = np.concatenate([plan.own[plan.number] for plan in own])

@@ -16,7 +16,7 @@ from sightbench.core.stats import Score, mean_score
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
 from sightbench.metrics import search_efficiency as efficiency
-from sightbench.metrics.search_multimatch import Similarity, similarity
+from sightbench.metrics.search_multimatch import DIMENSIONS, Similarity, similarity
 from sightbench.tracks.search import predictions
 from sightbench.tracks.search.map_scores import MapScores, score_maps
 from sightbench.tracks.search.options import SearchProtocol
@@ -224,6 +224,8 @@ def _tables(
         means = {"model": compared.to_people, "human": compared.among_people}
         rounded = {name: values.mean(axis=1).round(5) for name, values in means.items()}
         tables["multimatch"] = pd.DataFrame({"id": compared.images, **rounded})
+        spreads = {name: values.std(axis=0).round(5) for name, values in means.items()}
+        tables["multimatch_sd"] = pd.DataFrame({"score": DIMENSIONS, **spreads})
     searches = [
         (item.condition, item.set_size, len(path), path.found)
         for image, item in data.trials.items()

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sightbench.core.errors import SightbenchError
 from sightbench.core.scanpaths import Size, as_fixations, cells, move_box
 from sightbench.loaders.search.data import Item, SearchData
+from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
 from sightbench.loaders.search.records import scaled
 from sightbench.metrics import search_density
+from sightbench.metrics.search_maps import PriorityMap
 from sightbench.tracks.search.protocol import Declarations, Sources, TrainingTrial, Trial
 
 
@@ -39,7 +43,7 @@ def trial_for(model: object, data: SearchData, item: Item) -> Trial:
             scene=partial(data.scene, item),
             target=partial(data.target, item),
             saliency=partial(data.saliency, item),
-            center_bias=partial(center_bias, data),
+            center_bias=partial(center_bias, data.center_bias_file),
         ),
         target_category=item.category,
         box=box if declared.given_box else None,
@@ -66,12 +70,28 @@ def training_trials(model: object, data: SearchData, names: Iterable[str]) -> li
     return training
 
 
-@lru_cache(maxsize=4)
-def center_bias(data: SearchData, size: Size) -> NDArray[np.float64] | None:
-    """The centre bias as a distribution of that size, or None without its fixations."""
-    if data.free_viewing is None:
+def center_bias(source: Path | None, size: Size) -> NDArray[np.float64] | None:
+    """The centre bias as a distribution of that size, from the file of its fixations.
+
+    ViSioNS's own map is taken where it lies beside that file. It differs from a fresh one only
+    by rounding in cells that are all but empty, yet that moves IGhsp by 0.003 bits.
+    """
+    if source is None:
         return None
-    density = search_density.center_bias(data.free_viewing, (int(size[0]), int(size[1])))
+    stored = source.with_name(f"center_bias_{size[0]}x{size[1]}.csv")
+    path = stored if stored.is_file() else source
+    return _center_bias(path.resolve(), path.stat().st_mtime_ns, (int(size[0]), int(size[1])))
+
+
+@lru_cache(maxsize=4)
+def _center_bias(path: Path, _modified: int, size: Size) -> NDArray[np.float64]:
+    if path.suffix == ".csv":
+        stored = PriorityMap(read_map_values(path), str(path))
+        if stored.shape != size:
+            raise SightbenchError(f"{path} has shape {stored.shape}. Rename or remove it.")
+        density = stored.values.reshape(size) / stored.total
+    else:
+        density = search_density.center_bias(read_free_viewing(path), size)
     density.flags.writeable = False
     return density
 

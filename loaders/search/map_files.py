@@ -1,0 +1,56 @@
+"""ViSioNS's CSV form of a map, and the fixations behind its centre bias."""
+
+from __future__ import annotations
+
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError
+from sightbench.core.scanpaths import Fixations
+from sightbench.core.stats import Floats
+from sightbench.core.text import read_json, read_text
+
+
+def write_map_values(path: Path, values: Floats) -> None:
+    lines = [range(values.shape[1]), *values.tolist()]
+    files.write_text(path, "".join(",".join(map(repr, line)) + "\n" for line in lines))
+
+
+def read_map_values(path: Path) -> Floats:
+    """The first line must be the column numbers. A column of row numbers is passed over."""
+    lines = [line for line in read_text(path).split("\n") if line.strip(' \t,;"')]
+    delimiter = next((mark for mark in ";\t" if lines and mark in lines[0]), ",")
+    text = "\n".join(lines).replace('"', "")
+    header, _, body = (text if delimiter == "," else text.replace(",", ".")).partition("\n")
+    names = [name.strip() for name in header.split(delimiter)]
+    numbered = names[0] == "" and len(names) > 1
+    if names[numbered:] != [str(column) for column in range(len(names) - numbered)] or not body:
+        raise SightbenchError(
+            f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
+            "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
+        )
+    try:
+        values = np.loadtxt(io.StringIO(body), delimiter=delimiter, ndmin=2, comments=None)
+    except ValueError as error:
+        cause = str(error).partition("; use")[0].rstrip(".")
+        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
+    if values.shape[1] != len(names):
+        raise SightbenchError(
+            f"{path} has {values.shape[1]} values a line, not {len(names)}. Mend its header."
+        )
+    return values[:, numbered:]
+
+
+def read_free_viewing(path: Path) -> Fixations:
+    content = read_json(path)
+    with suppress(KeyError, TypeError, ValueError):
+        points = np.array([content["X"], content["Y"]], dtype=np.float64).T
+        if points.ndim == 2 and points.size and np.isfinite(points).all():
+            return points
+    raise SightbenchError(
+        f"{path} needs X and Y, two equally long lists of numbers. Fetch it again, or remove it."
+    )

@@ -1,0 +1,43 @@
+"""Checks of the inputs that the three search `evaluate` modules share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.scanpaths import Fixations, Size, as_fixations
+from sightbench.metrics.wrapping import finite_numbers, whole_numbers
+
+
+def fixations(values: Any, name: str) -> Fixations:
+    points = finite_numbers(values, name)
+    if points.shape != (0,) and points.shape[1:] != (2,):
+        raise SightbenchError(f"{name} must be a list of [x, y] fixations.")
+    return as_fixations(points)
+
+
+def scanpaths(values: Any, name: str) -> list[Fixations]:
+    if not isinstance(values, list | tuple | np.ndarray):
+        raise SightbenchError(f"{name} must be a list of scanpaths.")
+    return [fixations(path, f"{name}[{index}]") for index, path in enumerate(values)]
+
+
+def size(value: Any, name: str) -> Size:
+    """[height, width], or one number for both."""
+    if value is None or np.size(value) not in (1, 2):
+        raise SightbenchError(f"Give {name} as [height, width].")
+    sides = whole_numbers(np.ravel(value), name, 1)
+    return int(sides[0]), int(sides[-1])
+
+
+def per_item(values: Any, name: str, count: int) -> list[Any]:
+    if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != count:
+        raise SightbenchError(f"{name} must be a list with one entry for each of {count} items.")
+    return list(values)
+
+
+def item_names(count: int) -> list[str]:
+    """Names that sort as the items stand."""
+    return [f"{index:09}" for index in range(count)]
