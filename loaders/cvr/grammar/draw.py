@@ -65,6 +65,22 @@ class Draw:
                 return value
         raise Redraw("no acceptable value")
 
+    def balanced(self, sampler: Callable[[bool], T], *features: Callable[[T], object]) -> list[T]:
+        """A value of `sampler(odd)` for each panel, such that none stands out from three equals.
+
+        If `features` are given, they are compared instead of the values.
+        """
+
+        def singles_out(values: Sequence[object]) -> bool:
+            return 3 in map(values.count, values[:2])
+
+        def fair(values: list[T]) -> bool:
+            if not features:
+                return not singles_out(values)
+            return not any(singles_out(list(map(feature, values))) for feature in features)
+
+        return self.until(lambda: [sampler(panel == 3) for panel in range(4)], fair)
+
     def seed(self) -> int:
         """A start for the random stream of a compiled routine."""
         return int(self._random() * 2.0**53)

@@ -102,6 +102,11 @@ def same_shape(a: Shape, b: Shape, turn: bool = False, flip: bool = False) -> bo
     return negligible(least, 0, VISIBLE_DIFFERENCE, "a shape difference")
 
 
+def mirror_image(a: Shape, b: Shape) -> bool:
+    """Whether one outline is the other flipped left to right, at any size and in any place."""
+    return negligible(_unlikeness(a, b, False, True), 0, VISIBLE_DIFFERENCE, "a shape difference")
+
+
 def same_contour(a: Shape, b: Shape) -> bool:
     """Whether two outlines match after any turn, flip and scaling."""
     return a.contour is b.contour or same_shape(a, b, turn=True, flip=True)

@@ -232,3 +232,21 @@ def test_a_cue_is_exempt_only_for_a_relation_that_it_measures():
 def test_a_contour_that_encloses_no_net_area_can_be_compared():
     bow_tie = g.Contour(SQUARE.vertices[[0, 2, 1, 3]])
     assert bow_tie.unlike(SQUARE)
+
+
+def test_balanced_values_never_set_one_panel_against_three():
+    d = g.Draw(0)
+    coins = {tuple(d.balanced(lambda odd: d.integer(0, 1))) for _ in range(200)}
+    assert sorted(map(sum, coins)) == [0, 2, 2, 2, 2, 2, 2, 4]
+    for _ in range(50):
+        values = d.balanced(lambda odd: 10 * odd + d.integer(0, 5), lambda value: value % 2)
+        assert [value >= 10 for value in values] == [False, False, False, True]
+        assert sum(value % 2 for value in values) in (0, 2, 4)
+
+
+def test_a_mirror_image_is_flipped_left_to_right_and_not_turned():
+    contour, other = g.Draw(0).contours(2, asymmetric=True)
+    shape = g.Shape(contour, 0.3, angle=20)
+    assert g.mirror_image(shape, shape.mirrored().but(size=0.1).at(0.2, 0.7))
+    for wrong in (shape, shape.mirrored(0), shape.mirrored().but(contour=other)):
+        assert not g.mirror_image(shape, wrong)
