@@ -24,11 +24,14 @@ class CheckedInputs:
     def checked(self, columns: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
 
+    # `evaluate` appends to the docstrings of these three methods, so each must have one.
     def add(self, *, prediction: Any = None, reference: Any = None, **others: Any) -> None:
+        """Add one item."""
         single = {"predictions": prediction, "references": reference, **others}
         self.add_batch(**{name: [value] for name, value in single.items() if value is not None})
 
     def add_batch(self, **given: Any) -> None:
+        """Add several items."""
         columns = {name: given.get(name) for name in self.features}
         if extra := [name for name in given if name not in columns and given[name] is not None]:
             raise SightbenchError(f"Unknown input {extra[0]!r}. Give {', '.join(columns)}.")
@@ -42,6 +45,7 @@ class CheckedInputs:
         super().add_batch(**self.checked(columns))  # type: ignore[misc]
 
     def compute(self, **given: Any) -> Any:
+        """Score the items given here and those added before."""
         # `evaluate` reports absent inputs in several ways, none of which names the input.
         if any(given.get(name) is not None for name in self.features):
             self.add_batch(**{name: given.pop(name, None) for name in self.features})
