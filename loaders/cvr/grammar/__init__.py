@@ -1,7 +1,7 @@
 """The vocabulary in which CVR tasks are declared. docs/cvr-new-task.md explains it."""
 
 from sightbench.loaders.cvr.grammar.contours import EXTRA_ROOMY, FINE, ROOMY, Contour, Kind
-from sightbench.loaders.cvr.grammar.declaration import Scene, Task, agree, holds, task
+from sightbench.loaders.cvr.grammar.declaration import Scene, Task, agree, agree_on_one, holds, task
 from sightbench.loaders.cvr.grammar.draw import Draw, capped
 from sightbench.loaders.cvr.grammar.judging import (
     circular_gap,
@@ -73,6 +73,7 @@ __all__ = [
     "Shape",
     "Task",
     "agree",
+    "agree_on_one",
     "arrange",
     "arrangement",
     "bearing",

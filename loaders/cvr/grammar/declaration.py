@@ -102,6 +102,33 @@ def agree(
     return Check(read, same, rivals)
 
 
+class _AgreementOnOne(Check):
+    def admit(self, panel: Panel, odd: bool, earlier: Sequence[Any]) -> Any:
+        features = self.read(panel)
+        first, *rest = earlier or [features]
+        matches = [
+            features[name] == value
+            for name, value in first.items()
+            if name in features and all((name, value) in other.items() for other in rest)
+        ]
+        reason = "the odd panel obeys the rule" if odd else "a rule panel breaks the rule"
+        require((not odd) in matches, reason)
+        return features
+
+
+def agree_on_one(features: Rivals, rivals: Rivals | None = None) -> Check:
+    """The check for a rule that picks, anew in each problem, the feature on which three agree.
+
+    `features` names a panel's features and leaves out any that is unclear. Neither they nor the
+    `rivals` may single out a rule panel.
+    """
+
+    def every_feature(panel: Panel) -> Mapping[Any, Hashable]:
+        return {**features(panel), **(rivals(panel) if rivals else {})}
+
+    return _AgreementOnOne(features, lambda a, b: bool(a.items() & b.items()), every_feature)
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """One odd-one-out task. `index` is its official number, and None for a task of your own."""
