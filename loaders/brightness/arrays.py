@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import struct
 import zipfile
 import zlib
 from pathlib import Path
@@ -30,9 +31,9 @@ def read_array(path: StrPath, *, numbers: bool = False) -> np.ndarray:
         if suffix in (".tif", ".tiff"):
             return _from_tiff(content, numbers)
         return _from_picture(content, numbers)
-    except NotImplementedError:
+    except NotImplementedError:  # Only scipy raises it: _from_tiff keeps to what tifffile can do.
         raise SightbenchError(f"{path} is in MATLAB's format 7.3. Save it with '-v7'.") from None
-    except (*UNREADABLE, MatReadError, IndexError, TypeError, SyntaxError) as error:
+    except (*UNREADABLE, MatReadError, IndexError, TypeError, SyntaxError, struct.error) as error:
         raise SightbenchError(
             f"{path} is not a whole {suffix or 'image'} file of numbers. Write it again as one 2-D "
             "array, in a .npy, .mat, .tif or .png file."

@@ -21,8 +21,8 @@ def checked_plane(values: ArrayLike, what: str) -> np.ndarray:
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
         raise SightbenchError(f"{what} is not an array of real numbers. Give a 2-D array.")
-    bad = np.argwhere(~np.isfinite(array)) if not np.isfinite(array).all() else ()
-    if len(bad) and array.ndim >= 2:
+    if array.ndim >= 2 and not np.isfinite(array).all():
+        bad = np.argwhere(~np.isfinite(array))
         raise SightbenchError(
             f"{what} has NaN or infinite values ({len(bad):,}), the first at row {bad[0][0]}, "
             f"column {bad[0][1]} (from 0). Replace them with numbers."

@@ -48,8 +48,7 @@ def checkerboard(rows: int, columns: int, check_deg: float) -> tuple[np.ndarray,
     mask = np.zeros((rows, columns), np.uint8)
     mask[rows // 2, [3, columns - 3 if columns % 2 else columns - 2]] = 1, 2
     checks = np.where(mask, 0.5, 1 - np.indices(mask.shape).sum(axis=0) % 2)
-    image, mask = (cells.repeat(check_px, 0).repeat(check_px, 1) for cells in (checks, mask))
-    return _on_field(image, mask)
+    return _on_field(*(cells.repeat(check_px, 0).repeat(check_px, 1) for cells in (checks, mask)))
 
 
 def centred(figure: np.ndarray, size_px: int, surround: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Model outputs on disk, as arrays and JSON, under a key of the model, its parameters and pixels."""
+"""Model outputs on disk, as arrays and JSON, keyed on the model, its parameters and the pixels."""
 
 from __future__ import annotations
 

@@ -33,7 +33,8 @@ def differences_of(submission: Submission, output: Output) -> pd.DataFrame:
                 mean, median = a["judgement"] if a["valid"] else np.nan, np.nan
             else:
                 b = given[item.id, second]
-                mean, median = (difference(a[by], b[by], a["scale"]) for by in ("mean", "median"))
+                mean = float(difference(a["mean"], b["mean"], a["scale"]))
+                median = float(difference(a["median"], b["median"], a["scale"]))
             rows.append(
                 {
                     "id": item.id,
@@ -43,7 +44,7 @@ def differences_of(submission: Submission, output: Output) -> pd.DataFrame:
                     "turned": item.turned,
                     "targets": f"{first} − {second}",
                     "mean": float(mean),
-                    "median": float(median),
+                    "median": median,
                     "expected_sign": item.expected_sign,
                     "basis": finding.basis,
                     "stratum": finding.stratum,

@@ -32,7 +32,8 @@ def overview(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
     """Each model's difference on each stimulus, marked by its agreement with people."""
     if all(items_of(result.manifest.config)[0].parameters for result in results):
         return sweep(results)
-    columns, signs = [], {}
+    columns = []
+    signs: dict[str, float] = {}
     for result in results:
         table = result.tables["differences"]
         table = table[~table.turned] if not table.turned.all() else table

@@ -89,7 +89,7 @@ def _show(axes: Axes, values: np.ndarray, mask: np.ndarray | None, **style: Any)
     shown = axes.imshow(values, **style)
     axes.set(xticks=[], yticks=[])
     for target in range(1, int(mask.max()) + 1) if mask is not None else ():
-        inside = mask == target
+        inside = np.asarray(mask == target)
         # Tracing only the target's own box is many times quicker than the whole image.
         rows, columns = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
         y, x = (np.arange(found[0] - 1, found[-1] + 2) for found in (rows, columns))

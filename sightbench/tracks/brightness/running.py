@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,8 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import describe
 from sightbench.core.options import Selection
-from sightbench.core.parallel import parallel_map
-from sightbench.core.progress import progress
+from sightbench.core.resuming import run_pieces
 from sightbench.core.submission import Submission
-from sightbench.core.version import VERSION
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import Item, config_digest, items_of
 from sightbench.loaders.brightness.drawing import draw
@@ -35,24 +32,17 @@ def run(model: Any, selection: Selection[BrightnessOptions]) -> Submission:
         if not makes_maps:
             raise SightbenchError(f"{name} makes no maps to draw. Leave out --figures.")
         files.check_writable(options.figures / "figure.png")
-    items = scored_items(config) if makes_maps else items_of(config)
-    items = tuple(chosen_items(items, config, options.stimuli))
+    offered = scored_items(config) if makes_maps else items_of(config)
+    items = {item.id: item for item in chosen_items(offered, config, options.stimuli)}
 
-    def predict(item: Item) -> Rows:
+    def predict(identifier: str) -> Rows:
         if makes_maps:
-            return _read_map(model, name, item, options.figures)
-        return _ask(model, name, item)
+            return _read_map(model, name, items[identifier], options.figures)
+        return _ask(model, name, items[identifier])
 
-    journal = _Journal(model, config, options)
-    done = journal.read()
-    waiting = [item for item in items if item.id not in done]
-    workers = options.workers or (None if getattr(model, "parallel", False) is True else 1)
-    predicted = parallel_map(predict, waiting, workers)
-    for rows in progress(predicted, f"{name} on {config}", len(waiting), "image"):
-        done[rows[0][0]] = rows
-        journal.add(rows)
-    rows = [row for item in items for row in done[item.id]]
-    journal.discard()
+    key = [config_digest(config), options.model_dump(mode="json", exclude={"workers"})]
+    done = run_pieces(model, predict, list(items), key=key, workers=options.workers, unit="image")
+    rows = [row for piece in done for row in piece]
     return submission_of(describe(model), config, "map" if makes_maps else "judgement", rows)
 
 
@@ -82,38 +72,3 @@ def _ask(model: Any, name: str, item: Item) -> Rows:
         sign = np.nan if reply is None else np.sign(float(reply))
         rows.append([item.id, first, int(np.nan_to_num(sign)), not np.isnan(sign)])
     return rows
-
-
-class _Journal:
-    """The stimuli that an interrupted run had finished.
-
-    Only our own models and those with a revision have one: another's code may have changed.
-    """
-
-    def __init__(self, model: object, config: str, options: BrightnessOptions) -> None:
-        info, module = describe(model), type(model).__module__
-        asked = options.model_dump(mode="json", exclude={"workers"})
-        key = files.digest([VERSION, module, info.model_dump(), config_digest(config), asked])
-        self._kept = info.revision is not None or module.startswith("sightbench.")
-        self._path = files.home() / "brightness" / "runs" / f"{key}.jsonl"
-
-    def read(self) -> dict[str, Rows]:
-        lines = self._path.read_bytes().splitlines() if self._path.is_file() else []
-        done = {}
-        for line in lines:
-            try:
-                rows = json.loads(line)
-            except ValueError:  # The run ended in the middle of this line.
-                continue
-            done[rows[0][0]] = rows
-        return done
-
-    def add(self, rows: Rows) -> None:
-        if self._kept:
-            files.check_writable(self._path)
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a") as journal:
-                journal.write(f"\n{json.dumps(rows)}")
-
-    def discard(self) -> None:
-        self._path.unlink(missing_ok=True)

@@ -1,0 +1,203 @@
+"""BRENCH's interface, and the absence of its faults."""
+
+import runpy
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import sightbench as sb
+from sightbench import brench
+from sightbench.baselines.brightness import odog as odog_module
+from sightbench.brench.cache import OutputCache
+from sightbench.brench.utils.adapters import domijan2015, flodog, lodog, odog
+from sightbench.core.errors import SightbenchError, SightbenchWarning
+
+IMAGE = np.arange(24).reshape(4, 6) / 255
+calls = []
+
+
+def scaled(params, image):
+    calls.append(1)
+    return {"image": image * params["gain"], "more": {1: (np.float32(2), [None, "x"])}}
+
+
+def model(name="mine", function=scaled, **params):
+    return {"name": name, "model_func": function, "params": params}
+
+
+def marked(targets=2, image=IMAGE):
+    mask = np.zeros(image.shape, int)
+    mask.flat[:targets] = np.arange(1, targets + 1)
+    return SimpleNamespace(img=image, target_mask=mask)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_minimal_call_takes_stimupy_and_returns_every_output(tmp_path, monkeypatch):
+    from stimupy.papers.domijan2015 import grating
+
+    monkeypatch.chdir(tmp_path)
+    models = [model("domijan2015", domijan2015, S=20), model("odog", odog)]
+    outputs = brench.run(models, {"grating": grating})
+    stim = outputs["input_stimuli"]["grating"]
+    assert list(outputs) == ["input_stimuli", "domijan2015", "odog"]
+    assert stim.img is stim["img"]
+    for name, ours in (("domijan2015", "domijan"), ("odog", "odog")):
+        expected = sb.load_model(ours).predict(stim.img, ppd=10)
+        np.testing.assert_array_equal(outputs[name]["grating"]["image"], expected)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_adapter_is_a_function_of_params_and_image():
+    expected = sb.load_model("lodog", window_deg=4).predict(IMAGE, ppd=2)
+    np.testing.assert_array_equal(lodog({"window_deg": 4, "ppd": 2}, IMAGE)["image"], expected)
+    with pytest.raises(SightbenchError, match="Did you mean 'window_deg'"):
+        lodog({"window": 4}, IMAGE)
+
+
+def test_stimuli_may_be_files_arrays_or_of_a_declared_range(tmp_path):
+    Image.fromarray(np.rint(IMAGE * 255).astype(np.uint8)).save(tmp_path / "image.png")
+    Image.fromarray(marked().target_mask.astype(np.uint8)).save(tmp_path / "mask.png")
+    stimuli = {
+        "file": str(tmp_path / "image.png"),
+        "files": brench.Stimulus(tmp_path / "image.png", tmp_path / "mask.png"),
+        "array": lambda: IMAGE,
+        "declared": {"img": IMAGE * 100, "input_range": (0, 100)},
+    }
+    outputs = brench.run(model(gain=1), stimuli)
+    for output in outputs["mine"].values():
+        np.testing.assert_allclose(output["image"], IMAGE)
+    with pytest.raises(SightbenchError, match=r"'file' has no targets.*target_mask"):
+        brench.target_table(outputs)
+
+
+@pytest.mark.parametrize(
+    ("models", "stimulus", "message"),
+    [
+        ([], marked(image=IMAGE * 255), "'bad' has intensities from 0 to 23"),
+        ([], {"img": IMAGE, "target_mask": marked().target_mask * 2}, "'bad' has a gap"),
+        ([], {"picture": IMAGE}, "'bad' has no img"),
+        ([model("odog", odog)], marked(), "'bad', for model 'odog', has no ppd"),
+        ([model()], marked(), "'mine' is taken"),
+        ([{"name": "other"}], marked(), "Model 2 needs"),
+    ],
+)
+def test_bad_input_is_named_before_any_work(models, stimulus, message):
+    calls.clear()
+    with pytest.raises(SightbenchError, match=message):
+        brench.run([model(gain=1), *models], {"good": {"img": IMAGE, "ppd": 1}, "bad": stimulus})
+    assert not calls
+
+
+def test_the_callbacks_follow_the_outputs(tmp_path):
+    seen, stim = [], marked()
+    outputs = brench.run(
+        [model(gain=1)], {"a": stim}, lambda *given: seen.append(given), seen.append, tmp_path
+    )
+    assert seen == [("mine", "a", outputs["mine"]["a"], stim, tmp_path), tmp_path]
+
+
+def test_the_cache_is_keyed_on_parameters_pixels_and_code(tmp_path):
+    def computes(configured, image=IMAGE):
+        calls.clear()
+        output = brench.run([configured], {"a": image}, outputs_dir=tmp_path, load=True)
+        assert output["mine"]["a"]["more"] == {1: (2, [None, "x"])}
+        return bool(calls)
+
+    def times(gain):
+        return model(function=lambda params, image: scaled({"gain": gain}, image))
+
+    assert [computes(model(gain=gain)) for gain in (1, 1, 2, 1)] == [True, False, True, False]
+    assert computes(model(gain=1), IMAGE[::-1])
+    assert [computes(times(gain)) for gain in (1, 2, 1)] == [True, True, False]
+    for path in tmp_path.rglob("*.*"):
+        with np.load(path, allow_pickle=False) as arrays:
+            assert all(not array.dtype.hasobject for array in arrays.values())
+        path.write_bytes(path.read_bytes()[:99])
+    assert computes(model(gain=1))
+
+
+def test_our_models_are_cached_by_resolution(tmp_path):
+    for ppd in (2, 4, 2):
+        outputs = brench.run(model("odog", odog), {"a": IMAGE}, None, None, tmp_path, True, ppd=ppd)
+        expected = sb.load_model("odog").predict(IMAGE, ppd)
+        np.testing.assert_array_equal(outputs["odog"]["a"]["image"], expected)
+    assert len(list(tmp_path.rglob("*.npz"))) == 2
+
+
+def test_a_cache_entry_of_format_one_is_read(tmp_path):
+    entry = '["dict", [["tuple", [["plain", "image"], ["array", "array_0"]]]]]'
+    np.savez(tmp_path / "k.npz", record=f'{{"format_version":1,"output":{entry}}}', array_0=IMAGE)
+    np.testing.assert_array_equal(OutputCache(tmp_path).load("k")["image"], IMAGE)
+
+
+def test_an_output_that_needs_pickle_is_returned_but_not_saved(tmp_path):
+    odd = model(function=lambda params, image: {"image": image, "state": SimpleNamespace()})
+    with pytest.warns(SightbenchWarning, match="not saved"):
+        assert "state" in brench.run([odd], {"a": IMAGE}, outputs_dir=tmp_path)["mine"]["a"]
+    assert not list(tmp_path.rglob("*.npz"))
+
+
+def test_models_share_one_images_responses(monkeypatch):
+    made, original = [], odog_module.Responses
+    monkeypatch.setattr(odog_module, "Responses", lambda *given: made.append(1) or original(*given))
+    models = [model(str(index), each) for index, each in enumerate((odog, lodog, flodog))]
+    brench.run(models, {"a": IMAGE, "b": 1 - IMAGE}, ppd=2)
+    assert len(made) == 2
+
+
+def test_any_number_of_targets_and_any_name_make_a_table(tmp_path):
+    stimuli = {f"$s-{count}/": marked(count) for count in (2, 1, 3, 4)}
+    brench.run([model("stale", gain=9)], stimuli, outputs_dir=tmp_path)
+    outputs = brench.run([model("=a-b", gain=255)], stimuli, outputs_dir=tmp_path)
+    table = brench.write_report(outputs, tmp_path)
+    labels = ["$s-2/", "$s-1/", "$s-3/", "$s-3/ (2 − 3)", "$s-4/", "$s-4/ (3 − 4)"]
+    assert (list(table.index), list(table)) == (labels, ["=a-b"])
+    np.testing.assert_allclose(table["=a-b"], [-1, np.nan, -1, -1, -1, -1])
+    assert len(pd.read_csv(tmp_path / "targets.csv")) == 10
+    assert len(list((tmp_path / "maps").glob("*/*.png"))) == 4
+
+
+def test_normalising_is_by_exact_name_and_never_silent():
+    stimuli = {"WE_thick_old": marked(), "WE_thick": marked(image=2 * IMAGE)}
+    outputs = brench.run([model(gain=1)], stimuli | {"flat": marked(image=0 * IMAGE)})
+    table = brench.difference_table(outputs, normalise_by="WE_thick")
+    assert (list(table["mine"]), table.index.name) == (
+        [-0.5, -1, 0],
+        "median difference over WE_thick",
+    )
+    for name, message in (("we_thick", "Did you mean"), ("flat", "flat, for mine, is 0")):
+        with pytest.raises(SightbenchError, match=message):
+            brench.difference_table(outputs, normalise_by=name)
+    del outputs["mine"]["flat"]
+    with pytest.raises(SightbenchError, match="no output for 'flat'"):
+        brench.difference_table(outputs)
+
+
+def test_importing_loads_no_stimulus_package_or_compiler(python):
+    code = "import sys, sightbench.brench.run; print(callable(sightbench.brench.run), *sys.modules)"
+    is_function, *loaded = python(code).split()
+    assert is_function == "True"
+    assert not {"stimupy", "numba", "datasets", "matplotlib"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("name", "models", "stimuli"), [("rhs2007", 3, 21), ("combined", 4, 33), ("ecvp21", 6, 10)]
+)
+def test_the_long_examples_are_configured(root, monkeypatch, name, models, stimuli):
+    monkeypatch.syspath_prepend(root / "examples" / "brench")
+    example = runpy.run_path(root / "examples" / "brench" / f"{name}.py")
+    assert len(example["stimuli"]) == stimuli
+    assert len(brench.run(example["models"], {"a": IMAGE})) == models + 1
+
+
+@pytest.mark.parametrize(("name", "rows"), [("domijan2015", 12), ("checkerboard_sweep", 2)])
+def test_the_short_examples_end_in_tables_and_figures(root, tmp_path, monkeypatch, name, rows):
+    monkeypatch.setattr(sys, "argv", [name, str(tmp_path)])
+    runpy.run_path(root / "examples" / "brench" / f"{name}.py", run_name="__main__")
+    assert len(pd.read_csv(tmp_path / "differences.csv").dropna()) == rows
+    suffixes = {path.suffix for path in tmp_path.glob("*.*")}
+    assert suffixes == {".csv", ".tex", ".png", ".svg", ".pdf"}
