@@ -7,15 +7,12 @@ from functools import partial
 from math import exp, log
 from typing import TypeVar
 
-from sightbench.loaders.cvr.grammar import Colour, Draw, Kind, Shape, groups, same_size
+from sightbench.loaders.cvr.grammar import Colour, Draw, Shape, groups, same_size
 
 T = TypeVar("T")
 
 SIZE_STEP = 1.35
 SMALLEST = 0.055
-
-# On the small objects of a crowd these edges are under a pixel long, so finer ones would not show.
-CROWD = Kind(0.02, 0.05)
 
 SIZES_APART = "Size classes are at least 35% apart, and no object is under 7 pixels wide."
 UNLIKE = "Different contours are visibly unlike; the original sets no minimum difference."

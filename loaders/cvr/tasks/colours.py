@@ -32,7 +32,6 @@ from sightbench.loaders.cvr.grammar import (
     task,
 )
 from sightbench.loaders.cvr.tasks._classes import (
-    CROWD,
     SIZES_APART,
     UNLIKE,
     repeated,
@@ -109,7 +108,7 @@ def task_color_color_2(d: Draw) -> Scene:
         hues = [d.other_hue(hue) if k < strays else hue for k in range(count)]
         colours = [Colour(hue, d.uniform(0.3, 1), d.uniform(*values)) for hue in hues]
         most = 0.9 / d.by(count, sqrt(2 * count))
-        return scatter(d, [Shape(d.contour(CROWD), d.uniform(most / 3, most), c) for c in colours])
+        return scatter(d, [Shape(d.contour(), d.uniform(most / 3, most), c) for c in colours])
 
     return scene
 
@@ -181,7 +180,7 @@ def coloured_families(
         counts = census[d.panel]
         colours = list(map(tint, d.hues(palette(counts))))
         worn = spoil(d, colours, counts) if odd else wear(colours, counts)
-        objects = zip(repeated(d.contours(families, CROWD), counts), worn, strict=True)
+        objects = zip(repeated(d.contours(families), counts), worn, strict=True)
         root = sqrt(len(worn))
         return scatter(d, [Shape(c, scale() / root, colour, *pose()) for c, colour in objects])
 
@@ -316,7 +315,7 @@ def task_size_color_1(d: Draw) -> Scene:
 def task_size_color_2(d: Draw) -> Scene:
     counts = [d.integer(2, 3) for _ in range(d.integer(2, d.by(4, 5)))]
     ratios = repeated(size_ladder(d, len(counts), span=d.by(3.3, 1.7)), counts)
-    contour = d.per(partial(d.contour, CROWD), "panel", gen="object")
+    contour = d.per(d.contour, "panel", gen="object")
     tint = tints(d, d.by("", "value"), muted=d.gen)
 
     def scene(odd: bool) -> list[Shape]:

@@ -31,7 +31,6 @@ from sightbench.loaders.cvr.grammar import (
 from sightbench.loaders.cvr.tasks._classes import UNLIKE
 
 ASYMMETRIC = "Nearly symmetric contours, whose pose would not show, are not used."
-SIZE_BY_PANEL = "Size varies by panel, so that ink does not tell which shape is doubled."
 
 same_when_turned = partial(same_shape, turn=True)
 
@@ -46,11 +45,11 @@ def twins_beside_a_loner(panel: Panel, same: Callable[[Shape, Shape], bool]) -> 
     "Of two shapes, the same one appears twice, however its copies are turned.",
     "shape rotation",
     agree(lambda panel: twins_beside_a_loner(panel, same_when_turned)[0], same_when_turned),
-    departures=(UNLIKE, SIZE_BY_PANEL),
+    departures=UNLIKE,
 )
 def task_shape_rot_1(d: Draw) -> Scene:
     usual, other = d.contours(2)
-    size = d.per(lambda: d.uniform(0.15, 0.3), "panel", gen="object")
+    size = d.per(lambda: d.uniform(0.15, 0.3), "problem", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
@@ -70,7 +69,11 @@ def shape_with_a_mirror_image(panel: Panel) -> Shape:
     "Of two shapes, the same one is joined by its mirror image.",
     "shape flip rotation",
     agree(shape_with_a_mirror_image, same_contour),
-    departures=(UNLIKE, ASYMMETRIC, SIZE_BY_PANEL),
+    departures=(
+        UNLIKE,
+        ASYMMETRIC,
+        "Size varies by panel, or ink would tell which shape is doubled.",
+    ),
 )
 def task_shape_flip_1(d: Draw) -> Scene:
     contours = d.contours(2, asymmetric=True)

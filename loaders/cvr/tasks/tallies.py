@@ -20,7 +20,6 @@ from sightbench.loaders.cvr.grammar import (
     task,
 )
 from sightbench.loaders.cvr.tasks._classes import (
-    CROWD,
     SIZES_APART,
     UNLIKE,
     repeated,
@@ -34,6 +33,7 @@ Census = list[list[int]]  # For each panel, the number of objects in each class.
 Same = Callable[[Shape, Shape], bool]
 
 DRAWN_ALIKE = "Rule and odd counts come from one distribution, so a class of one marks neither."
+SIZE_BY_PANEL = "Size varies by panel, or the three rule panels would have nearly equal ink."
 
 
 def members_per_class(same: Same) -> Callable[[Panel], tuple[int, ...]]:
@@ -75,7 +75,7 @@ def under_twice(d: Draw, numbers: Sequence[int]) -> int:
 def sorted_by_size(
     d: Draw, census: Census, ladder: Callable[[], list[float]], scale: float
 ) -> Scene:
-    contour = d.per(partial(d.contour, CROWD), "panel", gen="object")
+    contour = d.per(d.contour, "panel", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
@@ -117,7 +117,7 @@ def sorted_by_shape(d: Draw, census: Census) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
-        contours = repeated(d.contours(len(census[d.panel]), CROWD), census[d.panel])
+        contours = repeated(d.contours(len(census[d.panel])), census[d.panel])
         return scatter(d, [Shape(contour, size(), colour()) for contour in contours])
 
     return scene
@@ -144,18 +144,17 @@ def task_shape_count_2(d: Draw) -> Scene:
     return sorted_by_shape(d, other_classes(d, 4, partial(under_twice, d)))
 
 
-def sorted_in_any_pose(
-    d: Draw, scale: Callable[[], float], pose: Callable[[], tuple[float, bool]]
-) -> Scene:
+def sorted_in_any_pose(d: Draw, largest: float, pose: Callable[[], tuple[float, bool]]) -> Scene:
     total = d.integer(*d.by((4, 6), (5, 8)))
     classes = d.integer(2, 3) if total >= 6 else 2
     census = other_members(d, total, classes)
+    size = d.per(lambda: largest * d.uniform(2 / 3, 1) / sqrt(total), "panel", gen="object")
     contours = d.per(lambda: d.contours(classes), "problem", gen="panel")
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
         copies = repeated(contours(), census[d.panel])
-        return scatter(d, [Shape(c, scale() / sqrt(total), colour(), *pose()) for c in copies])
+        return scatter(d, [Shape(c, size(), colour(), *pose()) for c in copies])
 
     return scene
 
@@ -165,11 +164,10 @@ def sorted_in_any_pose(
     "of members.",
     "shape rotation count",
     agree(members_per_class(partial(same_shape, turn=True))),
-    departures=(UNLIKE, "Objects are placed by their turned outlines."),
+    departures=(UNLIKE, SIZE_BY_PANEL, "Objects are placed by their turned outlines."),
 )
 def task_rot_count_1(d: Draw) -> Scene:
-    scale = d.per(lambda: d.uniform(0.4, 0.6), "problem", gen="object")
-    return sorted_in_any_pose(d, scale, lambda: (d.angle(), False))
+    return sorted_in_any_pose(d, 0.6, lambda: (d.angle(), False))
 
 
 @task(
@@ -177,11 +175,10 @@ def task_rot_count_1(d: Draw) -> Scene:
     "members.",
     "shape flip count",
     agree(members_per_class(partial(same_shape, flip=True))),
-    departures=(UNLIKE, "Size varies by panel, or the three rule panels would have equal ink."),
+    departures=(UNLIKE, SIZE_BY_PANEL),
 )
 def task_flip_count_1(d: Draw) -> Scene:
-    scale = d.per(lambda: d.uniform(0.4, 0.6) * d.by(1, 0.75), "panel", gen="object")
-    return sorted_in_any_pose(d, scale, lambda: (0, d.chance()))
+    return sorted_in_any_pose(d, d.by(0.6, 0.45), lambda: (0, d.chance()))
 
 
 def sorted_by_colour(d: Draw, census: Census, largest: float) -> Scene:
@@ -190,7 +187,7 @@ def sorted_by_colour(d: Draw, census: Census, largest: float) -> Scene:
 
     def scene(odd: bool) -> list[Shape]:
         colours = repeated(map(tint, d.hues(len(census[d.panel]))), census[d.panel])
-        return scatter(d, [Shape(d.contour(CROWD), size(), colour) for colour in colours])
+        return scatter(d, [Shape(d.contour(), size(), colour) for colour in colours])
 
     return scene
 
