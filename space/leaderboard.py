@@ -52,7 +52,11 @@ class Leaderboard:
         """A verified run of a baseline in the store takes the place of the shipped one."""
         own = self.store.contents()
         run_again = {_row_name(entry) for entry in own.entries if entry.verified}
-        shipped = [e for e in self._baselines.contents().entries if _row_name(e) not in run_again]
+        shipped = [
+            dataclasses.replace(entry, verified=True)
+            for entry in self._baselines.contents().entries
+            if _row_name(entry) not in run_again
+        ]
         by_digest = {entry.digest: entry for entry in (*own.entries, *shipped)}
         return Contents(list(by_digest.values()), own.unreadable)
 

@@ -1,0 +1,79 @@
+"""Write the CVR task catalogue and the README's picture: python docs/generate.py"""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+import sightbench as sb
+from sightbench.loaders.cvr.grammar import Task
+from sightbench.loaders.cvr.human import HUMAN_ACCURACY
+from sightbench.loaders.cvr.problems import make_problem
+from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
+from sightbench.report.figures import PALETTE, new_figure
+
+DOCS = Path(__file__).parent
+
+_INTRODUCTION = """# The 103 CVR tasks
+
+<!-- Written by docs/generate.py from the registry. -->
+
+Each picture is a task's first test problem, with the odd panel last. The rule holds in the other
+three. An *exemption* names a cue that may solve the task, because the rule itself implies it. A
+*departure* says how the task differs from the original's, beyond [what all share](cvr.md). People's
+accuracy is as reported by Zerroug et al. (2022), on the original stimuli.
+"""
+
+
+def task_pictures() -> dict[str, bytes]:
+    return {_picture(name): make_problem(name, "test", 0).strip_png() for name in TASK_NAMES}
+
+
+def catalogue() -> str:
+    return "\n".join([_INTRODUCTION, *(_entry(get_task(name)) for name in TASK_NAMES)])
+
+
+def _picture(name: str) -> str:
+    return f"pictures/tasks/{name}.png"
+
+
+def _entry(task: Task) -> str:
+    facts = [f"Relations: {', '.join(task.relations)}."]
+    if human := HUMAN_ACCURACY.get(task.name):
+        facts.append(f"People: {human.accuracy:.1%} (n = {human.people}).")
+    facts += [f"Exemption, {cue}: {reason}" for cue, reason in task.exempt.items()]
+    facts += [f"Departure: {text}" for text in task.departures]
+    head = f"## {task.index} `{task.name}`\n\n{task.rule}\n\n![]({_picture(task.name)})\n\n"
+    return head + "".join(f"- {fact}\n" for fact in facts)
+
+
+def three_tracks() -> Figure:
+    figure = new_figure(10.5, 3.3)
+    reasoning, brightness, search = figure.subplots(1, 3, width_ratios=(1, 4 / 3, 4 / 3))
+    problem = sb.load_dataset("cvr", "task_inside", split="test", test_size=20)[4]
+    padded = np.pad(problem["panels"], [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=200)
+    reasoning.imshow(np.vstack([np.hstack(padded[:2]), np.hstack(padded[2:])]))
+    reasoning.set_title("Which is the odd one out?")
+    illusions = sb.load_dataset("brightness", "rhs2007", split="test", streaming=True)
+    white = np.array(next(iter(illusions))["image"])
+    brightness.imshow(white[320:704, 256:768], cmap="gray", vmin=0, vmax=1)
+    brightness.set_title("Which grey looks brighter?")
+    trial = sb.load_dataset("search", "arrays", split="test")[-1]
+    top, left, bottom, right = trial["target_box"]
+    search.imshow(trial["image"])
+    search.add_patch(
+        Rectangle((left, top), right - left, bottom - top, fill=False, ec=PALETTE[4], lw=2)
+    )
+    search.set_title("Where do the eyes go to find it?")
+    for axes in figure.axes:
+        axes.set_axis_off()
+    return figure
+
+
+if __name__ == "__main__":
+    (DOCS / "pictures" / "tasks").mkdir(parents=True, exist_ok=True)
+    for name, png in task_pictures().items():
+        (DOCS / name).write_bytes(png)
+    (DOCS / "cvr-tasks.md").write_text(catalogue(), encoding="utf-8")
+    three_tracks().savefig(DOCS / "pictures" / "tracks.png")
