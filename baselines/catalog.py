@@ -21,7 +21,7 @@ from sightbench.core.models import record_origin
 from sightbench.tracks import TRACK_NAMES
 
 ENTRY_POINT_GROUP = "sightbench.models"
-_TORCH_EXTRA = {"torch", "torchvision", "timm", "transformers", "accelerate", "safetensors"}
+_TORCH_EXTRA = {"torch", "torchvision", "timm", "transformers", "accelerate", "safetensors", "submitit"}
 
 
 def built_in(track: str) -> tuple[ModelEntry, ...]:

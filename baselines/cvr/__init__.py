@@ -2,6 +2,8 @@
 
 from sightbench.baselines.entry import ModelEntry
 
+_LEARNERS = f"{__name__}.learners"
+
 MODELS = (
     ModelEntry("chance", f"{__name__}.trivial:Chance", "guesses (trivial)", demo=True),
     ModelEntry(
@@ -10,4 +12,9 @@ MODELS = (
         "the panel that stands out in ink, centroid, colour or components (trivial)",
         demo=True,
     ),
+    ModelEntry("scl", f"{_LEARNERS}:Scl", "Scattering Compositional Learner (to train)"),
+    ModelEntry("wren", f"{_LEARNERS}:Wren", "Wild Relation Network (to train)"),
+    ModelEntry("scl_resnet18", f"{_LEARNERS}:SclResnet18", "SCL on a ResNet-18 (to train)"),
+    ModelEntry("resnet50", f"{_LEARNERS}:Resnet50", "ResNet-50, by panel similarity (to train)"),
+    ModelEntry("vit_small", f"{_LEARNERS}:VitSmall", "ViT-small, by panel similarity (to train)"),
 )

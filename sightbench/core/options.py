@@ -26,16 +26,17 @@ class Options(Typed):
 
 Checked = TypeVar("Checked", bound=BaseModel)
 TrackOptions = TypeVar("TrackOptions", bound=Options)
+ChosenOptions = TypeVar("ChosenOptions", bound=Options, covariant=True)
 
 
 @dataclass(frozen=True)
-class Selection(Generic[TrackOptions]):
+class Selection(Generic[ChosenOptions]):
     """A config and split that exist, with the folder and the options that go with them."""
 
     config: str
     split: str
     data_dir: Path | None
-    options: TrackOptions
+    options: ChosenOptions
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], what: str) -> Checked:

@@ -51,6 +51,12 @@ class Problems:
         decoded = decode_panels(pngs)
         return decoded.reshape(len(rows), 4, *decoded.shape[-3:])
 
+    def one_panel(self, indices: ArrayLike, places: ArrayLike) -> Panels:
+        """One panel of each of these problems, as (problems, height, width, 3)."""
+        rows = self._rows[np.asarray(indices)].tolist()
+        wanted = zip(rows, np.asarray(places).tolist(), strict=True)
+        return decode_panels([self._encoded[row][place]["bytes"].as_py() for row, place in wanted])
+
     def batches(self, size: int = 64) -> Iterator[tuple[Panels, NDArray[np.int64]]]:
         """(panels, labels), in order."""
         for start in range(0, len(self), size):

@@ -1,0 +1,1 @@
+"""Training on accelerate: one loop, its checkpoints, MoCo-v3, experiments and grids."""

@@ -1,0 +1,165 @@
+"""MoCo-v3 (Chen, Xie and He 2021): two views of a panel are drawn together, without labels."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from sightbench.baselines.cvr.layers import normalised
+from sightbench.baselines.training import loop
+from sightbench.baselines.training.state import Progress
+from sightbench.baselines.training.views import NOISE_PER_VIEW, view
+from sightbench.core.errors import SightbenchError
+from sightbench.core.stats import Floats
+from sightbench.tracks.cvr.presets import Schedule
+from sightbench.tracks.cvr.protocol import Problems
+
+_FIRST_MOMENTUM = 0.99
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimizer: Literal["lars", "adamw"]
+    rate_per_256: float
+    batch_size: int
+    weight_decay: float
+    warm_up_share: float
+    temperature: float
+    projector_layers: int
+    hidden: int = 4096
+    width: int = 256
+
+
+class Lars(torch.optim.Optimizer):
+    """You, Gitman and Ginsburg (2017). Biases and norms get neither decay nor a scaled rate."""
+
+    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+
+    def step(self, closure: Any = None) -> None:
+        with torch.no_grad():
+            for group in self.param_groups:
+                for weights in (p for p in group["params"] if p.grad is not None):
+                    update = weights.grad
+                    if weights.ndim > 1:
+                        update = update.add(weights, alpha=group["weight_decay"])
+                        size, change = weights.norm(), update.norm()
+                        update *= torch.where((size > 0) & (change > 0), 0.001 * size / change, 1)
+                    state = self.state[weights]
+                    if not state:
+                        state["velocity"] = torch.zeros_like(weights)
+                    weights.sub_(state["velocity"].mul_(0.9).add_(update), alpha=group["lr"])
+
+
+def _head(inputs: int, layers: int, recipe: Recipe, last_norm: bool) -> nn.Sequential:
+    parts: list[nn.Module] = []
+    for before, after in pairwise([inputs, *[recipe.hidden] * (layers - 1)]):
+        parts += [nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU()]
+    parts.append(nn.Linear(recipe.hidden, recipe.width, bias=False))
+    if last_norm:
+        parts.append(nn.BatchNorm1d(recipe.width, affine=False))
+    return nn.Sequential(*parts)
+
+
+class Moco(loop.Objective):
+    """Trains the network's `encoder`. `gather` joins a tensor's rows from every process."""
+
+    def __init__(
+        self,
+        encoder: nn.Module,
+        recipe: Recipe,
+        schedule: Schedule,
+        gather: Callable[[Tensor], Tensor],
+        process: int,
+    ) -> None:
+        super().__init__()
+        self.recipe, self.schedule, self.gather, self.process = recipe, schedule, gather, process
+        self.network = encoder
+        self.projector = _head(encoder.num_features, recipe.projector_layers, recipe, True)
+        # As in the authors' code, only a transformer's predictor ends in a batch norm.
+        self.predictor = _head(recipe.width, 2, recipe, recipe.optimizer == "adamw")
+        self.follower = copy.deepcopy(self._leader()).requires_grad_(False)
+
+    def _leader(self) -> nn.Module:
+        return nn.Sequential(self.network, self.projector)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        kind = Lars if self.recipe.optimizer == "lars" else torch.optim.AdamW
+        return kind(trained, lr=self.rate(0), weight_decay=self.recipe.weight_decay)
+
+    def rate(self, step: int) -> float:
+        """Rises in a line, and then falls by a cosine."""
+        peak = self.recipe.rate_per_256 * self.schedule.batch_size / 256
+        share, warm = step / self.schedule.steps, self.recipe.warm_up_share
+        return peak * (share / warm if share < warm else _cosine((share - warm) / (1 - warm)))
+
+    def momentum(self, step: int) -> float:
+        return 1 - (1 - _FIRST_MOMENTUM) * _cosine(step / self.schedule.steps)
+
+    def before_step(self, step: int, optimizer: torch.optim.Optimizer) -> None:
+        for group in optimizer.param_groups:
+            group["lr"] = self.rate(step)
+        pairs = zip(self.follower.parameters(), self._leader().parameters(), strict=True)
+        with torch.no_grad():
+            for following, leading in pairs:
+                following.lerp_(leading, 1 - self.momentum(step))
+
+    def forward(self, panels: Tensor, noise: Tensor) -> Tensor:
+        with torch.autocast(panels.device.type, enabled=False):
+            images = normalised(panels)
+            views = [view(images, numbers) for numbers in noise.split(NOISE_PER_VIEW, dim=1)]
+        queries = [self.predictor(self.projector(self.network(each))) for each in views]
+        with torch.no_grad():
+            keys = [self.follower(each) for each in views]
+        return self._contrast(queries[0], keys[1]) + self._contrast(queries[1], keys[0])
+
+    def _contrast(self, queries: Tensor, keys: Tensor) -> Tensor:
+        queries, keys = (nn.functional.normalize(each.float(), dim=1) for each in (queries, keys))
+        temperature, count = self.recipe.temperature, len(queries)
+        logits = (queries @ self.gather(keys).T).float() / temperature
+        own = self.process * count + torch.arange(count, device=logits.device)
+        return 2 * temperature * nn.functional.cross_entropy(logits, own)
+
+
+def _cosine(share: float) -> float:
+    return (1 + math.cos(math.pi * share)) / 2
+
+
+def pretrain(
+    encoder: nn.Module,
+    recipe: Recipe,
+    problems: Problems,
+    schedule: Schedule,
+    accelerator: Accelerator,
+    *,
+    seed: int = 0,
+    **options: Any,
+) -> Progress:
+    """On the first panel of each problem that is not the odd one. `options` go to the loop."""
+    processes = accelerator.num_processes
+    if schedule.batch_size % processes or schedule.batch_size < 2 * processes:
+        raise SightbenchError(
+            f"MoCo cannot share a batch of {schedule.batch_size} among {processes} process(es). "
+            f"Give a --batch-size that is a multiple of {processes}, and at least {2 * processes}."
+        )
+
+    def read(indices: loop.Indices, noise: Floats) -> tuple[Any, Any]:
+        first = (problems.labels[indices] == 0).astype(int)
+        return problems.one_panel(indices, first), noise.astype("float32")
+
+    with loop.forked_randomness():
+        torch.default_generator.manual_seed(seed + 1)
+        objective = Moco(encoder, recipe, schedule, accelerator.gather, accelerator.process_index)
+    if processes > 1 and accelerator.device.type == "cuda":
+        objective = nn.SyncBatchNorm.convert_sync_batchnorm(objective)
+    batches = loop.Batches(len(problems), read, whole=True)
+    return loop.fit(objective, batches, schedule, accelerator, seed=seed, **options)

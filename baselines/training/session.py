@@ -1,0 +1,102 @@
+"""Where training runs: the device, the precision, the processes and the trackers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
+from pydantic import Field
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.options import Typed
+
+
+class Session(Typed):
+    """`log_with` holds accelerate's trackers, by name or as objects. `save_every` is in seconds."""
+
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    runs: Path | None = None
+    log_with: tuple[Any, ...] = ()
+    save_every: float = Field(60, ge=0)
+
+    @property
+    def folder(self) -> Path:
+        return self.runs.expanduser().absolute() if self.runs else files.home() / "runs"
+
+    def accelerator(self) -> Accelerator:
+        """A new one for each run, because an accelerator holds on to all that it has prepared."""
+        kind = device_kind()
+        precision = best_precision(kind) if self.precision == "auto" else self.precision
+        if precision == "fp16" and kind != "cuda":
+            raise SightbenchError("fp16 needs a CUDA device. Leave out --precision.")
+        mixed = "no" if precision == "fp32" else precision
+        if AcceleratorState._shared_state and AcceleratorState().mixed_precision != mixed:
+            AcceleratorState._reset_state()  # accelerate has no public way to change precision.
+        if kind == "cuda":
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.backends.cudnn.benchmark = False
+            torch.backends.cudnn.deterministic = True
+        # Without cpu=True, processes launched on a CPU would each train a copy of their own.
+        return Accelerator(
+            cpu=kind == "cpu",
+            mixed_precision=mixed,
+            log_with=self._trackers() or None,
+            project_dir=str(self.folder / "logs"),
+        )
+
+    def _trackers(self) -> list[Any]:
+        """accelerate would pass over a tracker that is not installed, without a word."""
+        installed = [str(tracker) for tracker in get_available_trackers()]
+        for name in (tracker for tracker in self.log_with if isinstance(tracker, str)):
+            if name not in LOGGER_TYPE_TO_CLASS:
+                raise unknown_name("tracker", name, LOGGER_TYPE_TO_CLASS)
+            if name not in installed:
+                raise SightbenchError(
+                    f"The tracker {name} is not installed. Run: pip install {name}"
+                )
+        return list(self.log_with)
+
+
+def device_kind() -> str:
+    if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
+        return "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def best_precision(kind: str) -> str:
+    """Half precision only where the hardware has it: emulated, it is several times slower."""
+    if kind == "cuda":
+        generation = torch.cuda.get_device_capability()[0]
+        return "bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32"
+    has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return "bf16" if kind == "cpu" and has_bf16() else "fp32"
+
+
+def hardware(accelerator: Accelerator) -> dict[str, Any]:
+    mixed = accelerator.mixed_precision
+    return {
+        "device": accelerator.device.type,
+        "precision": "fp32" if mixed == "no" else mixed,
+        "processes": accelerator.num_processes,
+    }
+
+
+@contextmanager
+def tracked(accelerator: Accelerator, name: str, settings: Mapping[str, Any]) -> Iterator[None]:
+    accelerator.init_trackers(name, config=dict(settings))
+    try:
+        yield
+    finally:
+        # Not end_training, which would also disband the processes before the next run.
+        for tracker in accelerator.trackers:
+            tracker.finish()
