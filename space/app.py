@@ -53,7 +53,7 @@ def build_page(leaderboard: Leaderboard) -> gr.Blocks:
 
 def _submission_form(leaderboard: Leaderboard, views: dict[str, BoardView]) -> None:
     gr.Markdown(_HOW_TO_SUBMIT)
-    file = gr.File(label="Submission or plain file", height=160)
+    file = gr.File(label="Submission or plain file", height=160, elem_id="upload")
     with gr.Row():
         name = gr.Textbox("", label="Model name", info="Replaces the name in the file")
         tracks = [("as the file says", ""), *((each.title, each.name) for each in all_tracks())]

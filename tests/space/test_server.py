@@ -57,7 +57,7 @@ def test_the_form_scores_an_upload_and_ranks_it(page, answers, tmp_path):
     name = "<img src=x onerror=alert(1)> **mine**"
     outcome = page.locator("#outcome textarea")
     page.get_by_role("tab", name="Submit").click()
-    page.locator("input[type=file]").set_input_files(answers(tmp_path / "mine.csv", 1000))
+    page.locator("#upload input[type=file]").set_input_files(answers(tmp_path / "mine.csv", 1000))
     expect(page.get_by_label("mine.csv").first).to_be_visible()
     page.get_by_label("Model name").fill(name)
     page.get_by_role("button", name="Score and submit").click()
