@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -67,3 +68,39 @@ def python():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def search_folder(tmp_path):
+    """A ViSioNS folder of four generated scenes, with three simulated subjects."""
+    import numpy as np
+    from PIL import Image
+
+    rng = np.random.default_rng(0)
+    folder = tmp_path / "Datasets" / "Rooms"
+    for name in ("images", "targets", "human_scanpaths"):
+        (folder / name).mkdir(parents=True)
+    frame = {"image_height": 96, "image_width": 128}
+    trials, people = [], {"01": {}, "02": {}, "10": {}}
+    for number in range(4):
+        image, top, left = f"room{number}.png", 8 + 20 * number, 104
+        scene = rng.integers(0, 200, (96, 128), dtype=np.uint8)
+        scene[top : top + 12, left : left + 12] = 255
+        Image.fromarray(scene).save(folder / "images" / image)
+        Image.fromarray(scene[top : top + 12, left : left + 12]).save(folder / "targets" / image)
+        trials.append(
+            {"image": image, "target": image, "target_object": "lamp" if number else "TBD"}
+            | {"target_matched_row": top, "target_matched_column": left}
+            | {"target_height": 12, "target_width": 12}
+            | {"initial_fixation_row": 48, "initial_fixation_column": 10}
+        )
+        for subject, records in people.items():
+            x, y = rng.uniform(0, 90, (2, 4)).round(1).tolist()
+            records[image] = frame | {"subject": subject, "target_found": True}
+            records[image] |= {"X": [*x, left + 6], "Y": [*y, top + 6]}
+    info = {"dataset_name": "Rooms Dataset", "max_scanpath_length": 8, "receptive_size": [4, 4]}
+    contents = {"dataset_info.json": info | frame, "trials_properties.json": trials}
+    contents |= {f"human_scanpaths/subj{who}_scanpaths.json": own for who, own in people.items()}
+    for name, content in contents.items():
+        (folder / name).write_text(json.dumps(content))
+    return folder

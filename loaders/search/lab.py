@@ -65,9 +65,12 @@ def import_table(
 
 
 def read_trial_list(
-    path: Path, scenes: Path | None, targets: Path | None
+    path: Path, scenes: Path | None, targets: Path | None, *, by_category: bool = False
 ) -> tuple[list[Item], list[str]]:
-    """The trials with a target, and the names of those without: no box, or not `present`."""
+    """The trials with a target, and the names of those without: no box, or not `present`.
+
+    With `by_category`, an image may have a trial for each category.
+    """
     table = read_table(path, ("image", "top", "left"), _OPTIONAL, _ALIASES)
     blank = np.full(len(table), np.nan)
     number = {
@@ -88,10 +91,11 @@ def read_trial_list(
     absent: list[str] = []
     for row, image in enumerate(table.texts("image")):
         place = table.place(row)
-        if image in items or image in absent:
+        key = f"{text['category'][row]}/{image}" if by_category else image
+        if key in items or key in absent:
             raise SightbenchError(f"{place}: {image!r} is repeated. Give each image one trial.")
         if not present[row]:
-            absent.append(image)
+            absent.append(key)
             continue
         if not (boxes[row, 2:] > boxes[row, :2]).all():
             raise SightbenchError(
@@ -108,7 +112,7 @@ def read_trial_list(
         x, y = map(int, np.where(np.isnan(start), (width // 2, height // 2), start))
         top, left, lower, further = map(int, boxes[row])
         target, category = text["target"][row], text["category"][row]
-        items[image] = Item(
+        items[key] = Item(
             id=image,
             size=(height, width),
             box=(top, left, lower, further),

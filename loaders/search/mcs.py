@@ -39,7 +39,7 @@ def import_mcs(
     limit: int = lab.DEFAULT_LIMIT,
 ) -> SearchData:
     """Keep the target-present trials, at 508 × 564, with `c` or `m` before each image's name."""
-    listed_items, _ = lab.read_trial_list(trials, scenes, targets)
+    listed_items, _ = lab.read_trial_list(trials, scenes, targets, by_category=True)
     items = {_prefixed(item): item for item in listed_items}
     recordings: dict[tuple[str, str], Recording] = {}
     absent = repeats = 0

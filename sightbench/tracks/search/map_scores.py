@@ -26,9 +26,13 @@ _RANGES = {"probability": (0, 1), "rank": (0, 1), "z": (-1e4, 1e4), "cell_probab
 
 @dataclass(frozen=True)
 class MapScores:
-    """`by_image` has a column a score, with gaps where an image has no fixation for it."""
+    """`by_image` has a column a score, with gaps where an image has no fixation for it.
+
+    The data has `expected` fixations to predict, on so many `images`.
+    """
 
     by_image: pd.DataFrame
+    images: int
     expected: int
     missing: int
     without_center_bias: str | None
@@ -75,7 +79,9 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
         search_maps.image_means(own["id"], own["subject"], published),
     ]
     by_image = pd.concat(parts, axis=1).sort_index()
-    return MapScores(by_image, len(expected), len(expected) - len(table), no_center)
+    return MapScores(
+        by_image, expected["id"].nunique(), len(expected), len(expected) - len(table), no_center
+    )
 
 
 def _for_these_people(submission: Submission, data: SearchData) -> pd.DataFrame:

@@ -8,7 +8,8 @@ frame and map shape, `people` each person's digest, and `examples` a few small m
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
-from sightbench.core.scanpaths import GRID, Scanpath, Size, move_box
+from sightbench.core.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
@@ -51,7 +52,36 @@ class Outcome:
     scanpaths: Sequence[Scanpath] = ()
     readings: Readings | None = None
     examples: Sequence[NDArray[np.uint8]] = ()
-    notes: Sequence[str] = field(default_factory=tuple)
+    notes: Sequence[str] = ()
+
+    def to_plain(self) -> dict[str, Any]:
+        """As a run keeps it until all trials are done."""
+        read = self.readings
+        rows = read and [read.subjects, read.index.tolist(), read.values.tolist(), read.map_shape]
+        return {
+            "id": self.id,
+            "sizes": [self.frame, self.receptive_size],
+            "scanpaths": [[path.fixations.tolist(), path.found] for path in self.scanpaths],
+            "readings": rows,
+            "examples": [levels.tolist() for levels in self.examples],
+            "notes": list(self.notes),
+        }
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any], data: SearchData) -> Outcome:
+        item = data.trials[plain["id"]]
+        frame, window = map(tuple, plain["sizes"])
+        box = move_box(item.box, item.size, frame)
+        scanpaths = [
+            Scanpath("", as_fixations(points), found, frame, window, box, data.limit)
+            for points, found in plain["scanpaths"]
+        ]
+        read = None
+        if plain["readings"]:
+            subjects, index, values, shape = plain["readings"]
+            read = Readings(subjects, np.array(index), np.array(values, np.float32), tuple(shape))
+        examples = [np.array(levels, np.uint8) for levels in plain["examples"]]
+        return cls(item.id, frame, window, scanpaths, read, examples, plain["notes"])
 
 
 def make_submission(

@@ -15,6 +15,8 @@ is optional: the attributes of `Declarations`, and these methods.
 As on every track, a model may have `name`, `role`, `trained_on` and `notes`. Here `notes`, a
 sentence or a list of them, is read after every trial, and each goes into the submission once.
 
+With `parallel = True` its trials run on all cores, and otherwise only if `workers` is given.
+
 Fixations are (x, y), that is (column, row), from the top left. Sizes are (height, width), and
 boxes (top, left, bottom, right).
 """

@@ -3,33 +3,23 @@
 from __future__ import annotations
 
 import copy
-import inspect
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import describe
-from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
-from sightbench.core.scanpaths import as_fixations, folds
+from sightbench.core.resuming import run_pieces
+from sightbench.core.scanpaths import folds
 from sightbench.core.submission import Submission
-from sightbench.core.version import VERSION
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.records import known_item
-from sightbench.metrics.search_maps import PriorityMap
 from sightbench.tracks.search import map_folders
-from sightbench.tracks.search.checkpoints import Checkpoints
 from sightbench.tracks.search.options import SearchOptions, SearchProtocol
 from sightbench.tracks.search.predictions import Outcome, make_submission
-from sightbench.tracks.search.protocol import Declarations, Searcher
-from sightbench.tracks.search.searching import Plan, run_trial, whole_scanpaths
-from sightbench.tracks.search.trials import accepts, spread, training_trials, trial_for
+from sightbench.tracks.search.protocol import Declarations
+from sightbench.tracks.search.searching import Plan, run_trial
+from sightbench.tracks.search.trials import spread, training_trials
 
 _EXAMPLES = 3
 
@@ -53,23 +43,21 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     learns = hasattr(model, "fit") and bool(data.subjects)
     models = fitted_models(model, data) if learns else [model, model]
     fold = folds(data.trials)
-    checkpoints = Checkpoints(_run_key(model, models, plan, names), data)
-    outcomes = checkpoints.load(names)
-    remaining = [image for image in names if image not in outcomes]
 
-    def work(image: str) -> Outcome:
-        outcome = run_trial(models[fold[image]], data.trials[image], plan)
-        checkpoints.save(outcome)
-        return outcome
+    def work(image: str) -> Any:
+        return run_trial(models[fold[image]], data.trials[image], plan).to_plain()
 
-    done = parallel_map(work, remaining, options.workers)
-    for outcome in progress(done, f"Running {name}", len(remaining), "trial"):
-        outcomes[outcome.id] = outcome
-    if not any(outcome.scanpaths or outcome.readings for outcome in outcomes.values()):
-        checkpoints.remove()
+    key = [
+        [data.digest, data.references_digest, data.mean_target_size, data.files_stamp()],
+        options.model_dump(mode="json", exclude={"workers"}),
+        repr(declared),
+    ]
+    done = run_pieces(model, work, names, key=key, workers=options.workers, unit="trial")
+    outcomes = [Outcome.from_plain(plain, data) for plain in done]
+    if not any(outcome.scanpaths or outcome.readings for outcome in outcomes):
         raise SightbenchError(f"{name} accepts no trial of {data.title}. Choose another dataset.")
     info = describe(models[0])
-    notes = [*info.notes, *(note for image in names for note in outcomes[image].notes)]
+    notes = [*info.notes, *(note for outcome in outcomes for note in outcome.notes)]
     role = "reference" if declared.reference else info.role
     protocol = SearchProtocol(
         given_box=declared.given_box,
@@ -77,10 +65,9 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
         subjects=tuple(subjects) if subjects != data.subjects else None,
     )
     described = info.model_copy(update={"notes": tuple(dict.fromkeys(notes)), "role": role})
-    submission = make_submission(outcomes.values(), data, config, described, protocol, options.seed)
+    submission = make_submission(outcomes, data, config, described, protocol, options.seed)
     if options.maps and "scanpaths" in submission.tables:
         map_folders.write_scanpaths(submission, data, options.maps / map_folders.SCANPATHS)
-    checkpoints.remove()
     return submission
 
 
@@ -99,41 +86,3 @@ def fitted_models(model: Any, data: SearchData) -> list[Any]:
         fresh.fit(training)
         models.append(fresh)
     return models
-
-
-def _run_key(model: object, models: Sequence[Any], plan: Plan, names: Sequence[str]) -> str:
-    """Covers the model's code, settings and first answers, the data, and the options."""
-    data = plan.data
-    sources = []
-    for kind in type(model).__mro__:
-        with suppress(OSError, TypeError):
-            sources.append(files.digest(Path(inspect.getfile(kind)).read_bytes()))
-    return files.digest(
-        [
-            VERSION,
-            describe(model).model_dump(mode="json", exclude={"notes"}),
-            repr(Declarations.of(model)),
-            sources,
-            [_first_answer(each, plan, names) for each in {id(m): m for m in models}.values()],
-            [data.digest, data.references_digest, data.mean_target_size, data.files_stamp()],
-            plan.options.model_dump(mode="json", exclude={"workers"}),
-        ]
-    )
-
-
-def _first_answer(model: Any, plan: Plan, names: Sequence[str]) -> str:
-    """Changed weights or helper code show here, as do most mistakes, before any worker starts."""
-    for image in names:
-        trial = trial_for(model, plan.data, plan.data.trials[image])
-        if Declarations.of(model).reference:
-            trial = replace(trial, others=(as_fixations(trial.start),))
-        if not accepts(model, trial):
-            continue
-        place = f"{plan.name} on {image}"
-        if not isinstance(model, Searcher):
-            return files.digest([path.tolist() for path in whole_scanpaths(model, trial, place)])
-        model.start(trial)
-        first = model.priority(as_fixations(trial.start))
-        values = PriorityMap(first, f"{place}: the map for fixation 1").on_grid
-        return files.digest((values / values.max()).astype(np.float16).tobytes())
-    return ""

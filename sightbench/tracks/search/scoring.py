@@ -50,6 +50,7 @@ def score_submission(submission: Submission, data: SearchData) -> Result:
     people = {image: data.people[image] for image in scanpaths if data.people.get(image)}
     scores |= _scanpath_scores(scanpaths, data) | (compared.scores() if compared else {})
     human = _human_scores(people, data) | (compared.human() if compared else {})
+    asked = maps.images if maps and not scanpaths else len(data.trials)
     predicted = set(scanpaths) | set(by_image.index)
     board = _board(data, protocol, "gain" in scores)
     order = [*MAP_SCORES[:1], *PATH_SCORES[:3], *MAP_SCORES[1:], *PATH_SCORES[3:], *scores]
@@ -57,9 +58,7 @@ def score_submission(submission: Submission, data: SearchData) -> Result:
     return Result(
         manifest=manifest,
         board=board,
-        coverage=Coverage(
-            expected=len(data.trials), unit="trials", missing=len(data.trials) - len(predicted)
-        ),
+        coverage=Coverage(expected=asked, unit="trials", missing=asked - len(predicted)),
         scores={name: scores[name] for name in order if name in scores},
         human={name: human[name] for name in [*order, *human] if name in human},
         unsupported=_unsupported(scores, data, maps, bool(scanpaths)),

@@ -50,7 +50,7 @@ def run_trial(model: Any, item: Item, plan: Plan) -> Outcome:
         return outcome
     ended = partial(_ended, trial=trial, item=item)
     if not isinstance(model, Searcher):
-        whole = whole_scanpaths(model, trial, place)
+        whole = _whole_scanpaths(model, trial, place)
         return replace(outcome, scanpaths=[*map(ended, whole)], notes=_notes(model))
     model.start(trial)
     map_after = _map_source(model, place)
@@ -152,7 +152,7 @@ def _pick(priority: PriorityMap, rng: np.random.Generator | None) -> int:
     return int(cumulative.searchsorted(rng.random() * cumulative[-1], "right"))
 
 
-def whole_scanpaths(model: Any, trial: Trial, place: str) -> list[Fixations]:
+def _whole_scanpaths(model: Any, trial: Trial, place: str) -> list[Fixations]:
     given = model.scanpaths(trial)
     try:
         is_single = len(given) > 0 and np.ndim(given[0]) == 1 and len(given[0]) == 2

@@ -1,0 +1,135 @@
+import csv
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import pytest
+
+import sightbench as sb
+from sightbench.loaders import downloads
+from sightbench.loaders.downloads import RemoteFile, fetch
+from sightbench.loaders.search import named
+
+CONTENT = bytes(range(256)) * 400
+
+
+def remote(name, content):
+    return RemoteFile(
+        name, f"lab/data/0abc/{name}", len(content), hashlib.sha256(content).hexdigest()
+    )
+
+
+FILE = remote("set/a b.bin", CONTENT)
+
+
+class Mirror(BaseHTTPRequestHandler):
+    """Serves `server.content`, after one request for each entry of `server.faults`."""
+
+    def do_GET(self):
+        server, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
+        server.starts.append(start)
+        fault = server.faults.pop(0) if server.faults else None
+        body = server.content.get(unquote(self.path[1:]))
+        if isinstance(fault, int) or body is None:
+            self.send_error(fault or 404)
+            return
+        start = 0 if fault == "whole" else start
+        body = {"wrong": body[::-1], "short": b"<html>", "long": body * 2}.get(fault, body)[start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[:10_000] if fault == "cut" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror(monkeypatch, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.content, server.faults, server.starts = {FILE.address: CONTENT}, [], []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("SIGHTBENCH_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("SIGHTBENCH_HOME", str(tmp_path / "home"))
+        monkeypatch.setattr(downloads, "PAUSES_S", (0, 0))
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("faults", "starts"),
+    [
+        ([], [0]),
+        ([503, 429], [0, 0, 0]),
+        (["cut"] * 4, [0, 10_000, 20_000, 30_000, 40_000]),
+        (["cut", "whole"], [0, 10_000]),
+        (["cut", 416], [0, 10_000, 0]),
+        (["wrong", "short"], [0, 0, 0]),
+        (["long"], [0, 0]),
+    ],
+)
+def test_a_file_arrives_whole_through_faults_and_only_once(mirror, tmp_path, faults, starts):
+    mirror.faults += faults
+    fetch([FILE], tmp_path, "the set")
+    fetch([FILE], tmp_path, "the set")
+    assert (tmp_path / FILE.name).read_bytes() == CONTENT
+    assert mirror.starts == starts
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"), [(["wrong"] * 9, "pinned SHA-256"), ([404], "404"), ([500] * 9, "500")]
+)
+def test_a_failure_leaves_no_bad_bytes(mirror, tmp_path, faults, message):
+    mirror.faults += faults
+    with pytest.raises(sb.SightbenchError, match=message):
+        fetch([FILE], tmp_path, "the set")
+    assert not (tmp_path / FILE.name).exists()
+    assert not any(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_a_later_call_resumes_and_mends_a_damaged_file(mirror, tmp_path):
+    mirror.faults += ["cut", 500, 500, 500]
+    with pytest.raises(sb.SightbenchError):
+        fetch([FILE], tmp_path, "the set")
+    fetch([FILE], tmp_path, "the set")
+    assert mirror.starts[-1] == 10_000
+    (tmp_path / FILE.name).write_bytes(CONTENT[::-1])
+    fetch([FILE], tmp_path, "the set")
+    assert (tmp_path / FILE.name).read_bytes() == CONTENT
+
+
+def test_a_named_dataset_downloads_on_first_use(mirror, search_folder, monkeypatch, cli, tmp_path):
+    paths = [path for path in search_folder.rglob("*") if path.is_file()]
+    pinned = [remote(f"People/{p.relative_to(search_folder)}", p.read_bytes()) for p in paths]
+    mirror.content = {file.address: p.read_bytes() for file, p in zip(pinned, paths, strict=True)}
+    monkeypatch.setattr(named, "pinned_files", lambda: pinned)
+    (tmp_path / "mine.csv").write_text("image,x,y\nroom0.png,10,48\nroom0.png,110,14\n")
+    assert sb.score(tmp_path / "mine.csv", "search", "people").scores["AUCperf"].value > 0.9
+    assert not list(named.download_folder().rglob("*.png"))
+    assert cli("download", "people").stdout.strip() == str(named.download_folder() / "People")
+    assert sb.load_dataset("search", "people", "test")[0]["image"].size == (128, 96)
+    assert len(mirror.starts) == len(pinned)
+
+
+def test_the_real_pins_accept_the_real_files(mirror, reference):
+    with (reference / "search/downloads.csv").open() as listing:
+        rows = list(csv.DictReader(listing))
+    assert set(named.pinned_files()) == {
+        RemoteFile(
+            r["file"], f"{r['repository']}/{r['commit']}/{r['path']}", int(r["bytes"]), r["sha256"]
+        )
+        for r in rows
+    }
+    same = {row["file"] for row in rows if row["same_bytes_in_data"] == "1"}
+    wanted = [file for file in named.pinned_files() if file.name in same][::10]
+    mirror.content = {f.address: (reference / "search/data" / f.name).read_bytes() for f in wanted}
+    fetch(wanted, named.download_folder(), "some")
+    assert all(file.matches(named.download_folder() / file.name) for file in wanted)
+
+
+def test_what_cannot_be_downloaded_says_where_to_get_it(cli):
+    assert "sites.google.com/view/mcs-dataset" in cli("download", "mcs").stderr
+    assert "Did you mean 'interiors'" in cli("download", "interior").stderr
+    assert "SIGHTBENCH_MIRROR=off forbids" in cli("download", "interiors").stderr
