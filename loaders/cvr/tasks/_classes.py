@@ -1,4 +1,4 @@
-"""Classes of size and of hue: drawing them well apart, and reading them back."""
+"""Classes of size, shape and hue: drawing them well apart, and reading them back."""
 
 from __future__ import annotations
 
@@ -7,15 +7,45 @@ from functools import partial
 from math import exp, log
 from typing import TypeVar
 
-from sightbench.loaders.cvr.grammar import Colour, Draw, Shape, groups, same_size
+from sightbench.loaders.cvr.grammar import PIXEL, Colour, Contour, Draw, Shape, groups, same_size
 
 T = TypeVar("T")
 
 SIZE_STEP = 1.35
 SMALLEST = 0.055
+PAIR_GAP = 5 * PIXEL
+
+# The checker's least difference between outlines is under a pixel on objects as small as these.
+PLAINLY_UNLIKE = 0.17
+PLAINLY_ASYMMETRIC = 0.14
 
 SIZES_APART = "Size classes are at least 35% apart, and no object is under 7 pixels wide."
-UNLIKE = "Different contours are visibly unlike; the original sets no minimum difference."
+UNLIKE = "Different contours are plainly unlike in any pose; the original sets no minimum."
+ASYMMETRIC = "Only contours that plainly change when turned or mirrored are used."
+
+
+def lopsided(d: Draw) -> Contour:
+    """A contour whose turn and flip show even on a small object."""
+    return d.until(
+        d.contour,
+        lambda new: (
+            new.difference(new, flip=True) >= PLAINLY_ASYMMETRIC
+            and new.difference(new, least=30, most=180) >= PLAINLY_ASYMMETRIC
+        ),
+    )
+
+
+def distinct(d: Draw, count: int, posed: bool = False) -> list[Contour]:
+    """Contours that can be told apart in any pose, even on small objects."""
+    found: list[Contour] = []
+
+    def stands_apart(new: Contour) -> bool:
+        flips = (False, True)
+        return all(new.difference(old, flip) >= PLAINLY_UNLIKE for old in found for flip in flips)
+
+    while len(found) < count:
+        found.append(d.until(partial(lopsided, d) if posed else d.contour, stands_apart))
+    return found
 
 
 def size_ladder(d: Draw, count: int, span: float) -> list[float]:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, combinations
 from math import sqrt
-from typing import TypeVar
 
 from sightbench.loaders.cvr.grammar import (
     Colour,
@@ -32,31 +30,20 @@ from sightbench.loaders.cvr.grammar import (
     task,
 )
 from sightbench.loaders.cvr.tasks._classes import (
+    PAIR_GAP,
     SIZES_APART,
     UNLIKE,
+    distinct,
     repeated,
     size_classes,
     size_ladder,
     tints,
     with_mean,
 )
-
-T = TypeVar("T")
+from sightbench.loaders.cvr.tasks._nesting import head_count
 
 EVEN_COUNTS = "The number of objects never sets one panel against the other three."
 TWO_COLOURS = "In the odd panel some shape always appears in two colours."
-
-
-def without_loner(d: Draw, sampler: Callable[[], T], *features: Callable[[T], int]) -> list[T]:
-    """A value for each panel, such that no feature sets one against three."""
-    return d.until(
-        lambda: [sampler() for _ in range(4)],
-        lambda four: all(3 not in Counter(map(feature, four)).values() for feature in features),
-    )
-
-
-def head_count(panel: Panel) -> dict[str, int]:
-    return {"objects": len(panel)}
 
 
 def pair_shares_a_hue(panel: Panel) -> bool:
@@ -99,7 +86,7 @@ def all_share_a_hue(panel: Panel) -> bool:
     departures=EVEN_COUNTS,
 )
 def task_color_color_2(d: Draw) -> Scene:
-    counts = without_loner(d, lambda: d.integer(*d.by((3, 6), (5, 8))), int)
+    counts = d.balanced(lambda odd: d.integer(*d.by((3, 6), (5, 8))))
     values = d.by((0.7, 1), (0.35, 0.85))
 
     def scene(odd: bool) -> list[Shape]:
@@ -129,7 +116,7 @@ def same_hue_for_each_shape(ours: Panel, theirs: Panel) -> bool:
     departures=(UNLIKE, "The shapes come in random order, so place cannot stand in for shape."),
 )
 def task_shape_color(d: Draw) -> Scene:
-    contours, hues, tint = d.contours(2), d.hues(2), d.by(d.vivid, d.muted)
+    contours, hues, tint = distinct(d, 2), d.hues(2), d.by(d.vivid, d.muted)
 
     def scene(odd: bool) -> list[Shape]:
         pair = [
@@ -170,17 +157,18 @@ def coloured_families(
     pose: Callable[[], tuple[float, bool]] = lambda: (0, False),
     wear: Callable[[Sequence[Colour], Sequence[int]], list[Colour]] = repeated,
     palette: Callable[[Sequence[int]], int] = len,
+    most: int = 3,
 ) -> Scene:
     """Two or three families of copies. They `wear` a `palette` of colours, or `spoil` it."""
-    families, members = d.integer(2, 3), d.by((2, 3), (3, 4))
-    census = without_loner(d, lambda: [d.integer(*members) for _ in range(families)], sum, palette)
+    families, members = d.integer(2, 3), d.by((2, most), (3, 4))
+    census = d.balanced(lambda odd: [d.integer(*members) for _ in range(families)], sum, palette)
     scale = d.per(lambda: d.uniform(0.3, 0.45), "problem", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
         counts = census[d.panel]
         colours = list(map(tint, d.hues(palette(counts))))
         worn = spoil(d, colours, counts) if odd else wear(colours, counts)
-        objects = zip(repeated(d.contours(families), counts), worn, strict=True)
+        objects = zip(repeated(distinct(d, families), counts), worn, strict=True)
         root = sqrt(len(worn))
         return scatter(d, [Shape(c, scale() / root, colour, *pose()) for c, colour in objects])
 
@@ -194,7 +182,8 @@ def coloured_families(
     departures=(UNLIKE, EVEN_COUNTS),
 )
 def task_shape_color_2(d: Draw) -> Scene:
-    return coloured_families(d, tints(d, d.by("", "saturation"), muted=d.gen), passed_on)
+    tint = tints(d, d.by("", "saturation"), muted=d.gen)
+    return coloured_families(d, tint, passed_on, most=4)
 
 
 @task(
@@ -263,7 +252,7 @@ def hues_in_contact(panel: Panel) -> tuple[int, int]:
     departures=(
         "The odd panel has as many hues as the others, so contact is needed to find it. That "
         "leaves out the patterns with one hue and with four.",
-        "Both pairs stay in the frame and apart from each other.",
+        "Both pairs stay in the frame, at least five pixels from each other.",
     ),
 )
 def task_color_contact(d: Draw) -> Scene:
@@ -273,10 +262,10 @@ def task_color_contact(d: Draw) -> Scene:
 
     def scene(odd: bool) -> list[Shape]:
         hues = d.hues(len(set(usual)))
-        sizes = capped([d.uniform(*d.by((0.1125, 0.225), (0.159, 0.318))) for _ in range(4)], 0.98)
+        sizes = capped([d.uniform(*d.by((0.1125, 0.225), (0.159, 0.318))) for _ in range(4)], 0.95)
         objects = zip(sizes, other if odd else usual, strict=True)
         shapes = [Shape(contour(), size, tint(hues[int(k)])) for size, k in objects]
-        return stagger(d, [cluster(d, shapes[:2]), cluster(d, shapes[2:])])
+        return stagger(d, [cluster(d, shapes[:2]), cluster(d, shapes[2:])], gap=PAIR_GAP)
 
     return scene
 

@@ -28,9 +28,12 @@ from sightbench.loaders.cvr.grammar import (
     task,
     turn_between,
 )
-from sightbench.loaders.cvr.tasks._classes import UNLIKE
-
-ASYMMETRIC = "Nearly symmetric contours, whose pose would not show, are not used."
+from sightbench.loaders.cvr.tasks._classes import (
+    ASYMMETRIC,
+    UNLIKE,
+    distinct,
+    lopsided,
+)
 
 same_when_turned = partial(same_shape, turn=True)
 
@@ -48,7 +51,7 @@ def twins_beside_a_loner(panel: Panel, same: Callable[[Shape, Shape], bool]) -> 
     departures=UNLIKE,
 )
 def task_shape_rot_1(d: Draw) -> Scene:
-    usual, other = d.contours(2)
+    usual, other = distinct(d, 2)
     size = d.per(lambda: d.uniform(0.15, 0.3), "problem", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
 
@@ -76,7 +79,7 @@ def shape_with_a_mirror_image(panel: Panel) -> Shape:
     ),
 )
 def task_shape_flip_1(d: Draw) -> Scene:
-    contours = d.contours(2, asymmetric=True)
+    contours = distinct(d, 2, posed=True)
     size = d.per(lambda: d.uniform(0.15, 0.3), "panel", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
 
@@ -107,7 +110,7 @@ def rows_turn_alike(panel: Panel) -> bool:
     ),
 )
 def task_rot_flip_1(d: Draw) -> Scene:
-    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
+    contour = d.per(lambda: lopsided(d), "problem", gen="panel")
     size = d.per(lambda: d.uniform(*d.by((0.15, 0.3), (0.225, 0.37))), "problem", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
     unmirrored, turn = d.chance(), partial(d.uniform, 60, 300)
@@ -140,7 +143,7 @@ def mirroring_of_the_ends(panel: Panel) -> list[tuple[bool, bool]]:
 
 
 @task(
-    "In a line of three copies, the two ends mirror the middle one in the same pattern.",
+    "Of three copies in order across or down, the ends mirror the middle one in a fixed pattern.",
     "position flip rotation",
     agree(mirroring_of_the_ends),
     departures=(
@@ -151,7 +154,7 @@ def mirroring_of_the_ends(panel: Panel) -> list[tuple[bool, bool]]:
     ),
 )
 def task_pos_flip_1(d: Draw) -> Scene:
-    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
+    contour = d.per(lambda: lopsided(d), "problem", gen="panel")
     size = d.per(lambda: d.uniform(*d.by((0.15, 0.28), (0.13, 0.26))), "problem", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
     axis, tilt = d.by(("x", 60), (d.choice("xy"), 0))

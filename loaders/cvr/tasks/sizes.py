@@ -25,8 +25,12 @@ from sightbench.loaders.cvr.grammar import (
     turn_between,
 )
 from sightbench.loaders.cvr.tasks._classes import (
+    ASYMMETRIC,
+    PAIR_GAP,
     SIZES_APART,
     UNLIKE,
+    distinct,
+    lopsided,
     size_classes,
     size_ladder,
     with_mean,
@@ -58,7 +62,7 @@ def smaller_of_two(panel: Panel) -> Shape:
     ),
 )
 def task_size_size_1(d: Draw) -> Scene:
-    contours, colour = d.contours(2), d.per(d.colour, "panel", gen="object")
+    contours, colour = distinct(d, 2), d.per(d.colour, "panel", gen="object")
     axis, scale = d.choice("xy"), d.by(1, 1.5)
 
     def scene(odd: bool) -> list[Shape]:
@@ -165,13 +169,13 @@ def same_assignment(ours: list[Shape], theirs: list[Shape]) -> bool:
 
 
 @task(
-    "Two large and two small sizes are shared out in the same way among two pairs of twins.",
+    "Among two pairs of twins, the large and the small size are shared out in the same way.",
     "size shape",
     agree(twins_by_size, same_assignment),
     departures=UNLIKE,
 )
 def task_size_shape_1(d: Draw) -> Scene:
-    contours = d.per(lambda: d.contours(2), "problem", gen="panel")
+    contours = d.per(lambda: distinct(d, 2), "problem", gen="panel")
     colour = d.per(d.colour, "panel", gen="object")
     matched, exchanged, mixed = (0, 0, 1, 1), (1, 1, 0, 0), (0, 1, 0, 1)
     usual, other = d.choice([(matched, d.by(exchanged, mixed)), (mixed, matched)])
@@ -197,18 +201,18 @@ def size_comparisons(panel: Panel) -> dict[Hashable, bool]:
 
 
 @task(
-    "Of four shapes, the same two are always larger than their partners.",
+    "Of four shapes, the same two are always the larger ones.",
     "size shape",
     agree(larger_two, same_shapes, rivals=size_comparisons),
     departures=(
         UNLIKE,
         "No comparison of two shapes singles out a rule panel. Reversing both pairs in only some "
         "rule panels always makes one that does, so neither split reverses them.",
-        "As nothing marks the pairs, both larger objects are a quarter larger than both others.",
+        "As nothing marks the pairs, both large objects exceed both small ones by 25% or more.",
     ),
 )
 def task_size_shape_2(d: Draw) -> Scene:
-    contours, colour = d.contours(4), d.per(d.colour, "panel", gen="object")
+    contours, colour = distinct(d, 4), d.per(d.colour, "panel", gen="object")
 
     def pair() -> tuple[float, float]:
         if d.gen:
@@ -219,11 +223,12 @@ def task_size_shape_2(d: Draw) -> Scene:
         return d.until(lambda: pair() + pair(), lambda s: 1.25 * max(s[::2]) < min(s[1::2]))
 
     def no_rival(rule: list[tuple[float, ...]]) -> bool:
-        """The odd panel has a < c and d < b, so exactly two rule panels must not."""
-        return 2 not in (sum(a < c for a, _, c, _ in rule), sum(d < b for _, b, _, d in rule))
+        """Whether no rule panel is alone in how it ranks the two small or the two large."""
+        return 2 not in (sum(s[0] < s[2] for s in rule), sum(s[3] < s[1] for s in rule))
 
-    first, second, small, large = four()
-    sizes = [*d.until(lambda: [four() for _ in range(3)], no_rival), (first, second, large, small)]
+    sizes = d.until(lambda: [four() for _ in range(3)], no_rival)
+    *kept, small, large = four()
+    sizes.append((*kept, large, small))
     return lambda odd: scatter(
         d, [Shape(*both, colour()) for both in zip(contours, sizes[d.panel], strict=True)]
     )
@@ -249,11 +254,12 @@ def turns_clockwise_as_it_grows(panel: Panel) -> bool:
     holds(turns_clockwise_as_it_grows),
     departures=(
         "The middle copy faces any way, so no single object's orientation tells the answer.",
-        "Objects are placed by their turned outlines, and nearly symmetric contours are not used.",
+        "Objects are placed by their turned outlines.",
+        ASYMMETRIC,
     ),
 )
 def task_size_rot(d: Draw) -> Scene:
-    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
+    contour = d.per(lambda: lopsided(d), "problem", gen="panel")
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
@@ -273,13 +279,13 @@ def mirrored_by_size(panel: Panel) -> bool:
     "The largest copy mirrors the middle one left to right, and the smallest top to bottom.",
     "size flip",
     holds(mirrored_by_size),
-    departures="Nearly symmetric contours, whose mirroring would not show, are not used.",
+    departures=ASYMMETRIC,
 )
 def task_size_flip_1(d: Draw) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
-        contour = d.contour(asymmetric=True)
+        contour = lopsided(d)
         poses = [(180, True), (0, False), (0, True)][:: -1 if odd else 1]
         objects = zip(three_steps(d), poses, strict=True)
         return scatter(d, [Shape(contour, size, colour(), *pose) for size, pose in objects])
@@ -299,8 +305,8 @@ def ranks_in_contact(panel: Panel) -> list[list[int]]:
     agree(ranks_in_contact),
     departures=(
         SIZES_APART,
-        "Rule and odd panels share their size ratios and the range of their total size.",
-        "Both pairs truly touch in the generalisation split.",
+        "Size ratios and total size come from the same ranges in rule and odd panels.",
+        "Both pairs truly touch, and lie at least five pixels from each other.",
     ),
 )
 def task_size_contact(d: Draw) -> Scene:
@@ -314,6 +320,6 @@ def task_size_contact(d: Draw) -> Scene:
         mean = d.uniform(*d.by((0.12, 0.21), (0.16, 0.22)))
         sizes = with_mean([ladder[rank - 1] for rank in ranks], mean)
         shapes = [Shape(contour(), size, colour) for size in sizes]
-        return stagger(d, [cluster(d, shapes[:2]), cluster(d, shapes[2:])])
+        return stagger(d, [cluster(d, shapes[:2]), cluster(d, shapes[2:])], gap=PAIR_GAP)
 
     return scene

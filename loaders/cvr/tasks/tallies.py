@@ -22,6 +22,7 @@ from sightbench.loaders.cvr.grammar import (
 from sightbench.loaders.cvr.tasks._classes import (
     SIZES_APART,
     UNLIKE,
+    distinct,
     repeated,
     size_classes,
     size_ladder,
@@ -117,7 +118,7 @@ def sorted_by_shape(d: Draw, census: Census) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
-        contours = repeated(d.contours(len(census[d.panel])), census[d.panel])
+        contours = repeated(distinct(d, len(census[d.panel])), census[d.panel])
         return scatter(d, [Shape(contour, size(), colour()) for contour in contours])
 
     return scene
@@ -149,7 +150,7 @@ def sorted_in_any_pose(d: Draw, largest: float, pose: Callable[[], tuple[float, 
     classes = d.integer(2, 3) if total >= 6 else 2
     census = other_members(d, total, classes)
     size = d.per(lambda: largest * d.uniform(2 / 3, 1) / sqrt(total), "panel", gen="object")
-    contours = d.per(lambda: d.contours(classes), "problem", gen="panel")
+    contours = d.per(lambda: distinct(d, classes), "problem", gen="panel")
     colour = d.per(d.colour, "panel", gen="object")
 
     def scene(odd: bool) -> list[Shape]:
