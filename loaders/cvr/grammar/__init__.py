@@ -33,6 +33,7 @@ from sightbench.loaders.cvr.grammar.judging import (
 from sightbench.loaders.cvr.grammar.layouts import (
     arrange,
     arrangement,
+    chain,
     cluster,
     extent,
     inside,
@@ -79,6 +80,7 @@ __all__ = [
     "bearing",
     "capped",
     "centroid",
+    "chain",
     "circular_gap",
     "cluster",
     "coincide",

@@ -192,3 +192,29 @@ def cluster(d: Draw, shapes: Sequence[Shape]) -> list[Shape]:
         else:
             raise Redraw("no room to join a cluster")
     return joined
+
+
+def _tip(shape: Shape, direction: np.ndarray) -> tuple[int, int]:
+    """The column and row of the pixel that reaches farthest in a direction."""
+    path = shape.outline.path
+    column, row = path[path.dot(direction).argmax()].tolist()
+    return shape.column + column, shape.row + row
+
+
+def chain(d: Draw, shapes: Sequence[Shape]) -> list[Shape]:
+    """A cluster whose members are easy to count: each newcomer meets one of them tip to tip."""
+    joined = list(shapes[:1])
+    for shape in shapes[1:]:
+        for _ in range(40):
+            dx, dy = polar(1.0, d.angle(), (0.0, 0.0))
+            direction = np.array((dx, dy))
+            reaches = [member.column * dx + member.row * dy for member in joined]
+            anchor = joined[reaches.index(max(reaches))]
+            target, tip = _tip(anchor, direction), _tip(shape, -direction)
+            new = shape.shifted(target[0] - tip[0], target[1] - tip[1])
+            if all(relate(old, new) is Relation.APART for old in joined if old is not anchor):
+                joined.append(new)
+                break
+        else:
+            raise Redraw("no room to join a chain")
+    return joined

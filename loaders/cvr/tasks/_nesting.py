@@ -4,9 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sightbench.loaders.cvr.grammar import PIXEL, Draw, Panel, Redraw, Shape, inside, require
+from sightbench.loaders.cvr.grammar import (
+    PIXEL,
+    ROOMY,
+    Contour,
+    Draw,
+    Panel,
+    Redraw,
+    Shape,
+    inside,
+    require,
+)
 
 SMALLEST = 4 * PIXEL
+
+# Contents are drawn with few pixels, so their outlines must differ by more than the usual margin.
+PLAIN_DIFFERENCE = 0.14
 
 CLEAR_OF_WALLS = "Contents keep two pixels from their container, and shrink where they must."
 ALL_ROOMY = "Empty objects are as smooth as containers, so texture does not tell them apart."
@@ -26,6 +39,13 @@ def nest(
         except Redraw:
             require(any(shape.size > SMALLEST for shape in contents), "no room inside")
             contents = [shape.but(size=max(0.88 * shape.size, SMALLEST)) for shape in contents]
+
+
+def plainly_unlike(d: Draw, contour: Contour) -> Contour:
+    """A roomy contour that cannot be taken for this one, however small or turned."""
+    return d.until(
+        lambda: d.contour(ROOMY), lambda new: new.difference(contour) >= PLAIN_DIFFERENCE
+    )
 
 
 def head_count(panel: Panel) -> dict[str, int]:

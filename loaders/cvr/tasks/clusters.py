@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 from math import sqrt
 
 from sightbench.loaders.cvr.grammar import (
+    PIXEL,
     ROOMY,
     Contour,
     Draw,
@@ -15,7 +16,7 @@ from sightbench.loaders.cvr.grammar import (
     Scene,
     Shape,
     agree,
-    cluster,
+    chain,
     groups,
     holds,
     require,
@@ -28,7 +29,9 @@ from sightbench.loaders.cvr.grammar import (
 from sightbench.loaders.cvr.grammar.declaration import Check
 from sightbench.loaders.cvr.tasks._nesting import ALL_ROOMY, CLEAR_OF_WALLS, nest
 
-VERIFIED = "Members of a group share a pixel, and different groups keep a visible gap."
+APART = 4 * PIXEL
+
+VERIFIED = "Members of a group share a pixel, and different groups are four or more pixels apart."
 OF_A_KIND = (
     VERIFIED,
     "Different contours are visibly unlike, and the smallest objects are larger so that it shows.",
@@ -45,9 +48,8 @@ def partitions(total: int, parts: int, least: int, most: int) -> list[tuple[int,
 
 def scattered_clusters(d: Draw, members: Sequence[int], shape: Callable[[], Shape]) -> list[Shape]:
     """A cluster of new shapes for each number. The largest, the hardest to place, goes first."""
-    return scatter(
-        d, [cluster(d, [shape() for _ in range(n)]) for n in sorted(members, reverse=True)]
-    )
+    chains = [chain(d, [shape() for _ in range(n)]) for n in sorted(members, reverse=True)]
+    return scatter(d, chains, gap=APART)
 
 
 def object_count(panel: Panel) -> dict[str, int]:
@@ -184,7 +186,7 @@ def clusters_of_a_kind(d: Draw, turn: bool = False, flip: bool = False) -> Scene
             first = d.choice([kind for kind in kinds if len(kind) > 1])
             second = d.choice([kind for kind in kinds if kind is not first])
             first[0], second[0] = second[0], first[0]
-        return scatter(d, [cluster(d, d.shuffled(kind)) for kind in kinds])
+        return scatter(d, [chain(d, d.shuffled(kind)) for kind in kinds], gap=APART)
 
     return scene
 
@@ -230,7 +232,7 @@ def containers_touch(panel: Panel) -> bool:
 
 
 @task(
-    "The two containers have the same kind of partner: each other, or an empty object each.",
+    "The two containers always touch each other, or each always touches an empty object.",
     "inside contact",
     agree(containers_touch),
     departures=(
@@ -247,9 +249,9 @@ def task_inside_contact(d: Draw) -> Scene:
         return Shape(d.contour(ROOMY), size, colour())
 
     def scene(odd: bool) -> list[Shape]:
-        pairs = [cluster(d, [blob(d.uniform(0.159, 0.318)) for _ in range(2)]) for _ in range(2)]
+        pairs = [chain(d, [blob(d.uniform(0.159, 0.318)) for _ in range(2)]) for _ in range(2)]
         for pair, k in ((pairs[0], 0), (pairs[together == odd], 1)):
             pair.append(nest(d, pair[k], [blob(pair[k].size * d.uniform(0.25, 0.4))])[1])
-        return scatter(d, pairs)
+        return scatter(d, pairs, gap=APART)
 
     return scene

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from math import sqrt
+from typing import NamedTuple
 
 from sightbench.loaders.cvr.grammar import (
     FINE,
@@ -33,9 +34,15 @@ from sightbench.loaders.cvr.tasks._nesting import (
     every_nest,
     head_count,
     nest,
+    plainly_unlike,
 )
 
 Nest = tuple[Shape, Shape]
+
+
+class Census(NamedTuple):
+    filled: int
+    empty: int
 
 
 def count_containers(panel: Panel) -> int:
@@ -61,11 +68,17 @@ def task_inside_count_1(d: Draw) -> Scene:
     usual = d.integer(*d.by((1, 3), (2, 5)))
     other = usual + d.sign()
     most = max(usual, other)
+
+    def census(odd: bool) -> Census:
+        filled = other if odd else usual
+        return Census(filled, empty=2 * (most - filled) + d.integer(0, 3))
+
     counts = d.balanced(
-        lambda odd: (other if odd else usual, 2 * most + d.integer(0, 3)),
-        lambda count: count[1],
-        lambda count: count[1] - count[0],
-        lambda count: count[1] - 2 * count[0],
+        census,
+        lambda count: count.empty,
+        lambda count: count.empty == 0,
+        lambda count: count.empty + count.filled,
+        lambda count: count.empty + 2 * count.filled,
     )
     colour = d.per(d.colour, "panel", gen="object")
 
@@ -76,8 +89,8 @@ def task_inside_count_1(d: Draw) -> Scene:
         return Shape(d.contour(), beside.size * d.uniform(0.25, 0.4), colour())
 
     def scene(odd: bool) -> list[Shape]:
-        filled, total = counts[d.panel]
-        shapes = [large() for _ in range(total - filled)]
+        filled = counts[d.panel].filled
+        shapes = [large() for _ in range(sum(counts[d.panel]))]
         nests = [nest(d, shape, [small(shape)]) for shape in shapes[:filled]]
         empty = [shape if d.chance() else small(shape) for shape in shapes[filled:]]
         return scatter(d, [*nests, *empty])
@@ -131,10 +144,14 @@ def task_inside_inside_1(d: Draw) -> Scene:
     return scene
 
 
+def all_side_by_side(panel: Panel) -> bool:
+    return count_containers(panel) == 1 and one_holds_the_rest(panel)
+
+
 @task(
-    "All the small objects lie inside the one container.",
+    "All the small objects lie side by side in the one container.",
     "inside",
-    holds(one_holds_the_rest, rivals=lambda panel: {"objects": len(panel)}),
+    holds(all_side_by_side, rivals=lambda panel: {"all": len(panel), "held": len(panel.nested)}),
     departures=(
         "The odd panel is a rule panel with some contents taken out, so its sizes and textures "
         "are those of the others.",
@@ -144,16 +161,20 @@ def task_inside_inside_1(d: Draw) -> Scene:
 )
 def task_inside_inside_2(d: Draw) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
-    counts = d.balanced(lambda odd: d.integer(*d.by((2, 5), (3, 7))))
+
+    def held_and_free(odd: bool) -> list[int]:
+        count = d.integer(*d.by((2, 5), (3, 7)))
+        return d.split(count, 2) if odd else [count, 0]
+
+    counts = d.balanced(held_and_free, lambda both: both[0], lambda both: both[0] + both[1])
 
     def scene(odd: bool) -> list[Shape]:
-        count = counts[d.panel]
+        count, outside = sum(counts[d.panel]), counts[d.panel][1]
         container = Shape(d.contour(ROOMY), d.uniform(*d.by((0.35, 0.6), (0.467, 0.7))), colour())
         size = max(
             SMALLEST, d.uniform(*d.by((1 / 3, 2 / 3), (0.286, 0.4))) * container.size / count
         )
         _, *small = nest(d, container, [Shape(d.contour(), size, colour()) for _ in range(count)])
-        outside = d.integer(1, count - 1) if odd else 0
         return scatter(d, [[container, *small[outside:]], *small[:outside]])
 
     return scene
@@ -171,7 +192,7 @@ def larger_is_container(panel: Panel) -> bool:
 
 
 @task(
-    "The same one of two objects, the larger or the smaller, has a third inside it.",
+    "Of two separate objects, the container is always the larger, or always the smaller.",
     "size inside",
     agree(larger_is_container),
     departures=(
@@ -213,7 +234,8 @@ def same_roles(same: Callable[[Shape, Shape], bool], first: Nest, second: Nest) 
 )
 def task_shape_inside(d: Draw) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
-    contours = d.contours(2, ROOMY)
+    first = d.contour(ROOMY)
+    contours = d.shuffled((first, plainly_unlike(d, first)))
 
     def scene(odd: bool) -> list[Shape]:
         container = Shape(contours[odd], d.uniform(*d.by((0.25, 0.5), (0.233, 0.7))), colour())

@@ -8,9 +8,12 @@ from math import sqrt
 
 from sightbench.loaders.cvr.grammar import (
     CENTRE,
+    FINE,
     PIXEL,
     ROOMY,
+    Contour,
     Draw,
+    Kind,
     Panel,
     Redraw,
     Scene,
@@ -33,6 +36,7 @@ from sightbench.loaders.cvr.grammar import (
     transposed,
     turn_between,
 )
+from sightbench.loaders.cvr.grammar.declaration import Check
 from sightbench.loaders.cvr.grammar.panel import Relation, relate
 from sightbench.loaders.cvr.tasks._nesting import (
     ALL_ROOMY,
@@ -40,12 +44,35 @@ from sightbench.loaders.cvr.tasks._nesting import (
     every_nest,
     head_count,
     nest,
+    plainly_unlike,
 )
 
-CENTRED = "A content that would come near its container's wall moves off centre, or shrinks."
+CENTRED = (
+    "Contents are a little larger, and never under nine pixels. One that would come near its "
+    "container's wall moves off centre, or shrinks."
+)
 UNRELATED = "An unrelated content is visibly unlike its container."
 ASYMMETRIC = "Nearly symmetric contours, whose pose would not show, are not used."
 UNTILTED = "The unmirrored copy is not tilted, since only the odd panel would show a tilt."
+
+# How much a small outline must change for its flip or turn to be read at a glance.
+PLAIN_POSE = 0.22
+
+
+def handed(d: Draw, kind: Kind = ROOMY) -> Contour:
+    """A contour that is plainly unlike its left-right mirror image."""
+    return d.until(
+        lambda: d.contour(kind), lambda new: new.difference(new, True, 0, 0) >= PLAIN_POSE
+    )
+
+
+def legible(panel: Panel) -> Panel:
+    require(all(shape.size >= 9 * PIXEL for shape in panel), "a content too small to read")
+    return panel
+
+
+def each_content(matches: Callable[[Shape, Shape], bool]) -> Check:
+    return holds(lambda panel: every_nest(matches, legible(panel)), rivals=head_count)
 
 
 def copies_inside(
@@ -53,7 +80,7 @@ def copies_inside(
     count: int,
     usual: Callable[[Shape], Shape],
     other: Callable[[Shape], Shape],
-    asymmetric: bool = False,
+    mirror: bool = False,
 ) -> Scene:
     """Some of `count` objects hold a small copy of themselves, changed by `usual` or `other`."""
     colour = d.per(d.colour, "panel", gen="object")
@@ -61,10 +88,10 @@ def copies_inside(
 
     def item(full: bool, odd: bool) -> list[Shape]:
         size = d.uniform(0.6, 0.9) / sqrt(2 * count)
-        container = Shape(d.contour(ROOMY, asymmetric), size, colour())
+        container = Shape(handed(d) if mirror else d.contour(ROOMY), size, colour())
         if not full:
             return [container]
-        copy = container.but(size=size * d.uniform(1 / 3, 1 / 2), colour=colour())
+        copy = container.but(size=size * d.uniform(0.38, 0.5), colour=colour())
         contents = [usual(copy), other(copy)]
         if any(relate(container, content) is not Relation.HOLDS for content in contents):
             _, *contents = nest(d, container, contents, alternatives=True)
@@ -78,13 +105,13 @@ def unchanged(shape: Shape) -> Shape:
 
 
 def unrelated(d: Draw, shape: Shape) -> Shape:
-    return shape.but(contour=d.contours(1, ROOMY, unlike=[shape.contour])[0])
+    return shape.but(contour=plainly_unlike(d, shape.contour))
 
 
 @task(
     "Each content has the shape of its container.",
     "shape inside",
-    holds(partial(every_nest, same_shape), rivals=head_count),
+    each_content(same_shape),
     departures=(CENTRED, ALL_ROOMY, UNRELATED),
 )
 def task_shape_inside_1(d: Draw) -> Scene:
@@ -94,7 +121,7 @@ def task_shape_inside_1(d: Draw) -> Scene:
 @task(
     "Each content has the shape of its container, after any number of quarter turns.",
     "shape rotation inside",
-    holds(partial(every_nest, partial(same_shape, turn=True)), rivals=head_count),
+    each_content(partial(same_shape, turn=True)),
     departures=(CENTRED, ALL_ROOMY, UNRELATED),
 )
 def task_rot_inside_2(d: Draw) -> Scene:
@@ -106,17 +133,18 @@ def task_rot_inside_2(d: Draw) -> Scene:
 @task(
     "Each content is a small left-right mirror image of its container.",
     "shape flip inside",
-    holds(partial(every_nest, mirror_image), rivals=head_count),
+    each_content(mirror_image),
     departures=(CENTRED, ALL_ROOMY, ASYMMETRIC, UNTILTED),
 )
 def task_flip_inside_2(d: Draw) -> Scene:
     count = d.integer(*d.by((2, 3), (3, 4)))
-    return copies_inside(d, count, Shape.mirrored, unchanged, asymmetric=True)
+    return copies_inside(d, count, Shape.mirrored, unchanged, mirror=True)
 
 
 def two_nests(panel: Panel) -> list[Shape]:
     """One container and its content, then the other; the smaller container comes first."""
-    require(len(panel) == 4 and len(panel.outermost) == 2 and len(nests := panel.nested) == 2)
+    nests = legible(panel).nested
+    require(len(nests) == len(panel.outermost) == 2, "not two filled containers")
     return [shape for pair in sorted(nests, key=lambda pair: pair[0].size) for shape in pair]
 
 
@@ -145,7 +173,7 @@ def turned_together(panel: Panel) -> bool:
     departures=(
         "All angles are continuous, so that none marks the odd panel.",
         "A content's place always follows its container, and only its own turn can be wrong.",
-        "Containers are 0.28 to 0.42 wide and contents about a third of that, so that both show "
+        "Containers are 0.28 to 0.42 wide and contents about two fifths of that, so that both show "
         "their turn and fit the frame.",
         CLEAR_OF_WALLS,
         ASYMMETRIC,
@@ -157,11 +185,13 @@ def task_rot_inside_1(d: Draw) -> Scene:
     def scene(odd: bool) -> list[Shape]:
         small, large = d.spaced(2, 0.28, 0.42, gap=0)
         outer = Shape(d.contour(ROOMY, asymmetric=True), small, colour(), d.angle())
-        inner = Shape(
-            d.contour(asymmetric=True), small * d.uniform(0.33, 0.43), colour(), d.angle()
+        extra = d.sign() * d.uniform(90, 180)
+        contour = d.until(
+            d.contour,
+            lambda new: new.difference(new, False, extra, extra) >= PLAIN_POSE and new.asymmetric,
         )
-        poses = [inner, inner.turned(d.sign() * d.uniform(90, 180))]
-        _, inner, wrong = nest(d, outer, poses, alternatives=True)
+        inner = Shape(contour, small * d.uniform(0.38, 0.48), colour(), d.angle())
+        _, inner, wrong = nest(d, outer, [inner, inner.turned(extra)], alternatives=True)
         # Both contents end a little smaller than what fits, as turning moves outlines by a pixel.
         size, turn = inner.size - 2 * PIXEL, d.angle()
         outer_copy = outer.but(size=large, colour=colour(), angle=outer.angle + turn)
@@ -202,8 +232,8 @@ def task_flip_inside_1(d: Draw) -> Scene:
 
     def scene(odd: bool) -> list[Shape]:
         size = d.uniform(*d.by((0.27, 0.45), (0.23, 0.35)))
-        outer = Shape(d.contour(ROOMY, asymmetric=True), size)
-        inner = Shape(d.contour(asymmetric=True), size * d.uniform(0.3, 0.4))
+        outer = Shape(handed(d), size)
+        inner = Shape(handed(d, FINE), size * d.uniform(0.34, 0.42))
         _, inner, wrong = nest(d, outer, [inner, inner.mirrored()], alternatives=True)
         copy = [outer, wrong if odd else inner]
         if container_mirrored or not odd:
@@ -250,7 +280,7 @@ def only_containers_mirrored(panel: Panel) -> bool:
 def task_inside_sym_mir(d: Draw) -> Scene:
     colour = d.per(d.colour, "panel", gen="object")
     count = d.integer(2, 4)
-    filled, contour = d.integer(1, count - 1), d.contour(ROOMY, asymmetric=True)
+    filled, contour = d.integer(1, count - 1), handed(d)
     by_stranger, sideways = d.chance(), d.gen and d.chance()
 
     def row(size: float, outwards: float, full: bool, mirrored: bool) -> list[Shape]:

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import partial
 
 from sightbench.loaders.cvr.grammar import (
+    PIXEL,
     Colour,
     Draw,
     Panel,
     Scene,
     Shape,
     agree,
+    chain,
     circular_gap,
-    cluster,
     groups,
     holds,
     mirror_image,
@@ -30,7 +31,7 @@ Alike = Callable[[Shape, Shape], bool]
 
 UNLIKE = "Different contours are visibly unlike; the original sets no minimum difference."
 ASYMMETRIC = "Nearly symmetric contours, whose pose would not show, are not used."
-VISIBLE_GAP = "The lone object keeps a visible gap from the pair."
+VISIBLE_GAP = "The lone object keeps at least four pixels from the pair."
 
 same_when_turned = partial(same_shape, turn=True)
 
@@ -135,7 +136,7 @@ def twins_and_a_stranger(
             )
         )
         partner, lone = (stranger, twin) if odd else (twin, stranger)
-        return scatter(d, [cluster(d, [first, partner]), lone])
+        return scatter(d, [chain(d, [first, partner]), lone], gap=4 * PIXEL)
 
     return scene
 

@@ -250,3 +250,12 @@ def test_a_mirror_image_is_flipped_left_to_right_and_not_turned():
     assert g.mirror_image(shape, shape.mirrored().but(size=0.1).at(0.2, 0.7))
     for wrong in (shape, shape.mirrored(0), shape.mirrored().but(contour=other)):
         assert not g.mirror_image(shape, wrong)
+
+
+def test_a_chain_is_connected_and_has_no_loop():
+    d = g.Draw(0)
+    for count in [1, 2, 3, 4, 5, 6] * 10:
+        shapes = [g.Shape(d.contour(), 0.12, angle=d.angle()) for _ in range(count)]
+        panel = g.Panel(g.place(d, g.chain(d, shapes)))
+        assert len(panel.clusters) == 1
+        assert len(panel.contacts) == count - 1
