@@ -161,7 +161,9 @@ def coloured_families(
 ) -> Scene:
     """Two or three families of copies. They `wear` a `palette` of colours, or `spoil` it."""
     families, members = d.integer(2, 3), d.by((2, most), (3, 4))
-    census = d.balanced(lambda odd: [d.integer(*members) for _ in range(families)], sum, palette)
+    census: list[list[int]] = d.balanced(
+        lambda odd: [d.integer(*members) for _ in range(families)], sum, palette
+    )
     scale = d.per(lambda: d.uniform(0.3, 0.45), "problem", gen="object")
 
     def scene(odd: bool) -> list[Shape]:

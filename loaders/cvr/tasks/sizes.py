@@ -150,8 +150,8 @@ def twins_by_size(panel: Panel) -> list[Shape]:
     classes = size_classes(panel)
     require(list(map(len, classes)) == [2, 2])
     small, large = classes
-    if same_shape(*small):
-        require(same_shape(*large) and not same_shape(small[0], large[0]))
+    if same_shape(small[0], small[1]):
+        require(same_shape(large[0], large[1]) and not same_shape(small[0], large[0]))
         return [small[0], large[0]]
     require(same_shapes(small, large))
     return []
