@@ -9,6 +9,7 @@ from sightbench.loaders.cvr.grammar import (
     ROOMY,
     Contour,
     Draw,
+    Kind,
     Panel,
     Redraw,
     Shape,
@@ -17,11 +18,13 @@ from sightbench.loaders.cvr.grammar import (
 )
 
 SMALLEST = 4 * PIXEL
+SMALL_FINE = Kind(0.01, 0.05)  # Quicker to grow than FINE, and as ragged on a small object.
 
 # Contents are drawn with few pixels, so their outlines must differ by more than the usual margin.
 PLAIN_DIFFERENCE = 0.14
 
 CLEAR_OF_WALLS = "Contents keep two pixels from their container, and shrink where they must."
+EVEN_COUNTS = "No count that the rule ignores sets one panel against the other three."
 ALL_ROOMY = "Empty objects are as smooth as containers, so texture does not tell them apart."
 
 

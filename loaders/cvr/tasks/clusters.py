@@ -27,7 +27,7 @@ from sightbench.loaders.cvr.grammar import (
     task,
 )
 from sightbench.loaders.cvr.grammar.declaration import Check
-from sightbench.loaders.cvr.tasks._nesting import ALL_ROOMY, CLEAR_OF_WALLS, nest
+from sightbench.loaders.cvr.tasks._nesting import ALL_ROOMY, CLEAR_OF_WALLS, SMALL_FINE, nest
 
 APART = 4 * PIXEL
 
@@ -82,7 +82,7 @@ def task_contact_contact_1(d: Draw) -> Scene:
         return scattered_clusters(
             d,
             [joined] + [1] * (count - joined),
-            lambda: Shape(d.contour(), d.uniform(0.45, 0.9) / scale, colour()),
+            lambda: Shape(d.contour(SMALL_FINE), d.uniform(0.45, 0.9) / scale, colour()),
         )
 
     return scene
@@ -99,7 +99,7 @@ def task_contact_contact_2(d: Draw) -> Scene:
     totals = d.balanced(lambda odd: d.integer(2 * count, 3 * count - 2))
     factor, contour, colour = (
         d.per(partial(d.uniform, 0.5, 1), "problem", gen="object"),
-        d.per(d.contour, "problem", gen="object"),
+        d.per(partial(d.contour, SMALL_FINE), "problem", gen="object"),
         d.per(d.colour, "problem", gen="object"),
     )
 
@@ -136,7 +136,7 @@ def task_contact_count_1(d: Draw) -> Scene:
     size = d.per(size_among(d, total), "problem", gen="object")
     colour = d.per(d.colour, "panel", gen="object")
     return lambda odd: scattered_clusters(
-        d, members[odd], lambda: Shape(d.contour(), size(), colour())
+        d, members[odd], lambda: Shape(d.contour(SMALL_FINE), size(), colour())
     )
 
 
@@ -180,7 +180,9 @@ def clusters_of_a_kind(d: Draw, turn: bool = False, flip: bool = False) -> Scene
     def scene(odd: bool) -> list[Shape]:
         kinds = [
             d.shuffled(copy(contour, rank) for rank in range(n))
-            for contour, n in zip(d.contours(count, asymmetric=flip), members[d.panel], strict=True)
+            for contour, n in zip(
+                d.contours(count, SMALL_FINE, flip), members[d.panel], strict=True
+            )
         ]
         if odd:
             first = d.choice([kind for kind in kinds if len(kind) > 1])

@@ -8,7 +8,6 @@ from math import sqrt
 from typing import NamedTuple
 
 from sightbench.loaders.cvr.grammar import (
-    FINE,
     ROOMY,
     Draw,
     Kind,
@@ -30,6 +29,8 @@ from sightbench.loaders.cvr.grammar import (
 from sightbench.loaders.cvr.tasks._nesting import (
     ALL_ROOMY,
     CLEAR_OF_WALLS,
+    EVEN_COUNTS,
+    SMALL_FINE,
     SMALLEST,
     every_nest,
     head_count,
@@ -60,6 +61,7 @@ def other_counts(panel: Panel) -> dict[str, int]:
     departures=(
         ALL_ROOMY,
         CLEAR_OF_WALLS,
+        EVEN_COUNTS,
         "The total number of objects is drawn alike for all panels, and empty ones make it up.",
         "Sizes are drawn before places, and are never too small to hold a content.",
     ),
@@ -81,19 +83,20 @@ def task_inside_count_1(d: Draw) -> Scene:
         lambda count: count.empty + 2 * count.filled,
     )
     colour = d.per(d.colour, "panel", gen="object")
+    size = partial(d.uniform, 0.16, min(0.3, 0.62 / sqrt(most)))
 
     def large() -> Shape:
-        return Shape(d.contour(ROOMY), d.uniform(0.16, min(0.3, 0.62 / sqrt(most))), colour())
+        return Shape(d.contour(ROOMY), size(), colour())
 
-    def small(beside: Shape) -> Shape:
-        return Shape(d.contour(), beside.size * d.uniform(0.25, 0.4), colour())
+    def small(beside: float) -> Shape:
+        return Shape(d.contour(SMALL_FINE), beside * d.uniform(0.25, 0.4), colour())
 
     def scene(odd: bool) -> list[Shape]:
-        filled = counts[d.panel].filled
-        shapes = [large() for _ in range(sum(counts[d.panel]))]
-        nests = [nest(d, shape, [small(shape)]) for shape in shapes[:filled]]
-        empty = [shape if d.chance() else small(shape) for shape in shapes[filled:]]
-        return scatter(d, [*nests, *empty])
+        filled, empty = counts[d.panel]
+        nests = [nest(d, shape := large(), [small(shape.size)]) for _ in range(filled)]
+        return scatter(
+            d, [*nests, *[large() if d.chance() else small(size()) for _ in range(empty)]]
+        )
 
     return scene
 
@@ -127,7 +130,7 @@ def task_inside_inside_1(d: Draw) -> Scene:
     def scene(odd: bool) -> list[Shape]:
         large = Shape(d.contour(ROOMY), d.uniform(0.45, 0.66), colour())
         medium = Shape(d.contour(ROOMY), large.size * d.uniform(0.3, 0.4), colour())
-        texture = d.by(Kind(0.05, 0.05), FINE)
+        texture = d.by(Kind(0.05, 0.05), SMALL_FINE)
         small = Shape(d.contour(texture), medium.size * d.uniform(0.25, 0.4), colour())
         if not odd and d.panel >= deep_panels:
             return place(d, nest(d, large, [medium, small]))
@@ -156,6 +159,7 @@ def all_side_by_side(panel: Panel) -> bool:
         "The odd panel is a rule panel with some contents taken out, so its sizes and textures "
         "are those of the others.",
         CLEAR_OF_WALLS,
+        EVEN_COUNTS,
         "No content is under four pixels wide, and no standard container under 0.35.",
     ),
 )
@@ -174,7 +178,9 @@ def task_inside_inside_2(d: Draw) -> Scene:
         size = max(
             SMALLEST, d.uniform(*d.by((1 / 3, 2 / 3), (0.286, 0.4))) * container.size / count
         )
-        _, *small = nest(d, container, [Shape(d.contour(), size, colour()) for _ in range(count)])
+        _, *small = nest(
+            d, container, [Shape(d.contour(SMALL_FINE), size, colour()) for _ in range(count)]
+        )
         return scatter(d, [[container, *small[outside:]], *small[:outside]])
 
     return scene
@@ -209,7 +215,7 @@ def task_size_inside_1(d: Draw) -> Scene:
     def scene(odd: bool) -> list[Shape]:
         larger = Shape(d.contour(ROOMY), d.uniform(0.3, d.by(0.495, 0.45)), colour())
         size = larger.size * d.uniform(1 / 2, d.by(2 / 3, 3 / 4))
-        content = Shape(d.contour(), size * d.uniform(0.25, 0.4), colour())
+        content = Shape(d.contour(SMALL_FINE), size * d.uniform(0.25, 0.4), colour())
         smaller, content = nest(d, Shape(d.contour(ROOMY), size, colour()), [content])
         items = [[larger], [smaller, content]]
         if in_larger != odd:
@@ -257,7 +263,9 @@ def task_color_inside_1(d: Draw) -> Scene:
 
     def scene(odd: bool) -> list[Shape]:
         container = Shape(d.contour(ROOMY), d.uniform(0.35, 0.7), shade(hues[odd]))
-        content = Shape(d.contour(), container.size * d.uniform(0.25, 0.4), shade(hues[not odd]))
+        content = Shape(
+            d.contour(SMALL_FINE), container.size * d.uniform(0.25, 0.4), shade(hues[not odd])
+        )
         return place(d, nest(d, container, [content]))
 
     return scene
@@ -271,6 +279,7 @@ def task_color_inside_1(d: Draw) -> Scene:
         "In the odd panel each content is at least 0.15 from its container in hue.",
         ALL_ROOMY,
         CLEAR_OF_WALLS,
+        EVEN_COUNTS,
         "The smallest outer objects are a third larger, to leave room inside.",
     ),
 )
@@ -281,7 +290,7 @@ def task_color_inside_2(d: Draw) -> Scene:
     def fill(container: Shape, odd: bool) -> list[Shape]:
         colour = shade(d.other_hue(container.colour.hue)) if odd else container.colour
         size = container.size * d.uniform(0.25, 0.4)
-        return nest(d, container, [Shape(d.contour(d.by(ROOMY, FINE)), size, colour)])
+        return nest(d, container, [Shape(d.contour(d.by(ROOMY, SMALL_FINE)), size, colour)])
 
     def scene(odd: bool) -> list[Shape]:
         sizes = [d.uniform(0.6, 0.9) / sqrt(2 * count) for _ in range(count)]

@@ -41,18 +41,19 @@ from sightbench.loaders.cvr.grammar.panel import Relation, relate
 from sightbench.loaders.cvr.tasks._nesting import (
     ALL_ROOMY,
     CLEAR_OF_WALLS,
+    EVEN_COUNTS,
     every_nest,
     head_count,
     nest,
     plainly_unlike,
 )
+from sightbench.loaders.cvr.tasks.twins import ASYMMETRIC
 
 CENTRED = (
     "Contents are a little larger, and never under nine pixels. One that would come near its "
     "container's wall moves off centre, or shrinks."
 )
 UNRELATED = "An unrelated content is visibly unlike its container."
-ASYMMETRIC = "Nearly symmetric contours, whose pose would not show, are not used."
 UNTILTED = "The unmirrored copy is not tilted, since only the odd panel would show a tilt."
 
 # How much a small outline must change for its flip or turn to be read at a glance.
@@ -112,7 +113,7 @@ def unrelated(d: Draw, shape: Shape) -> Shape:
     "Each content has the shape of its container.",
     "shape inside",
     each_content(same_shape),
-    departures=(CENTRED, ALL_ROOMY, UNRELATED),
+    departures=(CENTRED, ALL_ROOMY, EVEN_COUNTS, UNRELATED),
 )
 def task_shape_inside_1(d: Draw) -> Scene:
     return copies_inside(d, d.integer(2, 3), unchanged, partial(unrelated, d))
@@ -122,7 +123,7 @@ def task_shape_inside_1(d: Draw) -> Scene:
     "Each content has the shape of its container, after any number of quarter turns.",
     "shape rotation inside",
     each_content(partial(same_shape, turn=True)),
-    departures=(CENTRED, ALL_ROOMY, UNRELATED),
+    departures=(CENTRED, ALL_ROOMY, EVEN_COUNTS, UNRELATED),
 )
 def task_rot_inside_2(d: Draw) -> Scene:
     return copies_inside(
@@ -134,7 +135,7 @@ def task_rot_inside_2(d: Draw) -> Scene:
     "Each content is a small left-right mirror image of its container.",
     "shape flip inside",
     each_content(mirror_image),
-    departures=(CENTRED, ALL_ROOMY, ASYMMETRIC, UNTILTED),
+    departures=(CENTRED, ALL_ROOMY, EVEN_COUNTS, ASYMMETRIC, UNTILTED),
 )
 def task_flip_inside_2(d: Draw) -> Scene:
     count = d.integer(*d.by((2, 3), (3, 4)))
