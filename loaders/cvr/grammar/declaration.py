@@ -102,7 +102,9 @@ def agree(
     return Check(read, same, rivals)
 
 
-class _AgreementOnOne(Check):
+class AgreementOnOne(Check):
+    """A check whose readings are dictionaries of features. Made by `agree_on_one`."""
+
     def admit(self, panel: Panel, odd: bool, earlier: Sequence[Any]) -> Any:
         features = self.read(panel)
         first, *rest = earlier or [features]
@@ -126,7 +128,7 @@ def agree_on_one(features: Rivals, rivals: Rivals | None = None) -> Check:
     def every_feature(panel: Panel) -> Mapping[Any, Hashable]:
         return {**features(panel), **(rivals(panel) if rivals else {})}
 
-    return _AgreementOnOne(features, lambda a, b: bool(a.items() & b.items()), every_feature)
+    return AgreementOnOne(features, lambda a, b: bool(a.items() & b.items()), every_feature)
 
 
 @dataclass(frozen=True, eq=False)

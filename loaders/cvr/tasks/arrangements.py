@@ -10,6 +10,7 @@ from math import dist, sqrt
 from sightbench.loaders.cvr.grammar import (
     FINE,
     PIXEL,
+    Colour,
     Contour,
     Draw,
     Kind,
@@ -41,7 +42,9 @@ Group = list[Shape]
 
 CLUSTER_GAP = 0.17
 IN_FRAME = "Objects are placed by their drawn outlines, so none leaves the frame."
-SET_APART = "The two clusters are set well apart, inside the frame."
+SET_APART = "The two clusters are set well apart inside the frame, which narrows their size ranges."
+FITTED = "Ranges of size and spacing are narrowed so that the whole arrangement stays in the frame."
+COARSER = "Small contours are grown only as fine as their pixels show, and take a little less ink."
 
 
 def contour_for(d: Draw, size: float) -> Contour:
@@ -49,20 +52,20 @@ def contour_for(d: Draw, size: float) -> Contour:
     return d.contour(Kind(max(FINE.step, 0.35 * PIXEL / size), FINE.core))
 
 
-def copies(d: Draw) -> Callable[[int, float], Group]:
+def copies(d: Draw, shade: Callable[[], Colour] | None = None) -> Callable[[int, float], Group]:
     """A maker of equally large objects: in the problem's contour and the panel's colour, or in the
     generalisation split each with its own."""
     if d.gen:
         return lambda n, size: [Shape(contour_for(d, size), size, d.colour()) for _ in range(n)]
-    contour, colour = d.contour(), d.per(d.colour, "panel")
+    contour, colour = d.contour(), shade or d.per(d.colour, "panel")
     return lambda n, size: [Shape(contour, size, colour())] * n
 
 
 def matched(first: Group, second: Group) -> list[tuple[Shape, Shape]]:
     """The objects paired by place in two copies, at any scale, of one arrangement."""
-    pairs = counterparts(first, second, scale=True)
-    require(pairs, "another arrangement")
-    return pairs or []
+    if pairs := counterparts(first, second, scale=True):
+        return pairs
+    raise Redraw("another arrangement")
 
 
 def stretches(d: Draw, side: float) -> Callable[[], float]:
@@ -74,7 +77,11 @@ def stretches(d: Draw, side: float) -> Callable[[], float]:
     "The objects form the same arrangement.",
     "position",
     agree(list, lambda a, b: bool(counterparts(a, b, scale=True, margin=0.08))),
-    departures=(IN_FRAME, "In the odd arrangement some object is at least 0.08 out of place."),
+    departures=(
+        FITTED,
+        "In the odd arrangement some object is at least 0.08 out of place.",
+        COARSER,
+    ),
 )
 def task_pos_pos_1(d: Draw) -> Scene:
     count, side = d.integer(3, 6), d.uniform(0.38, d.by(0.7, 0.55))
@@ -101,20 +108,26 @@ def set_apart(d: Draw, clusters: Sequence[Group], axis: str | None = None) -> Gr
     return stagger(d, clusters, axis or d.choice("xy"), gap=CLUSTER_GAP)
 
 
+def clusters_match(panel: Panel) -> bool:
+    first, second = two_clusters(panel)
+    return same_arrangement(first, second, scale=True)
+
+
 @task(
     "The two clusters have the same arrangement as each other.",
     "position",
-    holds(lambda panel: same_arrangement(*two_clusters(panel), True)),
+    holds(clusters_match),
     departures=(
         SET_APART,
         "The odd clusters differ visibly, and no object is under five pixels wide.",
+        COARSER,
     ),
 )
 def task_pos_pos_2(d: Draw) -> Scene:
     count, side = d.integer(3, 5), d.uniform(*d.by((0.25, 0.4), (0.23, 0.28)))
     size = max(0.04, d.uniform(0.7, 1.1) * side / count)
-    new, makers = partial(arrangement, d, count, side, size), (copies(d), copies(d))
-    colour, axis = d.per(d.colour, "panel", gen="object"), d.by(None, d.choice("xy"))
+    colour, axis = d.per(d.colour, "panel"), d.by(None, d.choice("xy"))
+    new, makers = partial(arrangement, d, count, side, size), (copies(d, colour), copies(d, colour))
 
     def scene(odd: bool) -> Group:
         first = new()
@@ -122,8 +135,7 @@ def task_pos_pos_2(d: Draw) -> Scene:
             arrange(make(count, size), offsets, d.uniform(1, d.by(1, 0.42 / side)))
             for make, offsets in zip(makers, (first, new() if odd else first), strict=True)
         ]
-        shapes = set_apart(d, d.shuffled(clusters), axis)
-        return shapes if d.gen else [shape.but(colour=colour()) for shape in shapes]
+        return set_apart(d, d.shuffled(clusters), axis)
 
     return scene
 
@@ -145,22 +157,26 @@ def same_one_wider(first: list[Group], second: list[Group]) -> bool:
     "Of two recurring arrangements, the same one is spread more widely.",
     "position size",
     agree(narrow_then_wide, same_one_wider),
-    departures=(SET_APART, "The two arrangements differ visibly, and all objects have one size."),
+    departures=(
+        SET_APART,
+        "The two arrangements differ visibly, and all objects have one size.",
+        COARSER,
+    ),
 )
 def task_pos_size_2(d: Draw) -> Scene:
     count = d.integer(*d.by((3, 5), (4, 6)))
-    size = d.by(0.25, 0.29) / count
-    makers, colour = (copies(d), copies(d)), d.per(d.colour, "panel", gen="object")
+    size, colour = d.by(0.25, 0.29) / count, d.per(d.colour, "panel")
+    makers = copies(d, colour), copies(d, colour)
 
-    def widened(least: float) -> list[tuple[float, float]]:
+    def pattern() -> list[tuple[float, float]]:
         points = [complex(*point) for point in arrangement(d, count, 0.25, size)]
         points = [point - sum(points) / count for point in points]
-        scale = max(1, least / sqrt(sum([abs(point) ** 2 for point in points]) / count))
+        scale = max(1, 0.09 / sqrt(sum([abs(point) ** 2 for point in points]) / count))
         return [(scale * point.real, scale * point.imag) for point in points]
 
     dots = [Shape(contour_for(d, size), size)] * count
     patterns = d.until(
-        lambda: (widened(0.09), widened(0.09)),
+        lambda: (pattern(), pattern()),
         lambda both: clearly_unlike(*[arrange(dots, offsets) for offsets in both]),
     )
 
@@ -168,8 +184,7 @@ def task_pos_size_2(d: Draw) -> Scene:
         narrow = d.uniform(1, 1.15)
         scales = (narrow, narrow * d.uniform(1.6, 2))[:: -1 if odd else 1]
         clusters = [arrange(makers[k](count, size), patterns[k], scales[k]) for k in (0, 1)]
-        shapes = set_apart(d, d.shuffled(clusters))
-        return shapes if d.gen else [shape.but(colour=colour()) for shape in shapes]
+        return set_apart(d, d.shuffled(clusters))
 
     return scene
 
@@ -249,13 +264,14 @@ def same_relative_turns(first: Group, second: Group) -> bool:
     departures=(
         "In the odd panel every object turns by 45° or more, and so does one against another.",
         "Size varies by panel, so that ink does not give the odd one away.",
-        "Nearly symmetric contours are not used, and turned objects have room in the frame.",
+        "Nearly symmetric contours are not used.",
+        FITTED,
     ),
 )
 def task_pos_rot_1(d: Draw) -> Scene:
     count = d.integer(3, 5)
-    size = d.uniform(*d.by((0.48, 0.7), (0.45, 0.58))) / count
-    side = min(0.9, 1.42 * size * (sqrt(count) + d.uniform(0.8, 1.3)))
+    size = d.uniform(*d.by((0.27, 0.35), (0.24, 0.29))) / sqrt(count)
+    side = min(0.9, 1.42 * size * (sqrt(count) + d.uniform(1.2, 1.9)))
     offsets, stretch = arrangement(d, count, side, 1.42 * size), stretches(d, side)
     contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
     colour, angles = d.per(d.colour, "panel", gen="object"), [d.angle() for _ in offsets]
@@ -284,7 +300,8 @@ def turned_as_a_whole(panel: Panel) -> bool:
     holds(turned_as_a_whole),
     departures=(
         SET_APART,
-        "The odd arrangement differs visibly from every quarter turn of its neighbour.",
+        "The odd arrangement differs visibly from every quarter turn of its neighbour, and the "
+        "angle singles out no panel.",
         "Objects are asymmetric and at least nine pixels wide, so that their orientation shows. "
         "This raises the mean size and the mean ink.",
     ),
@@ -293,9 +310,10 @@ def task_pos_rot_2(d: Draw) -> Scene:
     count, side, size = d.integer(4, 5), d.uniform(0.33, 0.4), d.uniform(0.065, 0.085)
     contour, colour = d.contour(asymmetric=True), d.per(d.colour, "panel", gen="object")
     new, axis = partial(arrangement, d, count, side, size), d.by(None, d.choice("xy"))
+    turns = d.balanced(lambda _: d.integer(1, 3), int, lambda quarters: quarters % 2)
 
     def scene(odd: bool) -> Group:
-        offsets, quarters = new(), d.integer(1, 3)
+        offsets, quarters = new(), turns[d.panel]
         turned = new() if odd else offsets
         for _ in range(quarters):
             turned = [(-y, x) for x, y in turned]
@@ -325,9 +343,10 @@ def same_hue_pattern(first: Group, second: Group) -> bool:
     "position colour",
     agree(list, same_hue_pattern),
     departures=(
-        IN_FRAME,
+        FITTED,
         "The odd panel's palette turns like the others', and its places are grouped differently.",
         "Colours in the generalisation split are a little lighter, so that their hues show.",
+        COARSER,
     ),
 )
 def task_pos_col_2(d: Draw) -> Scene:

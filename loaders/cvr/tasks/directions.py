@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from itertools import pairwise
+from operator import itemgetter
 
 from sightbench.loaders.cvr.grammar import (
     EXTRA_ROOMY,
@@ -11,6 +13,7 @@ from sightbench.loaders.cvr.grammar import (
     ROOMY,
     Colour,
     Draw,
+    Kind,
     Panel,
     Redraw,
     Scene,
@@ -20,7 +23,10 @@ from sightbench.loaders.cvr.grammar import (
     bearing,
     capped,
     distance,
+    holds,
     inside,
+    less,
+    opposite_hands,
     place,
     polar,
     ranked,
@@ -34,12 +40,16 @@ from sightbench.loaders.cvr.grammar import (
     task,
     touching,
     transposed,
+    turn_between,
 )
 from sightbench.loaders.cvr.grammar.declaration import Check
 from sightbench.loaders.cvr.grammar.panel import Relation, relate
-from sightbench.loaders.cvr.tasks.arrangements import Group, contour_for
+from sightbench.loaders.cvr.tasks.arrangements import COARSER, Group, contour_for
 from sightbench.loaders.cvr.tasks.lines import swapped
 
+ROUND = Kind(step=0.07, core=0.3)
+
+TURNED_ROOM = "Nearly symmetric contours are not used, and turned objects keep apart and in frame."
 NO_RIVAL = "On the other axis two panels take each order, so that it singles out none."
 
 
@@ -71,20 +81,24 @@ def filled_half(panel: Panel) -> dict[int, bool]:
     "position inside",
     agree_on_one(filled_half),
     departures=(
-        "Every panel has a filled and an empty object, and the two kinds look alike.",
+        "Every panel has a filled and an empty object, the two kinds look alike, and their "
+        "counts single out no panel.",
         "In the generalisation split any of the four halves can be the filled one.",
+        COARSER,
     ),
 )
 def task_pos_inside_3(d: Draw) -> Scene:
     as_rows, reverse = d.gen and d.chance(), d.gen and d.chance()
     colour = d.per(d.colour, "problem", gen="object")
+    splits = [(filled, empty) for filled in (1, 2, 3) for empty in (1, 2, 3) if filled + empty < 6]
+    counts = d.balanced(lambda _: d.choice(splits), lambda n: sum(n), itemgetter(0), itemgetter(1))
 
     def half(count: int, left: float, filled: bool) -> Group:
         items = [roomy_shape(d, d.uniform(0.17, 0.28), colour(), filled) for _ in range(count)]
         return scatter(d, items, (left, 0, left + 0.48, 1))
 
     def scene(odd: bool) -> Group:
-        left, right = d.until(lambda: d.split(d.integer(2, 5), 2), lambda both: max(both) < 4)
+        left, right = counts[d.panel][:: 1 if odd == reverse else -1]
         shapes = half(left, 0, odd == reverse) + half(right, 0.52, odd != reverse)
         return transposed(shapes, as_rows)
 
@@ -111,14 +125,17 @@ def side_of_content(panel: Panel) -> float:
     "The inner object lies against the same side of its container.",
     "position inside",
     agree(side_of_content, partial(same_angle, tolerance=45, margin=135)),
-    departures="The content is off centre by at least 0.16 of the container's size, and within "
-    "about 15° of the side's direction.",
+    departures=(
+        "The content is off centre by at least 0.16 of the container's size, and within "
+        "about 15° of the side's direction. Containers are a little rounder to allow that.",
+        COARSER,
+    ),
 )
 def task_pos_inside_1(d: Draw) -> Scene:
     side, colour = d.by(180, 90 * d.integer(0, 3)), d.per(d.colour, "problem", gen="object")
 
     def scene(odd: bool) -> Group:
-        outer = Shape(d.contour(EXTRA_ROOMY), d.uniform(0.25, 0.5) * d.by(1, 1.4), colour())
+        outer = Shape(d.contour(ROUND), d.uniform(0.25, 0.5) * d.by(1, 1.4), colour())
         inner = small_shape(d, outer.size * d.uniform(0.2, 0.286), colour())
         return place(d, [outer, at_the_wall(outer, inner, side + 180 * odd + d.uniform(-15, 15))])
 
@@ -138,7 +155,10 @@ same_line = partial(same_angle, period=180, tolerance=20, margin=70)
     "The two objects in the container are lined up in the same direction.",
     "position inside",
     agree(line_of_contents, same_line),
-    departures="Each pair keeps within about 10° of its direction, diagonal ones included.",
+    departures=(
+        "Each pair keeps within about 10° of its direction, diagonal ones included.",
+        COARSER,
+    ),
 )
 def task_pos_inside_2(d: Draw) -> Scene:
     direction = d.by(0, d.choice((0, 0, 90, 90, 45, 135)))
@@ -166,6 +186,7 @@ def ranks_of_container(panel: Panel) -> dict[int, int]:
     departures=(
         "Large objects are at least 0.17 wide, and the content keeps clear of the wall.",
         "The container's rank on the other axis singles out no panel.",
+        COARSER,
     ),
 )
 def task_pos_inside_4(d: Draw) -> Scene:
@@ -289,5 +310,69 @@ def task_pos_contact(d: Draw) -> Scene:
     def scene(odd: bool) -> Group:
         a, b = (Shape(d.contour(), d.uniform(0.2, 0.4) * d.by(1, 0.75), colour()) for _ in range(2))
         return place(d, [a, touching(a, b, direction + 90 * odd)])
+
+    return scene
+
+
+def equal_clockwise_steps(panel: Panel) -> bool:
+    orders = (panel.shapes, sorted(panel, key=lambda shape: shape.row))
+    ordered = [
+        order
+        for axis, order in enumerate(orders)
+        if all(a.pixel_box[axis + 2] < b.pixel_box[axis] for a, b in pairwise(order))
+    ]
+    require(len(panel) == 3 and len(ordered) == 1, "no clear order of three")
+    first, second = (turn_between(a, b) for a, b in pairwise(ordered[0]))
+    return less(max(first, second), 180, 25) and same_angle(first, second)
+
+
+@task(
+    "From left to right, or from the top down, the object turns clockwise by two equal steps.",
+    "position rotation",
+    holds(equal_clockwise_steps),
+    departures=(TURNED_ROOM, "The objects are in sequence along one axis only."),
+)
+def task_pos_rot_3(d: Draw) -> Scene:
+    axis, other = d.by("x", d.choice("xy")), d.choice(((1, 0, -1), (0, -1, 1), (-1, 1, 0)))
+    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
+    size = d.per(lambda: d.uniform(0.184, 0.367), "problem", gen="object")
+    colour = d.per(d.colour, "panel", gen="object")
+
+    def scene(odd: bool) -> Group:
+        middle, step = d.uniform(-45, 45), d.uniform(30, 150)
+        sizes = capped([size() for _ in range(3)], 0.636)
+        turns = zip(sizes, other if odd else (-1, 0, 1), strict=True)
+        shapes = [Shape(contour(), each, colour(), middle + k * step) for each, k in turns]
+        band = (0, 0, 1, 0.6) if axis == "x" else (0, 0, 0.6, 1)
+        return place(d, stagger(d, shapes, axis, region=band))
+
+    return scene
+
+
+def reflected_along_their_line(panel: Panel) -> bool:
+    require(len(panel) == 2, "not two objects")
+    a, b = panel
+    mirror_line, joining_line = (a.angle + b.angle) / 2 + 90, bearing(a.centre, b.centre)
+    return opposite_hands(a, b) and same_angle(mirror_line, joining_line, 180, 4, 40)
+
+
+@task(
+    "One object has the shape of the other reflected in the line through both.",
+    "position flip rotation",
+    holds(reflected_along_their_line),
+    departures=(TURNED_ROOM, "To make that room, sizes in the standard split are 0.2 to 0.38."),
+)
+def task_pos_flip_2(d: Draw) -> Scene:
+    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
+    colour, unmirrored = d.per(d.colour, "panel", gen="object"), d.chance()
+
+    def scene(odd: bool) -> Group:
+        sizes, line = [d.uniform(*d.by((0.2, 0.38), (0.175, 0.35))) for _ in range(2)], d.angle()
+        least = 0.6 * sum(sizes) + 0.02
+        span = d.uniform(least, max(least, 0.92 - least))
+        angle = line - 90 + (45 * d.sign() if odd and not unmirrored else 0)
+        first = Shape(contour(), sizes[0], colour(), angle)
+        second = Shape(contour(), sizes[1], colour(), angle, flip=not (odd and unmirrored))
+        return place(d, [first, second.at(*polar(span, line, first.centre))])
 
     return scene

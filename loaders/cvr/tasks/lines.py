@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import chain, combinations, permutations
 from math import dist, sqrt
+from operator import gt, itemgetter
 
 import numpy as np
 
@@ -27,7 +28,7 @@ from sightbench.loaders.cvr.grammar import (
     tally,
     task,
 )
-from sightbench.loaders.cvr.tasks.arrangements import IN_FRAME, Group, contour_for, copies
+from sightbench.loaders.cvr.tasks.arrangements import COARSER, IN_FRAME, Group, contour_for, copies
 
 
 def swapped(shapes: Iterable[Shape], when: bool) -> Group:
@@ -76,14 +77,16 @@ def most_in_line(panel: Panel) -> int:
         IN_FRAME,
         "Distractors keep off the line and form no rival to it.",
         "Distractors fill each panel up to a total that says nothing of the line's count.",
+        COARSER,
     ),
 )
 def task_pos_count_2(d: Draw) -> Scene:
     counts, make = d.sample(d.by(range(3, 7), range(5, 9)), 2), copies(d)
+    totals = d.balanced(lambda _: max(counts) + d.integer(*d.by((1, 2), (3, 4))))
 
     def scene(odd: bool) -> Group:
-        count, total = counts[odd], max(counts) + d.integer(*d.by((1, 2), (3, 4)))
-        size = min(0.09 if d.gen else 0.14, d.uniform(0.45, 0.8) / d.by(total, 2 * sqrt(total)))
+        count, total = counts[odd], totals[d.panel]
+        size = d.uniform(0.082, 0.108) if d.gen else d.uniform(0.45, 0.8) / total
         shapes, slope = make(total, size), d.uniform(-1, 1)
         line = place(d, [s.at(s.x, slope * (s.x - 0.5)) for s in stagger(d, shapes[:count])])
         points, edge = [complex(*shape.centre) for shape in line], size / 2 + 2 * PIXEL
@@ -113,7 +116,8 @@ def free_point(
 
 def second_side_has_more(panel: Panel) -> bool:
     coordinates = zip(*[shape.centre for shape in panel], strict=True)
-    parted = [axis for axis in coordinates if all(abs(at - 0.5) > 0.11 for at in axis)]
+    clear = [0.09 + shape.size / 2 for shape in panel]
+    parted = [axis for axis in coordinates if all(map(gt, [abs(at - 0.5) for at in axis], clear))]
     require(len(parted) == 1, "unclear sides")
     second = sum([at > 0.5 for at in parted[0]])
     return less(len(panel) - second, second, 1)
@@ -125,20 +129,23 @@ def second_side_has_more(panel: Panel) -> bool:
     holds(second_side_has_more),
     departures=(
         "Every object keeps the size that it was placed with.",
-        "Each side has its own range of sizes, so that the ink does not lean to the fuller side.",
+        "Each side has its own range of sizes, so that the ink seldom leans to the fuller side.",
+        COARSER,
     ),
 )
 def task_pos_count_1(d: Draw) -> Scene:
     as_rows, colour = d.gen and d.chance(), d.per(d.colour, "panel", gen="object")
+    choices = d.by(range(3, 8), range(6, 11))
+    counts = d.balanced(lambda odd: sorted(d.sample(choices, 2), reverse=odd), lambda n: sum(n))
 
     def side(count: int, most: int, left: float) -> Group:
-        scale = d.uniform(0.3, 0.9) / d.by(most, 0.9 * sqrt(5 * most))
+        scale = d.uniform(0.3, 0.85) / sqrt(most * d.by(count, 4.2))
         sizes = [max(0.04, scale * d.uniform(0.85, 1.15)) for _ in range(count)]
         shapes = [Shape(contour_for(d, size), size, colour()) for size in sizes]
         return scatter(d, shapes, (left, 0, left + 0.4, 1))
 
     def scene(odd: bool) -> Group:
-        left, right = sorted(d.sample(d.by(range(3, 8), range(6, 11)), 2), reverse=odd)
+        left, right = counts[d.panel]
         most = max(left, right)
         return swapped(side(left, most, 0) + side(right, most, 0.6), as_rows)
 
@@ -189,17 +196,20 @@ def task_pos_pos_4(d: Draw) -> Scene:
     "The objects stand in equally many columns, or rows.",
     "position count",
     agree(lambda panel: len(lines_of(panel))),
-    departures="The number and size of the objects do not depend on the number of columns, which "
-    "therefore hold two to seven objects each.",
+    departures=(
+        "The number and size of the objects do not depend on the number of columns, which "
+        "therefore hold two to seven objects each.",
+        COARSER,
+    ),
 )
 def task_pos_count_3(d: Draw) -> Scene:
     counts = d.sample(d.by(range(3, 7), range(6, 11)), 2)
     as_rows, make = d.gen and d.chance(), copies(d)
+    totals = d.balanced(lambda _: round(max(counts) * d.uniform(*d.by((2.9, 3.5), (2.1, 2.9)))))
 
     def scene(odd: bool) -> Group:
-        total = round(max(counts) * d.uniform(*d.by((2.7, 3.5), (2.1, 2.9))))
-        spare = d.sample(list(range(counts[odd])) * 5, total - 2 * counts[odd])
-        size = d.uniform(*d.by((0.06, 0.108), (0.04, 0.07)))
+        spare = d.sample(list(range(counts[odd])) * 5, totals[d.panel] - 2 * counts[odd])
+        size = d.uniform(*d.by((0.072, 0.108), (0.047, 0.07)))
         return in_columns(d, [make(2 + spare.count(k), size) for k in range(counts[odd])], as_rows)
 
     return scene
@@ -209,7 +219,7 @@ def task_pos_count_3(d: Draw) -> Scene:
     "The number of objects is even in every panel, or odd in every panel.",
     "count",
     agree(lambda panel: len(panel) % 2),
-    departures=(IN_FRAME, "Either parity can be the rule in the standard split too."),
+    departures=(IN_FRAME, "Either parity can be the rule in the standard split too.", COARSER),
 )
 def task_count_count(d: Draw) -> Scene:
     shift, shifted_one = d.by(1, d.sign()), d.chance()
@@ -262,27 +272,31 @@ def same_sum_line(first: int | None, second: int | None) -> bool:
     "The same one of three columns, or rows, holds as many objects as the other two together.",
     "position count",
     agree(sum_line, same_sum_line),
-    departures="No column of the odd panel is the sum of the others, and no object is under five "
-    "pixels wide.",
+    departures=(
+        "No column of the odd panel is the sum of the others, no count singles out a "
+        "panel, and no object is under seven pixels wide.",
+        COARSER,
+    ),
 )
 def task_pos_count_4(d: Draw) -> Scene:
     position, as_rows = d.by(2, d.integer(0, 2)), d.gen and d.chance()
-    makers, colour = [copies(d) for _ in range(3)], d.per(d.colour, "panel", gen="object")
+    colour = d.per(d.colour, "panel")
+    makers = [copies(d, colour) for _ in range(3)]
 
     def some_counts(odd: bool) -> list[int]:
         counts = [d.integer(*d.by((1, 4), (3, 6))) for _ in range(2)]
         counts.insert(position, max(1, sum(counts) + odd * d.sign() * d.integer(1, 2)))
-        return counts
+        clear = sum(counts) > 3 and (2 * max(counts) != sum(counts)) == odd
+        return counts if clear else some_counts(odd)
+
+    dealt = d.balanced(some_counts, lambda n: sum(n), *map(itemgetter, range(3)))
 
     def scene(odd: bool) -> Group:
-        counts = d.until(
-            lambda: some_counts(odd), lambda n: sum(n) > 3 and (2 * max(n) != sum(n)) == odd
-        )
+        counts = dealt[d.panel]
         room = d.by(0.8 / sum(counts), 1 / max(counts) - 3 * PIXEL)
         size = max(0.047, room * d.uniform(d.by(0.5, 0.7), 1))
         stacks = [make(count, size) for make, count in zip(makers, counts, strict=True)]
-        shapes = in_columns(d, stacks, as_rows)
-        return shapes if d.gen else [shape.but(colour=colour()) for shape in shapes]
+        return in_columns(d, stacks, as_rows)
 
     return scene
 

@@ -23,8 +23,6 @@ from sightbench.loaders.cvr.grammar import (
     distance,
     groups,
     holds,
-    less,
-    opposite_hands,
     place,
     polar,
     require,
@@ -37,9 +35,8 @@ from sightbench.loaders.cvr.grammar import (
     stagger,
     tally,
     task,
-    turn_between,
 )
-from sightbench.loaders.cvr.tasks.arrangements import IN_FRAME, Group, contour_for
+from sightbench.loaders.cvr.tasks.arrangements import COARSER, IN_FRAME, Group, contour_for
 from sightbench.loaders.cvr.tasks.elementary import mirror_images
 from sightbench.loaders.cvr.tasks.lines import lines_of
 
@@ -48,7 +45,6 @@ Numbers = Sequence[float]
 REACH = 0.68  # How far a turned object extends from its centre, as a share of its size.
 INVERSION = "Where distances are odd, some clearly larger pair is clearly nearer than a smaller."
 WHOLE_COLOURS = "Whole colours are exchanged, so the odd panel has no more colours than the others."
-TURNED_ROOM = "Nearly symmetric contours are not used, and turned objects keep apart and in frame."
 
 
 def in_step(sizes: Numbers, near: float, far: float) -> list[float]:
@@ -117,6 +113,7 @@ def mirrored_by_size(panel: Panel) -> bool:
         INVERSION,
         "Each pair has its own contour, and pairs that break the symmetry exchange contours, so "
         "that no foreign one gives the odd panel away. One of them is large enough to judge.",
+        COARSER,
     ),
 )
 def task_size_sym_1(d: Draw) -> Scene:
@@ -129,8 +126,8 @@ def task_size_sym_1(d: Draw) -> Scene:
         distances, right = facing_distances(sizes), left.copy()
         if odd and misplaced:
             edges = [size / 2 + 2.5 * PIXEL for size in sizes]
-            anywhere = lambda: [d.uniform(edge, 0.5 - edge) for edge in edges]  # noqa: E731
-            distances = d.until(anywhere, partial(inverted, sizes))
+            accept = partial(inverted, sizes)
+            distances = d.until(lambda: [d.uniform(edge, 0.5 - edge) for edge in edges], accept)
         elif odd:
             altered = d.until(
                 lambda: d.sample(range(count), d.integer(2, count - 2)),
@@ -172,7 +169,7 @@ def mirrored_in_colour(panel: Panel) -> bool:
     "The panel is mirror-symmetric in its colours too.",
     "colour position flip",
     holds(mirrored_in_colour),
-    departures=("Any two rows can exchange their colours.", WHOLE_COLOURS),
+    departures=("Any two rows can exchange their colours.", WHOLE_COLOURS, COARSER),
 )
 def task_color_sym_2(d: Draw) -> Scene:
     across_rows, colours = d.gen and d.chance(), pair_colours(d, d.by(5, 6))
@@ -215,7 +212,8 @@ def orbiting(
 
     Partners are one of `steps` degrees apart, or else at any angle.
     """
-    shapes, taken = [marker], list[tuple[tuple[float, float], float]]()
+    shapes = [marker]
+    taken: list[tuple[tuple[float, float], float]] = []
     for pair, radius in zip(pairs[::-1], radii[::-1], strict=True):
         reach = REACH * pair[0].size + PIXEL
         for _ in range(60):
@@ -345,69 +343,5 @@ def task_sym_sym_2(d: Draw) -> Scene:
             for angle in (start, start + turns[odd])
         ]
         return place(d, [marker.but(colour=colour()), *pair])
-
-    return scene
-
-
-def equal_clockwise_steps(panel: Panel) -> bool:
-    orders = (panel.shapes, sorted(panel, key=lambda shape: shape.row))
-    ordered = [
-        order
-        for axis, order in enumerate(orders)
-        if all(a.pixel_box[axis + 2] < b.pixel_box[axis] for a, b in pairwise(order))
-    ]
-    require(len(panel) == 3 and len(ordered) == 1, "no clear order of three")
-    first, second = (turn_between(a, b) for a, b in pairwise(ordered[0]))
-    return less(max(first, second), 180, 25) and same_angle(first, second)
-
-
-@task(
-    "From left to right, or from the top down, the object turns clockwise by two equal steps.",
-    "position rotation",
-    holds(equal_clockwise_steps),
-    departures=(TURNED_ROOM, "The objects are in sequence along one axis only."),
-)
-def task_pos_rot_3(d: Draw) -> Scene:
-    axis, other = d.by("x", d.choice("xy")), d.choice(((1, 0, -1), (0, -1, 1), (-1, 1, 0)))
-    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
-    size = d.per(lambda: d.uniform(0.184, 0.367), "problem", gen="object")
-    colour = d.per(d.colour, "panel", gen="object")
-
-    def scene(odd: bool) -> Group:
-        middle, step = d.uniform(-45, 45), d.uniform(30, 150)
-        sizes = capped([size() for _ in range(3)], 0.636)
-        turns = zip(sizes, other if odd else (-1, 0, 1), strict=True)
-        return stagger(
-            d, [Shape(contour(), s, colour(), middle + k * step) for s, k in turns], axis
-        )
-
-    return scene
-
-
-def reflected_along_their_line(panel: Panel) -> bool:
-    require(len(panel) == 2, "not two objects")
-    a, b = panel
-    mirror_line, joining_line = (a.angle + b.angle) / 2 + 90, bearing(a.centre, b.centre)
-    return opposite_hands(a, b) and same_angle(mirror_line, joining_line, 180, 4, 40)
-
-
-@task(
-    "One object has the shape of the other reflected in the line through both.",
-    "position flip rotation",
-    holds(reflected_along_their_line),
-    departures=(TURNED_ROOM, "To make that room, sizes in the standard split are 0.2 to 0.38."),
-)
-def task_pos_flip_2(d: Draw) -> Scene:
-    contour = d.per(lambda: d.contour(asymmetric=True), "problem", gen="panel")
-    colour, unmirrored = d.per(d.colour, "panel", gen="object"), d.chance()
-
-    def scene(odd: bool) -> Group:
-        sizes, line = [d.uniform(*d.by((0.2, 0.38), (0.175, 0.35))) for _ in range(2)], d.angle()
-        least = 0.6 * sum(sizes) + 0.02
-        span = d.uniform(least, max(least, 0.92 - least))
-        angle = line - 90 + (45 * d.sign() if odd and not unmirrored else 0)
-        first = Shape(contour(), sizes[0], colour(), angle)
-        second = Shape(contour(), sizes[1], colour(), angle, flip=not (odd and unmirrored))
-        return place(d, [first, second.at(*polar(span, line, first.centre))])
 
     return scene

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.cvr.grammar import Panel
+from sightbench.loaders.cvr.grammar.declaration import AgreementOnOne
 from sightbench.loaders.cvr.problems import SPLITS, make_problem
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
 
@@ -83,6 +84,9 @@ def test_the_checker_finds_the_odd_panel_wherever_it_is(task):
 def test_the_checker_refuses_tampered_problems(task):
     for problem in problems_of(task, 4):
         first, second, third, odd = problem.panels
+        if isinstance(task.check, AgreementOnOne):
+            # One copy can give three panels another feature in common, which is a valid problem.
+            second = third = first
         assert task.check.answer([first, second, third, first]) is None
         assert task.check.answer([first, second, odd, odd]) is None
 
