@@ -60,8 +60,8 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
 
 
 def scored(root: Path, name: str, **parameters: Any) -> sb.Result:
-    where = {"data_dir": root / "Interiors", "workers": 1}
-    return sb.score(sb.run(sb.load_model(name, **parameters), "search", **where), **where)
+    model, folder = sb.load_model(name, **parameters), root / "Interiors"
+    return sb.score(sb.run(model, "search", data_dir=folder, workers=1), data_dir=folder)
 
 
 def ideal(root: Path) -> bool:
@@ -131,8 +131,10 @@ def sibs(root: Path) -> bool:
 def guided(root: Path) -> bool:
     result, seconds = timed(scored, root, "guided")
     gain = result.scores["gain"].value
+    even, odd = (result.items["value"][fold::2].mean() for fold in (0, 1))
     print(
-        f"guided: gain {gain:.3f} (target 0.75), fitted and scored in {seconds:.0f} s (target 300)"
+        f"guided: gain {gain:.3f} (target 0.75; even fold {even:.3f}, odd fold {odd:.3f}), "
+        f"fitted and scored in {seconds:.0f} s (target 300)"
     )
     return gain >= 0.75 and seconds < 300
 
