@@ -15,13 +15,22 @@ from typing import Any
 import cloudpickle
 
 from sightbench.baselines.entry import ModelEntry
+from sightbench.baselines.training import locating
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.models import record_origin
 from sightbench.tracks import TRACK_NAMES
 
 ENTRY_POINT_GROUP = "sightbench.models"
-_TORCH_EXTRA = {"torch", "torchvision", "timm", "transformers", "accelerate", "safetensors", "submitit"}
+_TORCH_EXTRA = {
+    "torch",
+    "torchvision",
+    "timm",
+    "transformers",
+    "accelerate",
+    "safetensors",
+    "submitit",
+}
 
 
 def built_in(track: str) -> tuple[ModelEntry, ...]:
@@ -42,6 +51,8 @@ def load_model(name: str, parameters: Mapping[str, Any]) -> Any:
     try:
         if name.endswith(".py") or name.rpartition(":")[0].endswith(".py"):
             return _from_file(name, parameters)
+        if ("/" in name or Path(name).exists()) and all(e.name != name for e in _entries()):
+            return _from_checkpoint(name, parameters)
         entry = _entry(name)
         arguments = {**entry.preset, **parameters}
         model = _build(pkgutil.resolve_name(entry.factory), name, arguments)
@@ -60,8 +71,12 @@ def missing_package(needed_by: str, error: ModuleNotFoundError) -> SightbenchErr
     )
 
 
+def _entries() -> list[ModelEntry]:
+    return [*(entry for track in TRACK_NAMES for entry in built_in(track)), *registered()]
+
+
 def _entry(name: str) -> ModelEntry:
-    entries = [*(entry for track in TRACK_NAMES for entry in built_in(track)), *registered()]
+    entries = _entries()
     matches = {entry.factory: entry for entry in entries if entry.name == name}
     if not matches:
         hint = "`sightbench list models` lists them; your own is FILE.py:ClassName."
@@ -72,6 +87,15 @@ def _entry(name: str) -> ModelEntry:
             "Rename the entry point, or uninstall its package."
         )
     return next(iter(matches.values()))
+
+
+def _from_checkpoint(name: str, parameters: Mapping[str, Any]) -> Any:
+    folder = locating.find_checkpoint(name)
+    if folder is None:
+        raise locating.no_checkpoint(name)
+    from sightbench.baselines.training.checkpoints import load_checkpoint
+
+    return load_checkpoint(folder, parameters)
 
 
 def _from_file(name: str, parameters: Mapping[str, Any]) -> Any:

@@ -51,7 +51,10 @@ def load_metric(name: str) -> Any:
 
 
 def load_model(name: StrPath, /, **parameters: Any) -> Any:
-    """A model by its name, or your own as "my_file.py:MyModel", built with `parameters`."""
+    """A model by its name, or your own as "my_file.py:MyModel", built with `parameters`.
+
+    A checkpoint from `sightbench train` loads by its folder or its Hub id.
+    """
     from sightbench.baselines import catalog
 
     return catalog.load_model(str(name), parameters)

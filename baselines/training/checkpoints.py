@@ -140,7 +140,14 @@ class TrainedModel:
         self.name, self.parameters = record.model.name, record.model.parameters
         self.revision = record.weights_sha256[:12]
         self.trained_on = listed(record.tasks, most=9)
-        self.training = (record.protocol, record.train_size)
+        # To a later test, a curriculum is pretraining like any other.
+        pretrained = record.protocol.curriculum != "none" or record.protocol.weights != "scratch"
+        protocol = CvrProtocol(
+            training=record.protocol.training,
+            weights="pretrained" if pretrained else "scratch",
+            preset=record.protocol.preset,
+        )
+        self.cvr_training = (protocol, record.train_size)
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float32]:
         self._learner.check_panel_size(panels.shape[2])

@@ -44,6 +44,10 @@ from sightbench.tracks.cvr.submissions import SCRATCH_TABLE, TABLE, answers, mak
 _RUNS_VERSION = 1
 
 
+class NoRecipe(SightbenchError):
+    """MoCo was asked of a model that does not say how."""
+
+
 class Trainer:
     """One model in one experiment. `runs` come in an order in which they can be completed."""
 
@@ -54,7 +58,7 @@ class Trainer:
         self.experiment = experiment = selection.options
         self.model = describe(learner)
         if experiment.moco and learner.moco is None:
-            raise SightbenchError(
+            raise NoRecipe(
                 f"{self.model.name} has no MoCo recipe. Leave out --moco, or train resnet50 or "
                 "vit_small."
             )

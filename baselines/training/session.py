@@ -33,6 +33,7 @@ class Session(Typed):
 
     def accelerator(self) -> Accelerator:
         """A new one for each run, because an accelerator holds on to all that it has prepared."""
+        self.check_trackers()
         kind = device_kind()
         precision = best_precision(kind) if self.precision == "auto" else self.precision
         if precision == "fp16" and kind != "cuda":
@@ -48,11 +49,11 @@ class Session(Typed):
         return Accelerator(
             cpu=kind == "cpu",
             mixed_precision=mixed,
-            log_with=self._trackers() or None,
+            log_with=list(self.log_with) or None,
             project_dir=str(self.folder / "logs"),
         )
 
-    def _trackers(self) -> list[Any]:
+    def check_trackers(self) -> None:
         """accelerate would pass over a tracker that is not installed, without a word."""
         installed = [str(tracker) for tracker in get_available_trackers()]
         for name in (tracker for tracker in self.log_with if isinstance(tracker, str)):
@@ -62,7 +63,6 @@ class Session(Typed):
                 raise SightbenchError(
                     f"The tracker {name} is not installed. Run: pip install {name}"
                 )
-        return list(self.log_with)
 
 
 def device_kind() -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from sightbench.cli import cvr, data, evaluation, leaderboard, search
+from sightbench.cli import cvr, data, evaluation, leaderboard, search, training
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.version import VERSION
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (evaluation, data, search, cvr, leaderboard):
+for module in (evaluation, training, data, search, cvr, leaderboard):
     app.add_typer(module.commands)
 
 

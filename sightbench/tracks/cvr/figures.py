@@ -10,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.loaders.cvr.png import decode_panels
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.loaders.cvr.sources import Source
 from sightbench.metrics.cvr import REGIMES
 from sightbench.report import figures
+from sightbench.tracks.cvr.transfer import CHANCE
 
-_CHANCE = 0.25
 _GAP = 4
 
 
@@ -38,7 +39,7 @@ def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
         axes.fill_between(x, curve["low"], curve["high"], color=colour, alpha=0.2, linewidth=0)
     if human := results[0].human.get("accuracy"):
         axes.axhline(human.value, color=figures.HUMAN_COLOUR, ls="--", label="people (reported)")
-    axes.axhline(_CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.axhline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
@@ -65,10 +66,45 @@ def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
     human = last[0]["human"].astype(float).reindex(tasks)
     if human.notna().any():
         axes.plot(human, rows, "|", color=figures.HUMAN_COLOUR, ms=9, label="people (reported)")
-    axes.axvline(_CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.axvline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
     axes.set_yticks(rows, map(figures.literal, tasks))
     figures.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
     figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """What a curriculum gains in accuracy: by regime or, in reverse, by tested task."""
+    for result in results:
+        if "gains" not in result.tables:
+            raise SightbenchError(
+                f"{result.manifest.model.name} has no curriculum to compare with scratch. "
+                "Train with --curriculum forward or --curriculum reverse."
+            )
+    directions = {str(result.manifest.protocol["curriculum"]) for result in results}
+    if len(directions) > 1:
+        raise SightbenchError("Plot the forward and the reverse curriculum one at a time.")
+    parts = list(dict.fromkeys(p for result in results for p in result.tables["gains"]["part"]))
+    if forward := directions == {"forward"}:
+        parts.sort(key=lambda size: (len(size), size))
+    figure = figures.new_figure(7, 4)
+    axes = figure.subplots()
+    for index, result in enumerate(results):
+        gains, manifest = result.tables["gains"], result.manifest
+        x = gains["part"].map(parts.index) + 0.4 * ((index + 0.5) / len(results) - 0.5)
+        colour = figures.PALETTE[index % len(figures.PALETTE)]
+        name = figures.literal(f"{manifest.model.name}, {manifest.config}")
+        axes.plot(x, gains["gain"], "o", color=colour, label=name)
+        axes.vlines(x, gains["low"], gains["high"], color=colour)
+    axes.axhline(0, color=figures.TRIVIAL_COLOUR, ls=":")
+    axes.set_xticks(range(len(parts)), [part.removeprefix("task_") for part in parts])
+    figures.tidy(
+        axes,
+        xlabel="training problems a task" if forward else "tested task, never trained on",
+        ylabel=f"gain in accuracy over {'scratch' if forward else 'guessing'}",
+        xlim=(-0.5, len(parts) - 0.5),
+    )
+    figure.legend(loc="outside upper center", frameon=False, ncols=2)
     return figure
 
 

@@ -2,7 +2,8 @@
 
 A model has `choose`. One that learns has `fit` too: the track fits a deep copy of it for each
 training size, and for each task unless training is joint. A model with `pretrained = True` stands
-on the boards for pretrained weights, and one with `parallel = True` runs in a process a core.
+on the boards for pretrained weights, and one with `parallel = True` runs in a process a core. A
+checkpoint has `cvr_training`, the protocol and the number of problems that it was trained with.
 """
 
 from __future__ import annotations

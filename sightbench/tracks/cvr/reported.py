@@ -33,6 +33,7 @@ _PUBLISHED = {
 
 def reported(protocol: CvrProtocol) -> list[ReportedRow]:
     """All 14 rows, with those of this protocol's setting first. They cover all 103 tasks."""
+    comparable = protocol.training != "none" and protocol.curriculum == "none"
     settings = sorted(_PUBLISHED, key=lambda s: s != (protocol.training, protocol.weights))
     return [
         ReportedRow(
@@ -40,6 +41,6 @@ def reported(protocol: CvrProtocol) -> list[ReportedRow]:
             {"SES": ses / 100, "AUC": auc / 100},
             _SOURCE,
         )
-        for training, weights in (settings if protocol.training != "none" else ())
+        for training, weights in (settings if comparable else ())
         for name, (ses, auc) in _PUBLISHED[training, weights].items()
     ]

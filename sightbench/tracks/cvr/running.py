@@ -33,6 +33,7 @@ def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
         training=options.training if learns else "none",
         weights="pretrained" if getattr(model, "pretrained", False) is True else "scratch",
     )
+    protocol, trained_size = getattr(model, "cvr_training", (protocol, 0))
     asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
     tasks = data.task_names(selection.config, selection.data_dir)
     train = _training_sources(selection) if learns else []
@@ -42,7 +43,7 @@ def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
     def answer(group: str) -> list[tuple[int, int, list[int]]]:
         """For each source in the group and each training size, the choices."""
         own = [source for source in train if source.task in groups[group]]
-        by_size = _fitted(model, selection, own) if learns else {0: model}
+        by_size = _fitted(model, selection, own) if learns else {trained_size: model}
         return [
             (position, size, choices.tolist())
             for position, source in enumerate(asked)

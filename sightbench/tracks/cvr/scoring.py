@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +17,31 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
 from sightbench.tracks.base import DataUnavailable, Track
-from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr import data, transfer
 from sightbench.tracks.cvr.answer_key import marked
+from sightbench.tracks.cvr.curricula import COMPONENTS, trained_tasks
 from sightbench.tracks.cvr.options import DEFAULT_SIZES, CvrOptions
-from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, TABLE, CvrProtocol
+from sightbench.tracks.cvr.presets import PRESETS, Paper
+from sightbench.tracks.cvr.submissions import (
+    COLUMNS,
+    FOLDER_VERSION,
+    INVALID,
+    SCRATCH_TABLE,
+    TABLE,
+    CvrProtocol,
+    tested_sources,
+)
 
 MAX_SCORED_PROBLEMS = 2_000_000
 
 
 def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | None) -> Result:
     selection, protocol = _claims(track, submission, data_dir)
-    own, *others = [data.sources(selection, split) for split in data.answered_splits(selection)]
+    splits = data.answered_splits(selection)
+    own, *others = [tested_sources(selection, protocol, split) for split in splits]
     _check_data(submission, own, others)
-    every = _marked(submission, protocol, [*own, *(s for split in others for s in split)])
+    teachers = _teachers(selection, protocol)
+    every = _marked(submission, protocol, [*own, *(s for part in others for s in part)], teachers)
     answers = every[every["split"] == selection.split]
     if answers.empty:
         raise SightbenchError(
@@ -37,21 +50,27 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
         )
     curve = _curve(answers)
     sizes = curve.train_sizes.tolist()
-    coverage = _coverage(answers, own, len(sizes))
+    coverage = _coverage(answers, own, len(sizes), teachers)
     scores, unsupported = _summaries(curve, protocol)
     notes = []
     if others:
         general = every[every["split"] == "test_gen"]
+        missing = _coverage(general, others[0], len(sizes), teachers).missing
         if general.empty:
             unsupported["test_gen"] = "that split was not answered."
-        elif _coverage(general, others[0], len(sizes)).missing or {*general["train_size"]} != {
-            *sizes
-        }:
+        elif missing or {*general["train_size"]} != {*sizes}:
             unsupported["test_gen"] = "only a part of that split was answered."
         else:
-            scores["test_gen"] = next(iter(_summaries(_curve(general), protocol)[0].values()))
+            scores["test_gen"] = _leading(_curve(general), protocol)
+    tables = _tables(curve, answers)
+    if protocol.curriculum != "none":
+        if gained := _gains(submission, protocol, answers, own):
+            scores["curriculum_gain"], tables["gains"] = gained
+        else:
+            unsupported["curriculum_gain"] = "the same problems were not answered from scratch."
     if protocol.training != "none":
-        notes.append(f"accuracy is after training on {sizes[-1]:,} problems a task.")
+        unit = "composition" if protocol.curriculum == "reverse" else "task"
+        notes.append(f"accuracy is after training on {sizes[-1]:,} problems a {unit}.")
     human = _human([source.task for source in own])
     if human and selection.split != "test_gen":
         notes.append("The human accuracy is as reported, on the original CVR's stimuli.")
@@ -64,7 +83,7 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
         unsupported=unsupported,
         unranked=_unranked(coverage, unsupported, protocol),
         notes=tuple(notes),
-        tables=_tables(curve, answers),
+        tables=tables,
         items=_items(answers, "SES" in scores),
     )
 
@@ -81,7 +100,9 @@ def _claims(
     try:
         folder = data_dir if from_folder else None
         selection = track.select(manifest.config, manifest.split, folder, manifest.dataset.options)
-        return selection, checked(CvrProtocol, manifest.protocol, "protocol field")
+        protocol = checked(CvrProtocol, manifest.protocol, "protocol field")
+        tested_sources(selection, protocol, selection.split)
+        return selection, protocol
     except SightbenchError as error:
         raise SightbenchError(f"{submission.source}: {error}") from None
 
@@ -100,8 +121,21 @@ def _check_data(submission: Submission, own: list[Source], others: list[list[Sou
         )
 
 
-def _marked(submission: Submission, protocol: CvrProtocol, sources: list[Source]) -> pd.DataFrame:
-    table = submission.table(TABLE, COLUMNS)
+def _teachers(selection: Selection[CvrOptions], protocol: CvrProtocol) -> list[str]:
+    """In the individual reverse curriculum, the compositions that each have a network."""
+    if (protocol.curriculum, protocol.training) != ("reverse", "individual"):
+        return []
+    return trained_tasks(data.task_names(selection.config, selection.data_dir), "reverse", False)
+
+
+def _marked(
+    submission: Submission,
+    protocol: CvrProtocol,
+    sources: list[Source],
+    teachers: list[str],
+    name: str = TABLE,
+) -> pd.DataFrame:
+    table = submission.table(name, COLUMNS)
     sizes = table["train_size"]
     if not ((sizes == 0) if protocol.training == "none" else (sizes > 0)).all():
         raise SightbenchError(
@@ -110,16 +144,35 @@ def _marked(submission: Submission, protocol: CvrProtocol, sources: list[Source]
         )
     if sizes.nunique() > 50:
         raise SightbenchError(f"{submission.source} has over 50 training sizes. Keep fewer.")
-    return marked(table, sources, lambda row: f"{submission.source}, row {row + 1}")
+    where = submission.source if name == TABLE else f"{submission.source}, table {name}"
+
+    def place(row: int) -> str:
+        return f"{where}, row {row + 1}"
+
+    if teachers:
+        return transfer.marked_by_composition(submission, teachers, sources, place)
+    return marked(table, sources, place)
+
+
+def _by_problem(answers: pd.DataFrame) -> pd.DataFrame:
+    """Where several compositions' networks answer a problem, it counts as their mean."""
+    if "composition" not in answers:
+        return answers
+    problems = answers.groupby(["id", "task", "index", "train_size"], as_index=False)
+    return problems["correct"].mean()
 
 
 def _curve(answers: pd.DataFrame) -> LearningCurve:
+    answers = _by_problem(answers)
     task_codes = answers["task"].astype("category").cat.codes
     return learning_curve(answers["correct"], answers["train_size"], task_codes, answers["index"])
 
 
-def _coverage(answers: pd.DataFrame, sources: list[Source], size_count: int) -> Coverage:
-    expected = size_count * sum(source.size for source in sources)
+def _coverage(
+    answers: pd.DataFrame, sources: list[Source], size_count: int, teachers: list[str]
+) -> Coverage:
+    networks = Counter(task for composition in teachers for task in COMPONENTS[composition])
+    expected = size_count * sum(networks.get(source.task, 1) * source.size for source in sources)
     invalid = int((answers["choice"] == INVALID).sum())
     return Coverage(
         expected=expected, unit="answers", missing=expected - len(answers), invalid=invalid
@@ -132,6 +185,8 @@ def _summaries(
     """The scores, with the one that leads first, and the reasons for those that are absent."""
     sizes = curve.train_sizes.tolist()
     accuracy = {"accuracy": curve.accuracy(sizes[-1])}
+    if protocol.curriculum == "reverse":
+        return accuracy, dict.fromkeys(("SES", "AUC"), "the reverse curriculum has no regimes.")
     if tuple(sizes) == REGIMES:
         return {"SES": curve.ses(), "AUC": curve.auc(), **accuracy}, {}
     reason = f"they need the training sizes {listed(REGIMES)}."
@@ -140,10 +195,44 @@ def _summaries(
     return accuracy, {"SES": reason, "AUC": reason}
 
 
+def _leading(curve: LearningCurve, protocol: CvrProtocol) -> Score:
+    return next(iter(_summaries(curve, protocol)[0].values()))
+
+
+def _gains(
+    submission: Submission, protocol: CvrProtocol, answers: pd.DataFrame, own: list[Source]
+) -> tuple[Score, pd.DataFrame] | None:
+    """The gain in the leading score, and in accuracy by regime or, in reverse, by tested task."""
+    curve = _curve(answers)
+    if protocol.curriculum == "reverse":
+        overall = transfer.over_chance(_leading(curve, protocol))
+        parts = {
+            task: transfer.over_chance(_leading(_curve(rows), protocol))
+            for task, rows in answers.groupby("task")
+        }
+    else:
+        if SCRATCH_TABLE not in submission.tables:
+            return None
+        control = _marked(submission, protocol, own, [], SCRATCH_TABLE)
+        asked = [{*zip(t["id"], t["train_size"], strict=True)} for t in (answers, control)]
+        if asked[0] != asked[1]:
+            return None
+        scratch = _curve(control)
+        overall = transfer.difference(_leading(curve, protocol), _leading(scratch, protocol))
+        parts = {
+            f"{size:,}": transfer.difference(curve.accuracy(size), scratch.accuracy(size))
+            for size in curve.train_sizes.tolist()
+        }
+    rows = [(part, gain.value, gain.low, gain.high) for part, gain in parts.items()]
+    return overall, pd.DataFrame(rows, columns=["part", "gain", "low", "high"])
+
+
 def _unranked(coverage: Coverage, unsupported: dict[str, str], protocol: CvrProtocol) -> str | None:
     if coverage.missing:
         return f"{coverage.missing:,} answers are missing, and the scores are over the rest."
-    if protocol.training != "none" and "SES" in unsupported:
+    if protocol.preset == "custom":
+        return "its training followed neither preset."
+    if protocol.training != "none" and protocol.curriculum != "reverse" and "SES" in unsupported:
         return "it was not trained in exactly the six regimes."
     return None
 
@@ -158,9 +247,16 @@ def _human(tasks: list[str]) -> Score | None:
 def _board(selection: Selection[CvrOptions], protocol: CvrProtocol, own: list[Source]) -> Board:
     options, first = selection.options, own[0]
     trained = protocol.training != "none"
-    validation_size = options.val_size or DEFAULT_SIZES["validation"]
+    usual = PRESETS.get(protocol.preset, Paper).validation_size
+    validation_size = options.val_size or usual
     setting = [f"{protocol.training}, {protocol.weights}" if trained else "no training"]
-    if trained and validation_size != DEFAULT_SIZES["validation"]:
+    if protocol.curriculum != "none":
+        setting.append(f"{protocol.curriculum} curriculum")
+    if protocol.curriculum == "reverse":  # Other compositions may test the same tasks.
+        setting[-1] += f" from {selection.config}"
+    if protocol.preset != "paper":
+        setting.append(f"{protocol.preset} preset")
+    if trained and validation_size != usual:
         setting.append(f"{validation_size:,} validation problems")
     family = data.digest(own)
     departures = {
@@ -177,12 +273,16 @@ def _board(selection: Selection[CvrOptions], protocol: CvrProtocol, own: list[So
             " They say nothing about training seeds. In every regime, the smallest included, a "
             "model also has the labelled validation problems (500 a task as published)."
         )
+    if protocol.preset == "quick":
+        note += f" The quick preset trains briefly, and validates on {usual} problems a task."
+    has_regimes = trained and protocol.curriculum != "reverse"
+    columns = ["SES", "AUC", "test_gen", "accuracy"] if has_regimes else ["accuracy", "test_gen"]
     return Board(
         family=family,
         variant=", ".join(setting),
         title=f"{dataset}: {', '.join(setting)}",
-        ranked_by="SES" if trained else "accuracy",
-        columns=("SES", "AUC", "test_gen", "accuracy") if trained else ("accuracy", "test_gen"),
+        ranked_by=None if protocol.preset == "custom" else columns[0],
+        columns=(*columns, *(["curriculum_gain"] if protocol.curriculum != "none" else [])),
         note=f"{note} People's accuracy is as reported, on the original CVR's stimuli.",
     )
 
@@ -193,13 +293,18 @@ def _tables(curve: LearningCurve, answers: pd.DataFrame) -> dict[str, pd.DataFra
     tasks = by_task.rename("accuracy").reset_index()
     tasks["human"] = [HUMAN_ACCURACY.get(task, [np.nan])[0] for task in tasks["task"]]
     rows = [(size, point.value, point.low, point.high) for size, point in points.items()]
-    return {
+    tables = {
         "curve": pd.DataFrame(rows, columns=["train_size", "accuracy", "low", "high"]),
         "tasks": tasks,
     }
+    if "composition" in answers:
+        by_pair = answers.groupby(["composition", "task"])["correct"].mean()
+        tables["transfer"] = by_pair.rename("accuracy").reset_index()
+    return tables
 
 
 def _items(answers: pd.DataFrame, by_ses: bool) -> pd.DataFrame:
+    answers = _by_problem(answers)
     sizes = answers["train_size"]
     weight = (sizes == sizes.max()).astype(float)
     if by_ses:

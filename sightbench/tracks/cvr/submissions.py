@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pydantic import ValidationInfo, field_validator
 
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection, Typed
@@ -38,6 +39,13 @@ class CvrProtocol(Typed):
     weights: Literal["scratch", "pretrained"] = "scratch"
     preset: Literal["paper", "quick", "custom"] = "paper"
     curriculum: curricula.Curriculum = "none"
+
+    @field_validator("preset", "curriculum")
+    @classmethod
+    def _needs_training(cls, value: str, info: ValidationInfo) -> str:
+        if info.data.get("training") == "none" and value not in ("paper", "none"):
+            raise ValueError("the model was not trained")
+        return value
 
 
 def tested_sources(

@@ -36,6 +36,7 @@ class CvrTrack(Track[CvrOptions]):
         "AUC": "The plain mean of the same six accuracies.",
         "test_gen": "The first score again, on problems with new sizes, colours and counts.",
         "accuracy": "The share of right answers, after the largest training set if any.",
+        "curriculum_gain": "The first score, less that of the same model without the curriculum.",
     }
     model_needs = "choose(panels, task)"
     default_config = "elementary"
@@ -114,7 +115,11 @@ class CvrTrack(Track[CvrOptions]):
     def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
         from sightbench.tracks.cvr import figures
 
-        return {"curve": figures.learning_curves, "tasks": figures.by_task}
+        return {
+            "curve": figures.learning_curves,
+            "tasks": figures.by_task,
+            "curriculum": figures.curriculum_gains,
+        }
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         from sightbench.tracks.cvr.reported import reported
