@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -21,7 +22,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _WAITING_PER_WORKER = 4
-_work: Callable[[Any], Any]
+_work: Any = None
 
 
 def core_count() -> int:
@@ -70,7 +71,11 @@ def _pool(function: Callable[[Any], Any], workers: int) -> Executor | None:
         packed = cloudpickle.dumps(function)
     except Exception:  # A user's model may hold a socket, a lock or a device handle.
         return None
-    return loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(packed, os.getpid()))
+    pool = loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(packed, os.getpid()))
+    if pool.submit(_has_work).result():
+        return pool
+    pool.shutdown()
+    return None
 
 
 def _can_fork() -> bool:
@@ -82,7 +87,8 @@ def _can_fork() -> bool:
 
 def _adopt(function: Callable[[Any], Any] | bytes, parent: int) -> None:
     global _work
-    _work = cloudpickle.loads(function) if isinstance(function, bytes) else function
+    with suppress(ImportError, AttributeError):  # Its class may exist only in the parent.
+        _work = cloudpickle.loads(function) if isinstance(function, bytes) else function
     threadpool_limits(1)
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 
@@ -93,6 +99,10 @@ def _leave_with(parent: int) -> None:
     while os.getppid() == parent:
         pause.wait(1)
     os._exit(1)
+
+
+def _has_work() -> bool:
+    return _work is not None
 
 
 def _call(item: Any) -> Any:

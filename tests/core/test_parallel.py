@@ -1,5 +1,7 @@
 import os
+import sys
 import threading
+import types
 
 import pytest
 
@@ -38,6 +40,14 @@ def test_work_that_cannot_travel_stays_here(monkeypatch):
     monkeypatch.setattr(parallel, "_can_fork", lambda: False)
     lock = threading.Lock()
     assert list(parallel.parallel_map(lambda _: lock.locked(), range(2), 2)) == [False, False]
+
+
+def test_work_that_cannot_arrive_stays_here(monkeypatch):
+    monkeypatch.setattr(parallel, "_can_fork", lambda: False)
+    module = types.ModuleType("only_in_this_process")
+    exec("import os\ndef process(_): return os.getpid()", vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert list(parallel.parallel_map(module.process, range(2), 2)) == [os.getpid()] * 2
 
 
 class Weighted:
