@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -52,7 +53,7 @@ def read_fixations(
     table = read_table(path, ("image", "x", "y"), ("subject", "index", "duration"), ALIASES)
     identify = image_finder([*sizes, *set_aside])
     images = [identify(name, table, row) for row, name in enumerate(table.texts("image"))]
-    subjects = table.texts("subject") if "subject" in table else [""] * len(table)
+    subjects = _subjects(table) if "subject" in table else [""] * len(table)
     points = np.column_stack([table.numbers("x"), table.numbers("y")])
     # A tracker's fractions stray a little beyond the screen.
     if coordinates is None and abs(points).max() <= 2 and (points % 1).any():
@@ -71,18 +72,36 @@ def read_fixations(
     return recordings
 
 
+def _subjects(table: Table) -> list[str]:
+    """Two spellings of one name would silently split a scanpath in two."""
+    subjects = table.texts("subject")
+    spellings: dict[str, str] = {}
+    for subject in dict.fromkeys(subjects):
+        first = spellings.setdefault(_folded(subject).strip(".").lstrip("0"), subject)
+        if first != subject:
+            raise SightbenchError(
+                f"{table.place(subjects.index(subject))}: the subjects {subject!r} and {first!r} "
+                "look like one. Spell them the same, or give them clearly different names."
+            )
+    return subjects
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def image_finder(known: Iterable[str]) -> Callable[[str, Table, int], str]:
     """Finds the image meant by a name that may have a folder, another case or no extension."""
     names = set(known)
     loosely: dict[str, set[str]] = {}
     for name in names:
         for form in (name, PurePosixPath(name).stem):
-            loosely.setdefault(form.casefold(), set()).add(name)
+            loosely.setdefault(_folded(form), set()).add(name)
 
     def identify(name: str, table: Table, row: int) -> str:
         if name in names:
             return name
-        matches = loosely.get(name.replace("\\", "/").rpartition("/")[2].casefold(), set())
+        matches = loosely.get(_folded(name.replace("\\", "/").rpartition("/")[2]), set())
         if len(matches) != 1:
             hint = "Mend the name, or check that these are the right trials."
             raise SightbenchError(f"{table.place(row)}: {unknown_name('image', name, names, hint)}")

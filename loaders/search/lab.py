@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.scanpaths import Scanpath, Size, crop, merge
 from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import folder, records
@@ -171,6 +171,8 @@ def assemble(
         scanpaths.append((item.id, path))
     records.warn_of_strays((path for _, path in scanpaths), source)
     people = folder.by_image(scanpaths)
+    if unseen := [image for image in trials if image not in people]:
+        folder.warn(f"{source} has no fixation on {listed(unseen)}. Those trials are kept.")
     return SearchData(
         name, items[0].size, limit, receptive_size, folder.mean_size(items), trials, people
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import io
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -21,20 +21,21 @@ def write_map_values(path: Path, values: Floats) -> None:
 
 
 def read_map_values(path: Path) -> Floats:
-    """The first line must be the column numbers. A column of row numbers is passed over."""
-    lines = [line for line in read_text(path).split("\n") if line.strip(' \t,;"')]
-    delimiter = next((mark for mark in ";\t" if lines and mark in lines[0]), ",")
-    text = "\n".join(lines).replace('"', "")
-    header, _, body = (text if delimiter == "," else text.replace(",", ".")).partition("\n")
-    names = [name.strip() for name in header.split(delimiter)]
-    numbered = names[0] == "" and len(names) > 1
-    if names[numbered:] != [str(column) for column in range(len(names) - numbered)] or not body:
+    """The column numbers come first, after any title. A column of row numbers is passed over."""
+    lines = [line.rstrip(" \t,;") for line in read_text(path).replace('"', "").split("\n")]
+    header, *body = [*dropwhile(_is_title, filter(None, lines))] or [""]
+    delimiter = next((mark for mark in ";\t" if mark in header), ",")
+    if delimiter != ",":
+        header, *body = (line.replace(",", ".") for line in (header, *body))
+    names = header.split(delimiter)
+    numbered = int(not names[0].strip())
+    if not body or not _counts_from_zero(names[numbered:]):
         raise SightbenchError(
             f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
             "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
         )
     try:
-        values = np.loadtxt(io.StringIO(body), delimiter=delimiter, ndmin=2, comments=None)
+        values = np.loadtxt(body, delimiter=delimiter, ndmin=2, comments=None)
     except ValueError as error:
         cause = str(error).partition("; use")[0].rstrip(".")
         raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
@@ -43,6 +44,16 @@ def read_map_values(path: Path) -> Floats:
             f"{path} has {values.shape[1]} values a line, not {len(names)}. Mend its header."
         )
     return values[:, numbered:]
+
+
+def _is_title(line: str) -> bool:
+    return line.lstrip()[0].isalpha() or line.startswith("#")
+
+
+def _counts_from_zero(names: list[str]) -> bool:
+    with suppress(ValueError):
+        return [float(name) for name in names] == list(range(len(names)))
+    return False
 
 
 def read_free_viewing(path: Path) -> Fixations:

@@ -27,7 +27,8 @@ def main(dataset_name, human_subject_id=None):
         records = {f"room{n}.png": {"X": [10, 50, 110], "Y": [48, 9, 14]} for n in range(4)}
         (out / "Scanpaths.json").write_text(json.dumps(records))
         return
-    source = Path(f"Datasets/{dataset_name}/human_scanpaths/subj{human_subject_id:02}_scanpaths.json")
+    people = Path("Datasets") / dataset_name / "human_scanpaths"
+    source = people / f"subj{human_subject_id:02}_scanpaths.json"
     out = out / "subjects_predictions" / f"subject_{human_subject_id:02}"
     for image, record in json.loads(source.read_text()).items():
         folder = out / "probability_maps" / image[:-4]

@@ -60,7 +60,7 @@ def gain(results: Sequence[Result], data_dir: Path | None) -> Figure:
     axes = figure.subplots()
     for row, result in enumerate(shown):
         score = result.scores["gain"]
-        axes.plot([score.low, score.high], [row, row], color=PALETTE[0])
+        axes.plot(np.array([score.low, score.high], dtype=float), [row, row], color=PALETTE[0])
         axes.plot(score.value, row, "o", color=PALETTE[0])
     axes.axvline(0, color=HUMAN_COLOUR, linewidth=0.8)
     axes.set_yticks(range(len(shown)), [_label(result) for result in shown])
@@ -151,7 +151,8 @@ def contact_sheet(data: SearchData) -> Figure:
         axes.set_title(literal(f"{name}: {item.category}" if item.category else name), fontsize=7)
         axes.plot(*item.start, "+", color=PALETTE[1], markersize=10, path_effects=_OUTLINE)
         for path in data.people.get(name, ())[:1]:
-            _path(axes, *path.in_pixels(item.size).T, PALETTE[0])
+            x, y = path.in_pixels(item.size).T
+            _path(axes, x, y, PALETTE[0])
     return figure
 
 
@@ -164,7 +165,7 @@ def _having(results: Sequence[Result], table: str) -> Iterator[tuple[Result, pd.
     return ((each, each.tables[table], colour) for each, colour in zip(able, cycle(PALETTE)))
 
 
-def _label(result: Result, score: str | None = None) -> str:
+def _label(result: Result, score: str = "") -> str:
     name = literal(result.manifest.model.name)
     return f"{name} ({result.scores[score].value:.3f})" if score in result.scores else name
 

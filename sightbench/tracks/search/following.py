@@ -19,7 +19,8 @@ READINGS = ("probability", "rank", "z", "cell_probability")
 class Map(Protocol):
     """What is read of a priority map."""
 
-    shape: Size
+    @property
+    def shape(self) -> Size: ...
 
     @property
     def on_grid(self) -> Floats: ...

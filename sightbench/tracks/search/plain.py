@@ -84,7 +84,7 @@ def _read_maps(
         parts = [map_folders.read_trial(*each, data, written) for each in trials[image]]
         parts = [part for part in parts if part[0] is not None]
         readings = joined([part[0] for part in parts], f"{root}, maps of {image}")
-        return readings and Outcome(image, parts[0][1], parts[0][2], readings=readings)
+        return Outcome(image, parts[0][1], parts[0][2], readings=readings) if readings else None
 
     done = progress(parallel_map(read, sorted(trials), workers), "Reading maps", len(trials))
     return [outcome for outcome in done if outcome is not None]

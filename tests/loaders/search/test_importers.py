@@ -89,6 +89,7 @@ def test_a_labs_table_is_ordered_merged_and_cropped(import_table, tmp_path):
         (FIXATIONS + "ann,hall.png,1,5,5,1\n", TRIALS, "line 8: Unknown image 'hall.png'"),
         (FIXATIONS + "ann,room0.png,1,5,5,1\n", TRIALS, "line 8: index 1 is repeated"),
         (FIXATIONS + "ann,room1.png,1,NaN,5,1\n", TRIALS, "line 8: x is 'NaN'"),
+        (FIXATIONS + "Ann,room1.png,1,5,5,1\n", TRIALS, "line 8: the subjects 'Ann' and 'ann'"),
         ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates fractions"),
         (FIXATIONS, TRIALS + "room3.png,5,5,,4,\n", "line 5: the box is incomplete"),
         (FIXATIONS, TRIALS + "hall.png,5,5,4,4,\n", "image_height and image_width"),
