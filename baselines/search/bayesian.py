@@ -100,6 +100,7 @@ class BayesianSearcher:
     frame: ClassVar[Size] = GRID
     receptive_size: ClassVar[Size] = CELL
     given_box: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_prior(self.prior)

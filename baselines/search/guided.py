@@ -61,6 +61,7 @@ class Habit:
     frame: ClassVar[Size] = GRID
     receptive_size: ClassVar[Size] = CELL
     sampled: ClassVar[bool] = True
+    parallel: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.history, bool):

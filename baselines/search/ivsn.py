@@ -21,6 +21,7 @@ class IVSN:
     backbone: str | Backbone = VGG16
 
     receptive_size: ClassVar[str] = "target"
+    parallel: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         self._attend = Attention.as_in("ivsn", self.backbone)

@@ -81,6 +81,7 @@ class GoldStandard:
 
     role = "reference"
     reference = True
+    parallel = True
     ignores_history = True
     free_search = False
 
