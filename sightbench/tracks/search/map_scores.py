@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -51,6 +52,8 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
         no_center = "center_bias/cat2000_fixations.json is neither beside the data nor downloaded."
     elif len({shape for *_, shape in sizes.values()}) > _MOST_SHAPES:
         no_center = f"the maps have over {_MOST_SHAPES} shapes, and each needs a centre bias."
+    elif any(prod(sizes[name][2]) > 4 * prod(data.trials[name].size) for name in sizes):
+        no_center = "the maps have over four entries for each pixel of the scene."
     expected = _expected(data, sizes, with_center=no_center is None)
     table = given.merge(expected, on=_KEY, how="left", indicator=True)
     stray = table[(table["_merge"] != "both") | ~table["id"].isin(sizes)]

@@ -70,7 +70,8 @@ def _has_records(path: Path) -> bool:
     """One object keyed by image, as against a table in any form, JSON Lines included."""
     if files.read_bytes(path).startswith((b"PK", b"PAR1", b"\xd0\xcf")):
         return False
-    return bool(re.match(r'\s*\{\s*("(\\.|[^"\\])*"\s*:\s*[{[]|\})', read_text(path)))
+    opening = r'\s*\{(\s*\}|[ \t]*\n|\s*"(\\.|[^"\\])*"\s*:\s*[{[])'
+    return bool(re.match(opening, read_text(path)))
 
 
 def _read_maps(
