@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sightbench.core.result import Result
     from sightbench.core.stats import Score
     from sightbench.core.submission import Submission
+    from sightbench.report.tables import save_table
 
 __all__ = [
     "Result",
@@ -38,6 +39,7 @@ __all__ = [
     "load_submission",
     "plot",
     "run",
+    "save_table",
     "score",
 ]
 
@@ -47,6 +49,7 @@ _OUTSIDE_API = {
     "SightbenchError": "core.errors",
     "SightbenchWarning": "core.errors",
     "Submission": "core.submission",
+    "save_table": "report.tables",
 }
 
 
