@@ -12,11 +12,12 @@ from sightbench.report.tables import save_table
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else "outputs/white_sweep")
     result = sb.score(sb.run("odog", "brightness", "white_sweep"))
-    medians = result.tables["differences"].pivot_table(
-        "median", ["frequency_cpd", "target_height"], "target_intensity"
-    )
-    for name in ("differences.csv", "differences.tex"):
-        save_table(medians, folder / name, decimals=2)
+    for readout in ("median", "mean"):
+        table = result.tables["differences"].pivot_table(
+            readout, ["frequency_cpd", "target_height"], "target_intensity"
+        )
+        for suffix in ("csv", "tex"):
+            save_table(table, folder / f"{readout}_differences.{suffix}", decimals=2)
     for name in ("sweep.png", "sweep.svg", "sweep.pdf"):
         sb.plot(result, "sweep", out=folder / name)
-    print(medians.round(2), f"Tables and figures are in {folder}", sep="\n")
+    print("Differences of means", table.round(2), f"Tables and figures are in {folder}", sep="\n")

@@ -194,6 +194,15 @@ def test_the_long_examples_are_configured(root, monkeypatch, name, models, stimu
     assert len(brench.run(example["models"], {"a": IMAGE})) == models + 1
 
 
+def test_the_white_sweep_example_ends_in_tables_and_figures(root, tmp_path, monkeypatch):
+    run = sb.run
+    monkeypatch.setattr(sb, "run", lambda *given: run(*given, stimuli="f03_h01_i05 f04_h01_i05"))
+    monkeypatch.setattr(sys, "argv", ["white_sweep", str(tmp_path)])
+    runpy.run_path(root / "examples" / "brench" / "white_sweep.py", run_name="__main__")
+    assert (pd.read_csv(tmp_path / "median_differences.csv")["0.5"] > 0).tolist() == [True, True]
+    assert len(list(tmp_path.glob("sweep.*"))) == 3
+
+
 @pytest.mark.parametrize(("name", "rows"), [("domijan2015", 12), ("checkerboard_sweep", 2)])
 def test_the_short_examples_end_in_tables_and_figures(root, tmp_path, monkeypatch, name, rows):
     monkeypatch.setattr(sys, "argv", [name, str(tmp_path)])

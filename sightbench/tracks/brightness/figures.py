@@ -121,7 +121,7 @@ def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
             axes.axhline(0, color="#999999", linewidth=0.8)
             tidy(axes, xlabel=along.replace("_", " "))
             axes.set_title(f"{panel_by.replace('_', ' ')} {panel}" if others else "", fontsize=10)
-        row[0].set_ylabel(f"{literal(result.manifest.model.name)}\ntarget 1 minus target 2")
+        row[0].set_ylabel(f"{literal(result.manifest.model.name)}\ntarget 1 − target 2 (means)")
     if len(others) > 1:
         keys = [Patch(color=colour, label=str(line)) for line, colour in colours.items()]
         title = line_by.replace("_", " ")
