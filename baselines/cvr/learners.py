@@ -82,6 +82,7 @@ class VitSmall(NetworkLearner):
         warm_up_share=0.4,
         temperature=0.2,
         projector_layers=3,
+        predictor_ends_in_norm=True,
     )
 
     def build(self, joint: bool) -> nn.Module:

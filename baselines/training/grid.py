@@ -73,7 +73,7 @@ def expand(
     models: Sequence[str], parameters: Mapping[str, Any], options: Mapping[str, Any]
 ) -> list[Request]:
     """Every combination of the models, and of the parameters and options that are lists."""
-    requests = {}
+    requests: dict[str, Request] = {}
     for model, own, chosen in itertools.product(models, _product(parameters), _product(options)):
         varied = {name: own[name] for name in _axes(parameters)}
         varied |= {name: chosen[name] for name in _axes(options) if name != "config"}
@@ -188,6 +188,6 @@ def _seconds_a_problem(trainer: Trainer, run: Run) -> tuple[float, float]:
         loss.item()
         forward = time.perf_counter() - start
         loss.backward()
-        sum(p.grad.sum() for p in network.parameters() if p.grad is not None).item()
+        loss.item()  # Waits for a GPU to finish.
         both = time.perf_counter() - start
     return both / count, forward / count

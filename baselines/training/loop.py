@@ -117,7 +117,7 @@ def fit(
             objective.before_step(progress.step, optimizer)
             drawn = batches.draw(progress.step, schedule.batch_size, seed)
             _seed_step(accelerator, seed, progress.step)
-            losses.append(_step(model, optimizer, accelerator, batches, *drawn))
+            losses.append(take_step(model, optimizer, accelerator, batches, *drawn))
             progress.step += 1
             bar.update()
             due = schedule.validates_after(progress.step)
@@ -163,7 +163,7 @@ def _seed_step(accelerator: Accelerator, seed: int, step: int) -> None:
         getattr(torch, accelerator.device.type).manual_seed(number)
 
 
-def _step(
+def take_step(
     model: nn.Module,
     optimizer: torch.optim.Optimizer,
     accelerator: Accelerator,

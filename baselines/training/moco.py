@@ -34,6 +34,7 @@ class Recipe:
     warm_up_share: float
     temperature: float
     projector_layers: int
+    predictor_ends_in_norm: bool = False
     hidden: int = 4096
     width: int = 256
 
@@ -84,8 +85,7 @@ class Moco(loop.Objective):
         self.recipe, self.schedule, self.gather, self.process = recipe, schedule, gather, process
         self.network = encoder
         self.projector = _head(encoder.num_features, recipe.projector_layers, recipe, True)
-        # As in the authors' code, only a transformer's predictor ends in a batch norm.
-        self.predictor = _head(recipe.width, 2, recipe, recipe.optimizer == "adamw")
+        self.predictor = _head(recipe.width, 2, recipe, recipe.predictor_ends_in_norm)
         self.follower = copy.deepcopy(self._leader()).requires_grad_(False)
 
     def _leader(self) -> nn.Module:

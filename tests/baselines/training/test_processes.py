@@ -1,0 +1,163 @@
+"""Training in other processes: killed, launched in two, and as a grid."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import sightbench as sb
+from sightbench.baselines.training import checkpoints, executors, experiment, grid, loop
+
+
+def launch(*words, **environment):
+    line = [sys.executable, "-m", *map(str, words)]
+    environment = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())} | environment
+    return subprocess.run(
+        line, env=environment, capture_output=True, text=True, timeout=900, check=False
+    )
+
+
+def only_checkpoint(runs, pattern="*"):
+    [folder] = runs.glob(f"*/{pattern}/checkpoint")
+    return folder
+
+
+def test_a_killed_run_resumes_to_the_same_result(tiny, small, flags, tmp_path, monkeypatch):
+    options = {**small, "config": "task_pos", "samples": 10, "max_steps": 30, "save_every": 0}
+    out = tmp_path / "out.sub"
+    killed = launch("sightbench", "train", tiny, *flags(options), "--out", out, TINY_DIES_AT="25")
+    assert killed.returncode == -signal.SIGKILL and not out.exists(), killed.stderr
+    [state] = small["runs"].glob("*/*/state.safetensors")
+    state.with_name(".draft-of-a-killed-save").write_bytes(b"half")
+    steps = []
+    with monkeypatch.context() as patch:
+        step = loop.take_step
+        patch.setattr(loop, "take_step", lambda *a: steps.append(1) or step(*a))
+        resumed = experiment.train(tiny, **options)
+    whole = experiment.train(tiny, **{**options, "runs": tmp_path / "whole"})
+    assert len(steps) == 10 and resumed.digest == whole.digest
+    folders = [only_checkpoint(runs) for runs in (small["runs"], tmp_path / "whole")]
+    assert checkpoints.read_record(folders[0]) == checkpoints.read_record(folders[1])
+    assert {path.name for path in state.parent.iterdir()} <= {"checkpoint", "answers", ".lock"}
+
+
+def test_two_processes_train_as_one_does_and_answer_each_problem_once(tiny, small, flags, tmp_path):
+    # Batches of 6, 6 and 1: in the last, one process has nothing. The sizes are no whole blocks.
+    sizes = {"samples": 13, "val_size": 11, "test_size": 33, "test_gen_size": 5, "max_steps": 6}
+    options = {**small, **sizes, "config": "task_pos"}
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import sys\n"
+        "from sightbench.baselines.training.experiment import train\n"
+        "from sightbench.cli import main\n"
+        "import os; listing = os.environ.pop('TINY_LISTS_IN')\n"
+        f"train({tiny!r}, 1, moco=True, samples=13, pretrain_size=13, max_steps=2, batch_size=4,\n"
+        f"      val_size=11, test_size=5, test_gen_size=5, runs={str(tmp_path / 'moco')!r})\n"
+        "os.environ['TINY_LISTS_IN'] = listing\n"
+        "main(sys.argv[1:])\n"
+    )
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    done = launch(
+        *("accelerate.commands.launch", "--multi_gpu", "--num_processes", 2),
+        *("--main_process_ip", "127.0.0.1", "--main_process_port", port, script),
+        *("train", tiny, "--param", "stochastic=False", *flags(options)),
+        *("--out", tmp_path / "two.sub"),
+        GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo",
+        ACCELERATE_USE_CPU="true",
+        CUDA_VISIBLE_DEVICES="",
+        PYTHONHASHSEED="0",
+        TINY_LISTS_IN=str(tmp_path),
+    )
+    assert done.returncode == 0 and done.stdout.count("Wrote") == 1, done.stderr
+    listings = [(tmp_path / f"answered-{rank}").read_text().split() for rank in (0, 1)]
+    assert all(listings) and len({*listings[0], *listings[1]}) == sum(map(len, listings)) == 49
+    assert checkpoints.read_record(only_checkpoint(tmp_path / "moco", "moco-*")).kept_step == 2
+    one = experiment.train(
+        sb.load_model(tiny, stochastic=False), **{**options, "runs": tmp_path / "one"}
+    )
+    two = sb.load_submission(tmp_path / "two.sub")
+    assert two.manifest.model.parameters["processes"] == "2"
+    assert two.tables["choices"].equals(one.tables["choices"])
+    folders = [only_checkpoint(runs) for runs in (small["runs"], tmp_path / "one")]
+    weights = [checkpoints.read_weights(folder)["mix.weight"] for folder in folders]
+    torch.testing.assert_close(*weights, atol=1e-4, rtol=0)
+
+
+def test_a_grid_goes_on_past_a_failure_and_skips_what_is_finished(
+    tiny, small, flags, cli, tmp_path
+):
+    options = {**small, "config": "task_pos", "samples": 10, "out": tmp_path / "out"}
+    model = tiny.replace(":Tiny", ":Fragile")
+    words = ["grid", model, *flags(options), "--param", "fault='crash','bug','none'", "--jobs", 2]
+    planned = cli(*words, "--dry-run")
+    assert "3 runs: 0 finished, 3 to do" in planned.stdout and "Estimate" in planned.stdout
+    assert not list(tmp_path.iterdir())
+    done = cli(*words)
+    assert done.returncode == 1 and "2 of 3 runs failed" in done.stdout, done.stderr
+    assert "ZeroDivisionError: a bug in the model" in done.stdout and "was killed" in done.stdout
+    [written] = (tmp_path / "out").iterdir()
+    assert sb.score(written).coverage.missing == 0 and not list(tmp_path.rglob("*.pkl"))
+    assert "1 finished, 2 to do" in cli(*words, "--dry-run").stdout
+
+
+class InProcess:
+    def each(self, work, arguments):
+        return enumerate(work(argument, None, None) for argument in arguments)
+
+
+def test_a_grid_shares_runs_and_holds_back_those_whose_start_failed(tiny, small):
+    axes = {"config": "task_size_color_1", "curriculum": ["none", "forward"], "pretrain_size": 10}
+    requests = grid.expand(
+        [tiny], {"learning_rate": (1e-2, 1e20)}, {**axes, "samples": 10, **small}
+    )
+    planned = grid.Grid(requests)
+    lines = list(planned.carry_out(InProcess()))
+    assert (len(requests), planned.run_count, len(lines), len(planned.failures)) == (4, 6, 6, 3)
+    assert sum("diverged" in line for line in lines) == 2
+    assert sum("was not started" in line for line in lines) == 1
+    assert len(planned.finished()) == 2
+
+
+def test_the_published_grid_has_its_14_rows(tmp_path):
+    models = ["resnet50", "vit_small", "scl", "wren", "scl_resnet18"]
+    axes = {"training": ["individual", "joint"], "moco": ["false", "true"]}
+    options = {**axes, "config": "all", "preset": "paper", "runs": tmp_path}
+    planned = grid.Grid(grid.expand(models, {}, options))
+    assert (len(planned.trainers), len(planned.left_out)) == (14, 6)
+    assert planned.run_count == 7 * (103 * 6 + 6) + 2
+
+
+def test_slurm_is_missed_by_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(sb.SightbenchError, match="sbatch is not on this machine"):
+        list(executors.Executor(tmp_path, slurm={}).each(print, [1]))
+
+
+STAND_INS = {
+    "sbatch": 'cp "$1" "$(dirname "$0")/sent"\n'
+    "SLURM_JOB_ID=7 SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 \\\n"
+    'SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=localhost bash "$1" >&2\n'
+    "echo Submitted batch job 7",
+    "srun": 'while [ "$1" != "$PYTHON" ]; do shift; done; exec "$@"',
+    "sacct": "",
+}
+
+
+def test_a_job_reaches_stand_ins_for_slurms_commands(tmp_path, monkeypatch):
+    for name, script in STAND_INS.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHON", sys.executable)
+    executor = executors.Executor(tmp_path / "logs", slurm={"partition": "gpu", "time": 90})
+    assert list(executor.each("{} with {}".format, ["done"])) == [(0, "done with None")]
+    sent = (tmp_path / "sent").read_text()
+    assert all(f"#SBATCH --{s}" in sent for s in ("partition=gpu", "time=90", "gpus-per-node=1"))
+    with pytest.raises(sb.SightbenchError, match="Check each --slurm-param"):
+        list(executors.Executor(tmp_path / "logs", slurm={"partision": "gpu"}).each(print, [1]))
