@@ -140,12 +140,14 @@ def test_slurm_is_missed_by_name(tmp_path, monkeypatch):
 
 
 STAND_INS = {
-    "sbatch": 'cp "$1" "$(dirname "$0")/sent"\n'
-    "SLURM_JOB_ID=7 SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 \\\n"
-    'SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=localhost bash "$1" >&2\n'
-    "echo Submitted batch job 7",
-    "srun": 'while [ "$1" != "$PYTHON" ]; do shift; done; exec "$@"',
-    "sacct": "",
+    "sbatch": """cd "$(dirname "$0")" && cp "$1" sent
+export SLURM_JOB_ID=7 SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0
+export SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=localhost
+(bash sent; touch ended) > log 2>&1 &
+echo Submitted batch job 7""",
+    "srun": 'shift 5; exec "$@"',
+    "sacct": """echo "JobID|State|NodeList"
+[ -e "$(dirname "$0")/ended" ] && echo "7|COMPLETED|here" || echo "7|RUNNING|here" """,
 }
 
 
@@ -154,7 +156,6 @@ def test_a_job_reaches_stand_ins_for_slurms_commands(tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("PYTHON", sys.executable)
     executor = executors.Executor(tmp_path / "logs", slurm={"partition": "gpu", "time": 90})
     assert list(executor.each("{} with {}".format, ["done"])) == [(0, "done with None")]
     sent = (tmp_path / "sent").read_text()
