@@ -55,13 +55,22 @@ class Blind:
         return blind_map(self.weights, fixations)
 
 
-class CenterBias:
+class _Density:
+    """One map a trial, and no scanpaths."""
+
+    ignores_history = True
+    free_search = False
+    _density: np.ndarray
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return self._density
+
+
+class CenterBias(_Density):
     """Where people look when they view any picture freely."""
 
     role = "trivial"
     trained_on = "CAT2000 free-viewing fixations"
-    ignores_history = True
-    free_search = False
 
     def start(self, trial: Trial) -> None:
         density = trial.center_bias(trial.size)
@@ -72,18 +81,13 @@ class CenterBias:
             )
         self._density = density
 
-    def priority(self, fixations: Fixations) -> np.ndarray:
-        return self._density
 
-
-class GoldStandard:
+class GoldStandard(_Density):
     """Where everyone else looked in the same scene. It is fitted on the scenes it is scored on."""
 
     role = "reference"
     reference = True
     parallel = True
-    ignores_history = True
-    free_search = False
 
     def accepts(self, trial: Trial) -> bool:
         return bool(trial.others)
@@ -91,9 +95,6 @@ class GoldStandard:
     def start(self, trial: Trial) -> None:
         points = np.concatenate(trial.others or [as_fixations([])])
         self._density = kernel_density(points, trial.size, best_bandwidth(points, trial.size))
-
-    def priority(self, fixations: Fixations) -> np.ndarray:
-        return self._density
 
 
 class JumpToBox:
@@ -115,7 +116,7 @@ class WalkToBox(JumpToBox):
         path = [as_fixations(trial.start)]
         for here, there in pairwise([trial.start, _CENTRE, _middle_of_box(trial)]):
             saccades = math.ceil(math.dist(here, there) / _STRIDE_CELLS)
-            path.append(np.linspace(here, there, saccades + 1)[1:])
+            path.append(as_fixations(np.linspace(here, there, saccades + 1)[1:]))
         return [np.rint(np.vstack(path))]
 
 
