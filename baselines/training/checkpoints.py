@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 import yaml
 from numpy.typing import NDArray
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 from torch import Tensor, nn
 
 from sightbench.baselines import catalog
@@ -37,6 +37,7 @@ FORMAT_VERSION = 1
 class Record(Typed):
     """How the weights came about. With `moco`, only the encoder has been trained, on no labels."""
 
+    format_version: int
     model: ModelInfo
     protocol: CvrProtocol
     tasks: tuple[str, ...] = Field(min_length=1)
@@ -48,6 +49,13 @@ class Record(Typed):
     weights_sha256: str = ""
     package_version: str = VERSION
 
+    @field_validator("format_version")
+    @classmethod
+    def _readable(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this release reads format {FORMAT_VERSION}. Upgrade sightbench")
+        return version
+
     @property
     def joint(self) -> bool:
         return self.protocol.training == "joint"
@@ -56,8 +64,11 @@ class Record(Typed):
 def write_checkpoint(folder: Path, network: nn.Module, record: Record) -> None:
     weights = packed(network.state_dict(), {"format": "pt"})
     record = record.model_copy(update={"weights_sha256": files.digest(weights)})
-    fields = {"format_version": FORMAT_VERSION, **record.model_dump(mode="json")}
-    contents = {WEIGHTS: weights, RECORD: json.dumps(fields).encode(), "README.md": _card(record)}
+    contents = {
+        WEIGHTS: weights,
+        RECORD: record.model_dump_json().encode(),
+        "README.md": _card(record),
+    }
     with files.whole_folder(folder) as draft:
         for name, content in contents.items():
             try:
@@ -68,18 +79,11 @@ def write_checkpoint(folder: Path, network: nn.Module, record: Record) -> None:
 
 def read_record(folder: Path) -> Record:
     path = folder / RECORD
+    content = files.read_bytes(path)
     try:
-        fields = json.loads(files.read_bytes(path))
-        version = fields.pop("format_version")
-    except (ValueError, KeyError, AttributeError, TypeError):
+        return checked(Record, json.loads(content), "checkpoint field")
+    except ValueError:
         raise SightbenchError(f"{path} is damaged. Copy the checkpoint again.") from None
-    if version != FORMAT_VERSION:
-        raise SightbenchError(
-            f"{path} has checkpoint format {version!r:.20}, and sightbench {VERSION} reads format "
-            f"{FORMAT_VERSION}. Upgrade sightbench."
-        )
-    try:
-        return checked(Record, fields, "checkpoint field")
     except SightbenchError as error:
         raise SightbenchError(f"{path}: {error}") from None
 

@@ -31,6 +31,7 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import describe
 from sightbench.core.options import Selection
+from sightbench.core.resuming import code_digests
 from sightbench.core.submission import Submission
 from sightbench.loaders.building import prepare_parts
 from sightbench.loaders.cvr.builder import CvrBuilder
@@ -82,7 +83,7 @@ class Trainer:
             train = experiments.training_sources(self.selection, run)
             validation = experiments.validation_sources(self.selection, run)
             recipe = self.learner.moco if run.moco else None
-            key = {
+            key: dict[str, Any] = {
                 "version": _RUNS_VERSION,
                 "model": self.model.model_dump(mode="json", include={"name", "revision"}),
                 "parameters": self._parameters(run),
@@ -95,6 +96,8 @@ class Trainer:
                 "precision": self.session.precision,
                 "start": self.folder(run.after).name if run.after else self._init_digest,
             }
+            if not type(self.learner).__module__.startswith("sightbench."):
+                key["code"] = code_digests(self.learner)
             name = f"{run.label}-{files.digest(key)[:12]}"
             self._folders[run] = self.session.folder / files.readable_stem(self.model.name) / name
         return self._folders[run]
@@ -273,6 +276,7 @@ class Trainer:
             }
         )
         return checkpoints.Record(
+            format_version=checkpoints.FORMAT_VERSION,
             model=self.model,
             protocol=protocol,
             tasks=run.tasks,

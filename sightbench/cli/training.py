@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from sightbench.cli import arguments
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError
 
 commands = typer.Typer()
 
@@ -140,7 +140,7 @@ def grid(
         f"{planned.run_count - count:,} finished, {count:,} to do."
     )
     if planned.left_out:
-        print(f"Left out, as the model has no MoCo recipe: {listed(planned.left_out)}")
+        print(f"Left out: {len(planned.left_out):,} with MoCo, whose model has no recipe for it.")
     if dry_run:
         if count:
             print(

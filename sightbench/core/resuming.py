@@ -35,7 +35,7 @@ def run_pieces(
     A model stays in this process unless `workers` is given or it declares `parallel = True`.
     """
     info = describe(model)
-    identity = [VERSION, info.model_dump(mode="json", exclude={"notes"}), _code_digests(model), key]
+    identity = [VERSION, info.model_dump(mode="json", exclude={"notes"}), code_digests(model), key]
     folder = files.home() / "runs" / files.digest(identity)[:32]
 
     def path(piece: str) -> Path:
@@ -69,7 +69,7 @@ def _whole_json(path: Path) -> str | None:
     return text
 
 
-def _code_digests(model: object) -> list[str]:
+def code_digests(model: object) -> list[str]:
     digests = []
     for kind in type(model).__mro__:
         with suppress(OSError, TypeError):
