@@ -49,7 +49,7 @@ def _entry(task: Task) -> str:
 
 
 def three_tracks() -> Figure:
-    figure = new_figure(10.5, 3.3)
+    figure = new_figure(10.5, 3.1)
     reasoning, brightness, search = figure.subplots(1, 3, width_ratios=(1, 4 / 3, 4 / 3))
     problem = sb.load_dataset("cvr", "task_inside", split="test", test_size=20)[4]
     padded = np.pad(problem["panels"], [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=200)
@@ -57,7 +57,7 @@ def three_tracks() -> Figure:
     reasoning.set_title("Which is the odd one out?")
     illusions = sb.load_dataset("brightness", "rhs2007", split="test", streaming=True)
     white = np.array(next(iter(illusions))["image"])
-    brightness.imshow(white[320:704, 256:768], cmap="gray", vmin=0, vmax=1)
+    brightness.imshow(white[296:728, 224:800], cmap="gray", vmin=0, vmax=1)
     brightness.set_title("Which grey looks brighter?")
     trial = sb.load_dataset("search", "arrays", split="test")[-1]
     top, left, bottom, right = trial["target_box"]

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import sightbench as sb
-from sightbench.report.tables import save_table
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else "outputs/white_sweep")
@@ -17,7 +16,7 @@ if __name__ == "__main__":
             readout, ["frequency_cpd", "target_height"], "target_intensity"
         )
         for suffix in ("csv", "tex"):
-            save_table(table, folder / f"{readout}_differences.{suffix}", decimals=2)
+            sb.save_table(table, folder / f"{readout}_differences.{suffix}", decimals=2)
     for name in ("sweep.png", "sweep.svg", "sweep.pdf"):
         sb.plot(result, "sweep", out=folder / name)
     print("Differences of means", table.round(2), f"Tables and figures are in {folder}", sep="\n")

@@ -7,7 +7,17 @@ from functools import partial
 from math import exp, log
 from typing import TypeVar
 
-from sightbench.loaders.cvr.grammar import PIXEL, Colour, Contour, Draw, Shape, groups, same_size
+from sightbench.loaders.cvr.grammar import (
+    FINE,
+    PIXEL,
+    Colour,
+    Contour,
+    Draw,
+    Kind,
+    Shape,
+    groups,
+    same_size,
+)
 
 T = TypeVar("T")
 
@@ -24,10 +34,10 @@ UNLIKE = "Different contours are plainly unlike in any pose; the original sets n
 ASYMMETRIC = "Only contours that plainly change when turned or mirrored are used."
 
 
-def lopsided(d: Draw) -> Contour:
+def lopsided(d: Draw, kind: Kind = FINE) -> Contour:
     """A contour whose turn and flip show even on a small object."""
     return d.until(
-        d.contour,
+        partial(d.contour, kind),
         lambda new: (
             new.difference(new, flip=True) >= PLAINLY_ASYMMETRIC
             and new.difference(new, least=30, most=180) >= PLAINLY_ASYMMETRIC
@@ -35,17 +45,20 @@ def lopsided(d: Draw) -> Contour:
     )
 
 
-def distinct(d: Draw, count: int, posed: bool = False) -> list[Contour]:
+def distinct(
+    d: Draw, count: int, posed: bool = False, kind: Kind = FINE, unlike: Sequence[Contour] = ()
+) -> list[Contour]:
     """Contours that can be told apart in any pose, even on small objects."""
-    found: list[Contour] = []
+    found = list(unlike)
 
     def stands_apart(new: Contour) -> bool:
         flips = (False, True)
         return all(new.difference(old, flip) >= PLAINLY_UNLIKE for old in found for flip in flips)
 
-    while len(found) < count:
-        found.append(d.until(partial(lopsided, d) if posed else d.contour, stands_apart))
-    return found
+    draw = partial(lopsided, d, kind) if posed else partial(d.contour, kind)
+    for _ in range(count):
+        found.append(d.until(draw, stands_apart))
+    return found[len(unlike) :]
 
 
 def size_ladder(d: Draw, count: int, span: float) -> list[float]:

@@ -37,6 +37,7 @@ from sightbench.loaders.cvr.grammar import (
     task,
     turn_between,
 )
+from sightbench.loaders.cvr.tasks._classes import distinct
 
 Group = list[Shape]
 
@@ -229,7 +230,7 @@ def same_partners(first: set[frozenset[Contour]], second: set[frozenset[Contour]
 )
 def task_pos_shape_2(d: Draw) -> Scene:
     count = d.integer(2, 4)
-    contours, colour = d.contours(2 * count), d.per(d.colour, "panel", gen="object")
+    contours, colour = distinct(d, 2 * count), d.per(d.colour, "panel", gen="object")
     x, y = d.choice((0.22, 0.78)), d.choice((0.22, 0.78))
     corners = [(x, y), (1 - x, 1 - y), (x, 1 - y), (1 - x, y)][:count]
     slants = [d.by(45 * d.integer(0, 3), d.angle()) for _ in corners]

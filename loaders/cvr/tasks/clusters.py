@@ -27,6 +27,7 @@ from sightbench.loaders.cvr.grammar import (
     task,
 )
 from sightbench.loaders.cvr.grammar.declaration import Check
+from sightbench.loaders.cvr.tasks._classes import distinct
 from sightbench.loaders.cvr.tasks._nesting import ALL_ROOMY, CLEAR_OF_WALLS, SMALL_FINE, nest
 
 APART = 4 * PIXEL
@@ -181,7 +182,7 @@ def clusters_of_a_kind(d: Draw, turn: bool = False, flip: bool = False) -> Scene
         kinds = [
             d.shuffled(copy(contour, rank) for rank in range(n))
             for contour, n in zip(
-                d.contours(count, SMALL_FINE, flip), members[d.panel], strict=True
+                distinct(d, count, flip, SMALL_FINE), members[d.panel], strict=True
             )
         ]
         if odd:

@@ -36,6 +36,7 @@ from sightbench.loaders.cvr.grammar import (
     tally,
     task,
 )
+from sightbench.loaders.cvr.tasks._classes import distinct
 from sightbench.loaders.cvr.tasks.arrangements import COARSER, IN_FRAME, Group, contour_for
 from sightbench.loaders.cvr.tasks.elementary import mirror_images
 from sightbench.loaders.cvr.tasks.lines import lines_of
@@ -258,7 +259,7 @@ def task_size_sym_2(d: Draw) -> Scene:
             radii = d.until(lambda: [any_radius(d, s) for s in sizes], partial(inverted, sizes))
         elif odd:
             for pair in d.sample([p for p in pairs if p[0].size >= 0.12], d.integer(1, 2)):
-                pair[1] = pair[1].but(contour=d.contours(1, unlike=[pair[0].contour])[0])
+                pair[1] = pair[1].but(contour=distinct(d, 1, unlike=[pair[0].contour])[0])
         return orbiting(d, marker.but(colour=colour()), pairs, radii, d.by((), (90, -90, 180)))
 
     return scene

@@ -26,6 +26,7 @@ from sightbench.loaders.cvr.grammar import (
     task,
     turn_between,
 )
+from sightbench.loaders.cvr.tasks._classes import distinct
 
 Alike = Callable[[Shape, Shape], bool]
 
@@ -126,7 +127,7 @@ def twins_and_a_stranger(
     mirror: bool = False,
 ) -> Scene:
     def scene(odd: bool) -> list[Shape]:
-        shared, own = d.contours(2, asymmetric=turn or mirror)
+        shared, own = distinct(d, 2, posed=turn or mirror)
         start = d.angle()
         angles = (start, start + d.uniform(30, 330), d.angle()) if turn else (0, 0, 0)
         first, twin, stranger = (

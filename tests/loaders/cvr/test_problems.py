@@ -49,13 +49,13 @@ def test_a_user_registers_a_task_under_a_free_name(monkeypatch):
         registry.register_task(registry.get_task(0))
 
 
-def test_the_elementary_problems_are_those_of_this_version():
+def test_the_problems_are_those_of_this_version():
     """If this fails, published problems have changed: raise the task's revision or the version."""
     digest = hashlib.sha256()
-    for task in range(11):
+    for task in range(103):
         for split in ("train", "test_gen"):
             digest.update(make_problem(task, split, 3, seed=5).render().tobytes())
-    assert digest.hexdigest()[:16] == "ed0920a99176de34"
+    assert digest.hexdigest()[:16] == "538c92afb97dec47"
 
 
 def test_threads_do_not_disturb_each_other():
