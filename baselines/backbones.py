@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sightbench.baselines.catalog import missing_package
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError, missing_package, unknown_name
 
 
 class _Loaded(NamedTuple):

@@ -17,20 +17,11 @@ import cloudpickle
 from sightbench.baselines.entry import ModelEntry
 from sightbench.baselines.training import locating
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError, missing_package, unknown_name
 from sightbench.core.models import record_origin
 from sightbench.tracks import TRACK_NAMES
 
 ENTRY_POINT_GROUP = "sightbench.models"
-_TORCH_EXTRA = {
-    "torch",
-    "torchvision",
-    "timm",
-    "transformers",
-    "accelerate",
-    "safetensors",
-    "submitit",
-}
 
 
 def built_in(track: str) -> tuple[ModelEntry, ...]:
@@ -60,15 +51,6 @@ def load_model(name: str, parameters: Mapping[str, Any]) -> Any:
         raise missing_package(f"The model {name}", error) from error
     record_origin(model, name, arguments)
     return model
-
-
-def missing_package(needed_by: str, error: ModuleNotFoundError) -> SightbenchError:
-    package = (error.name or "a package").partition(".")[0]
-    fix = 'In the sightbench folder, run: pip install ".[torch]"'
-    return SightbenchError(
-        f"{needed_by} needs {package}, which is not installed. "
-        + (fix if package in _TORCH_EXTRA else "Install it in this environment.")
-    )
 
 
 def _entries() -> list[ModelEntry]:

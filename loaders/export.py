@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,7 +39,7 @@ def export_parquet(
 ) -> None:
     """Write `load(config, split)` for each config in `splits`. `options` go on the card."""
     with files.whole_folder(out) as draft:
-        configs = []
+        configs: list[dict[str, Any]] = []
         for config, names in progress(splits.items(), "Exporting", unit="config"):
             paths = {split: f"{files.file_stem(config)}/{split}.parquet" for split in names}
             digests = [_write(load(config, split), draft / path) for split, path in paths.items()]
@@ -79,6 +80,6 @@ def _card_text(card: Card, configs: list[dict[str, Any]], options: Mapping[str, 
         f"# {card.title}\n\n{card.body.strip()}\n\n## Loading\n\n"
         "Only the `datasets` library is needed. Give it this folder's path, or its Hub id.\n\n"
         "```python\nimport datasets\n\n"
-        f"data = datasets.load_dataset(folder, {first['config_name']!r}, "
-        f"split={first['data_files'][-1]['split']!r})\n```\n"
+        f"data = datasets.load_dataset(folder, {json.dumps(first['config_name'])}, "
+        f"split={json.dumps(first['data_files'][-1]['split'])})\n```\n"
     )

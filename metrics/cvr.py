@@ -31,7 +31,7 @@ class LearningCurve:
 
     def accuracy(self, train_size: int) -> Score:
         column = self.train_sizes.tolist().index(train_size)
-        value = np.nanmean(self.by_task[:, column])
+        value = float(np.nanmean(self.by_task[:, column]))
         return Score.from_draws(value, self.draws[:, column], self.problems, "problems")
 
     def ses(self) -> Score:

@@ -10,7 +10,7 @@ import typer
 
 from sightbench.core.errors import SightbenchError
 
-WITH_TRACK_OPTIONS = {
+WITH_TRACK_OPTIONS: dict[str, Any] = {
     "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
     "epilog": "A track's own options may follow, such as --seed 1 or --priors FOLDER. "
     "To see them all, run: sightbench list options",

@@ -46,7 +46,8 @@ def show(
 
     words = context.args
     if config is not None and config.startswith("--"):  # A track's option took the empty place.
-        config, words = None, [config, *words]
+        words = [config, *words]
+        config = None
     chosen = get_track(track)
     selection = chosen.select(config, split, data_dir, arguments.track_options(words))
     path = out or Path(f"{track}-{readable_stem(selection.config)}.png")

@@ -171,7 +171,7 @@ def _options(words: list[str]) -> dict[str, Any]:
 
 @contextmanager
 def _needing_torch() -> Iterator[None]:
-    from sightbench.baselines.catalog import missing_package
+    from sightbench.core.errors import missing_package
 
     try:
         yield

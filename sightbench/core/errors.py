@@ -5,6 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_TORCH_EXTRA = {
+    "torch",
+    "torchvision",
+    "timm",
+    "transformers",
+    "accelerate",
+    "safetensors",
+    "submitit",
+}
+
 
 class SightbenchError(Exception):
     """Something the user can put right. The message names the place, the cause and the fix."""
@@ -32,3 +42,12 @@ def unknown_name(kind: str, name: object, known: Iterable[str], hint: str = "") 
     else:
         advice = "There are none to choose from here."
     return SightbenchError(f"Unknown {kind} {name!r}. {advice} {hint}".rstrip())
+
+
+def missing_package(needed_by: str, error: ModuleNotFoundError) -> SightbenchError:
+    package = (error.name or "a package").partition(".")[0]
+    fix = 'In the sightbench folder, run: pip install ".[torch]"'
+    return SightbenchError(
+        f"{needed_by} needs {package}, which is not installed. "
+        + (fix if package in _TORCH_EXTRA else "Install it in this environment.")
+    )

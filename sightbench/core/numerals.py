@@ -25,7 +25,7 @@ def ambiguous_mark(text: str) -> str | None:
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark that these numbers prove, if they prove exactly one."""
-    proven = set()
+    proven: set[str] = set()
     for text in texts:
         if "." in text or "," in text:
             fitting = [mark for mark in ".," if parse_number(text, mark) is not None]
