@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import zoom
 
 from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search.grid import as_rgb, resized, stretched
@@ -67,11 +68,18 @@ class Attention:
             batch = tiles[first : first + _TILES_A_BATCH]
             features = self._features([scene[tile] for tile in batch], _TILE)
             for tile, response in zip(batch, np.tensordot(wanted, features, (0, 1)), strict=True):
-                # The border of zeros, and so the dark seams, are part of the published model.
-                height, width = attention[tile].shape
-                attention[tile] = resized(np.pad(response, 1), (height, width))
+                attention[tile] = _enlarged(response, attention[tile].shape)
         return stretched(attention)
 
     def _features(self, pictures: list[np.ndarray], side: int) -> np.ndarray:
         batch = np.stack([as_rgb(resized(picture, (side, side))) for picture in pictures])
         return self.backbone.features(batch, self.most_stride)
+
+
+def _enlarged(response: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The border of zeros, and so the dark seams, are part of the published model.
+
+    It is mirrored beyond its centres. Held constant, it would leave an eighth of the map at zero.
+    """
+    bordered = np.pad(response, 1)
+    return zoom(bordered, np.divide(shape, bordered.shape), order=1, mode="mirror", grid_mode=True)

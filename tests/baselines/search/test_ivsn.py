@@ -29,8 +29,10 @@ def test_on_vgg16_a_tile_is_the_papers_computation(textured_trial):
     with torch.no_grad():
         response = torch.nn.functional.conv2d(layers[:30](scene), layers(target), padding=1)
         assert response.shape == (1, 1, 16, 16)
-        expected = torch.nn.functional.interpolate(response, (224, 224), mode="bilinear")[0, 0]
-    expected = (expected / expected.max()).numpy()
+        mirrored = torch.nn.functional.pad(response, (1, 1, 1, 1), mode="reflect")
+        enlarged = torch.nn.functional.interpolate(mirrored, scale_factor=14, mode="bilinear")
+    expected = enlarged[0, 0, 14:-14, 14:-14].numpy()
+    expected = (expected - expected.min()) / np.ptp(expected)
     assert np.abs(attention(trial.scene, trial.target) - expected).max() < 1e-4
 
 
