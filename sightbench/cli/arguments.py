@@ -53,7 +53,10 @@ def track_options(words: Sequence[str]) -> dict[str, Any]:
             values = given.setdefault(name.replace("-", "_"), [])
             values += [value] if equals else []
         elif values is None:
-            raise SightbenchError(f"Unexpected argument {word!r}. See the command's --help.")
+            raise SightbenchError(
+                f"Unexpected argument {word!r}. Name the file or the model before a track's own "
+                "options, and see the command's --help."
+            )
         else:
             values.append(word)
     return {name: v if len(v) > 1 else v[0] if v else True for name, v in given.items()}

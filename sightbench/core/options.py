@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from sightbench.core.errors import SightbenchError, unknown_name
 
@@ -22,6 +22,21 @@ class Options(Typed):
     """A track's options: keywords in Python, and `--with-dashes` flags on the command line."""
 
     workers: int | None = Field(None, ge=1, description="processes to use; by default, one a core")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _has_a_value(cls, value: object, info: ValidationInfo) -> object:
+        """A flag that lost its value arrives as True, which pydantic would take for 1."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and bool not in (kind, *get_args(kind)):
+            raise ValueError("it needs a value")
+        return value
+
+    def refuse(self, *names: str, purpose: str) -> None:
+        """Stop where one of these options was changed and would be ignored."""
+        for name in names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise SightbenchError(f"The option {name} is for {purpose}. Leave it out.")
 
 
 Checked = TypeVar("Checked", bound=BaseModel)

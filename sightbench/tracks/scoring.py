@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,11 @@ def open_submission(
     """A plain file needs its track. For one of ours, whatever is given has to agree with it."""
     folder = None if data_dir is None else existing_folder(data_dir)
     if not isinstance(source, Submission):
+        if not isinstance(source, str | os.PathLike):
+            raise SightbenchError(
+                f"A {type(source).__name__} cannot be scored. Give what `run` returns, or save "
+                "your predictions and give the file's path."
+            )
         path = Path(source).expanduser()
         if not path.exists():
             raise SightbenchError(f"{source}: there is no such file or folder. Check the path.")

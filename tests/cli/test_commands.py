@@ -130,3 +130,26 @@ def test_a_mistake_ends_with_one_message_and_writes_nothing(cli, folder, words, 
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
     assert set(folder.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run uniform --config arrays --images", "'images' cannot be True: it needs a value"),
+        ("run chance --weights pretrained", "weights is for plain files"),
+        ("export search --images 2 --out some", "images is for running a model"),
+        ("score paths.json --track search --config arrays --images 2", "images is for running"),
+        ("score paths.json --track search --config arrays --subjects 1", "subjects is for a run"),
+        ("score paths.json --track search --config arrays --coordinates fractions", "a table"),
+    ],
+)
+def test_no_option_is_silently_ignored(cli, folder, words, message):
+    (folder / "paths.json").write_text('{"color_04_0.png": {"X": [1], "Y": [1]}}')
+    done = cli(*words.split())
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_only_a_submission_or_a_path_is_scored():
+    with pytest.raises(sb.SightbenchError, match="A list cannot be scored"):
+        sb.score([0, 1], "cvr")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
 from sightbench.loaders.brightness.configs import CONFIGS, RANKED, items_of
 from sightbench.tracks.base import Track
@@ -104,9 +103,7 @@ def _export_mat(selections: Sequence[Chosen], out: Path) -> None:
 
 
 def _refuse_run_options(selection: Chosen) -> None:
-    for name in ("stimuli", "figures"):
-        if getattr(selection.options, name) is not None:
-            raise SightbenchError(f"The option {name} is for running a model. Leave it out.")
+    selection.options.refuse("stimuli", "figures", purpose="running a model")
 
 
 TRACK = BrightnessTrack()

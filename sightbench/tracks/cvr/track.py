@@ -100,6 +100,8 @@ class CvrTrack(Track[CvrOptions]):
     def run(self, model: Any, selection: Chosen) -> Submission:
         from sightbench.tracks.cvr.running import run
 
+        selection.options.refuse("weights", purpose="plain files; a model sets pretrained = True")
+        selection.options.refuse("first_choice", purpose="plain files")
         return run(model, selection)
 
     def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:

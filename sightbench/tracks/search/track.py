@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Chosen = Selection[SearchOptions]
 
+_RUN_OPTIONS = ("images", "samples", "maps", "examples")
 _CONFIGS = {
     "interiors": "134 grey rooms, 57 people; downloads, or any ViSioNS folder by --data-dir",
     "cocosearch18": "612 COCO photographs, 10 people; scanpaths download, scenes by hand",
@@ -83,6 +84,7 @@ class SearchTrack(Track[SearchOptions]):
     def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
         from sightbench.loaders.search.builder import SearchBuilder
 
+        selection.options.refuse("subjects", *_RUN_OPTIONS, purpose="running a model")
         data = _data(selection)
         folders.warn_of_absent_scenes(data)
         return SearchBuilder(selection.config, data).load(streaming)
@@ -114,15 +116,14 @@ class SearchTrack(Track[SearchOptions]):
     def run(self, model: Any, selection: Chosen) -> Submission:
         from sightbench.tracks.search.running import run_model
 
-        if selection.options.given_box:
-            raise SightbenchError(
-                "given_box describes plain files. A model declares it itself: given_box = True."
-            )
+        selection.options.refuse("given_box", purpose="plain files; a model sets given_box = True")
+        selection.options.refuse("coordinates", purpose="a table of fixations")
         return run_model(model, _data(selection), selection.config, selection.options)
 
     def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:
         from sightbench.tracks.search.plain import read_plain
 
+        selection.options.refuse(*_RUN_OPTIONS, purpose="running a model")
         data = scoring_data(selection.config, selection.data_dir)
         return read_plain(path, name, data, selection.config, selection.options)
 
@@ -175,6 +176,7 @@ def scoring_data(config: str, data_dir: Path | None) -> SearchData:
 def _export_original(selections: Sequence[Chosen], out: Path) -> None:
     if len(selections) > 1:
         raise SightbenchError("A ViSioNS folder holds one dataset. Export one config at a time.")
+    selections[0].options.refuse("subjects", *_RUN_OPTIONS, purpose="running a model")
     folders.write_folder(_data(selections[0]), out)
 
 
