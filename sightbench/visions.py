@@ -70,7 +70,8 @@ def run(
     )
     _write_means_per_image(results)
     source = results if follow else results / map_folders.SCANPATHS
-    options = {"given_box": given_box}
+    # Results/ may still hold an earlier run's maps of other people.
+    options = {"given_box": given_box, "subjects": people if follow and subjects else None}
     return open_submission(source, "search", data_dir=data_dir, name=results.name, options=options)
 
 
@@ -156,7 +157,7 @@ def write_scanpaths(submission: Submission, path: StrPath, data_dir: StrPath | N
 
 
 def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:
-    """Put results on one dataset into a `Metrics.json`. Its other rows stay."""
+    """Put results on one dataset into a `Metrics.json`. Its other rows stay, people's too."""
     given = [results] if isinstance(results, Result) else list(results)
     if len({(each.manifest.track, each.manifest.config) for each in given}) != 1 or (
         given[0].manifest.track != TRACK.name
@@ -172,7 +173,7 @@ def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:
                 row = row.setdefault(level, {}) if level else row
                 if side == "model":
                     row.clear()
-                row.update(values)
+                row.update(values | row)
     records.write_json(path, content)
 
 

@@ -141,3 +141,39 @@ def test_the_published_scores_follow_from_the_reported_rows(tmp_path, release, f
     scores = visions.scores(paths, release)["Score"]
     tolerance = 0.01 if release == 2022 else 0.001
     assert scores[list(published)].to_dict() == pytest.approx(published, abs=tolerance)
+
+
+def test_an_earlier_runs_maps_of_other_people_are_left_out(model, search_folder, tmp_path):
+    sb.run(Ramp(), "search", data_dir=search_folder, maps=tmp_path / "Results/Rooms_dataset/Ramp")
+    result = sb.score(visions.run(model, "Rooms", subjects=[10]))
+    assert result.unranked == "it follows only subjects 10 of the 3."
+
+
+def test_maps_never_mix_with_an_earlier_runs(search_folder, tmp_path):
+    sb.run(Ramp(), "search", data_dir=search_folder, images=1, maps=tmp_path / "M")
+    with pytest.raises(sb.SightbenchError, match="holds an earlier run"):
+        sb.run("uniform", "search", data_dir=search_folder, subjects=[1], maps=tmp_path / "M")
+
+
+def test_map_folders_are_found_under_a_labs_own_names(search_folder, tmp_path):
+    for old, new in (("01", "P01"), ("02", "2")):
+        path = search_folder / f"human_scanpaths/subj{old}_scanpaths.json"
+        path.write_text(path.read_text().replace(f'"subject": "{old}"', f'"subject": "{new}"'))
+    direct = sb.score(sb.run(Ramp(), "search", data_dir=search_folder, maps=tmp_path / "M"))
+    people = tmp_path / "M/subjects_predictions"
+    next(people.glob("subject_P01-*")).rename(people / "subject_P01")
+    (people / "subject_2").rename(people / "subject_02")
+    (people / "subject_99/probability_maps").mkdir(parents=True)
+    with pytest.warns(UserWarning, match="has no subject 99"):
+        read = sb.score(tmp_path / "M", data_dir=search_folder, workers=1)
+    assert (read.scores["gain"], read.unranked) == (direct.scores["gain"], None)
+
+
+def test_writing_a_row_leaves_the_values_of_people(search_folder, tmp_path):
+    path = tmp_path / "Metrics.json"
+    path.write_text(json.dumps({"Humans": {"AUCperf": 0.42}, "Ramp": {"AUChsp": 0.1}}))
+    result = sb.score(sb.run(Ramp(), "search", data_dir=search_folder, images=1))
+    visions.write_metrics(result, path)
+    rows = visions.read_metrics(path)
+    assert rows["Humans"]["AUCperf"] == 0.42 != result.human["AUCperf"].value
+    assert rows["Ramp"]["AUChsp"] == round(result.scores["AUChsp"].value, 3)

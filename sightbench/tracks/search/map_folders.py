@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import warnings
 import zipfile
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
@@ -115,17 +117,31 @@ def _read_summaries(path: Path) -> list[MapSummary]:
         raise SightbenchError(f"{path} is no summary of maps. Run the model again.") from error
 
 
-def find_trials(root: Path, data: SearchData) -> dict[str, list[tuple[Scanpath, Path]]]:
-    """By image, each person who was followed, with the folder of those maps."""
-    images = {image_stem(image): image for image in (*data.trials, *data.set_aside)}
-    subjects = {files.file_stem(subject): subject for subject in data.subjects}
-    found: dict[str, dict[str, tuple[Scanpath, Path]]] = {}
+def _subject_folders(root: Path, data: SearchData) -> list[tuple[str, Path]]:
+    """Each folder of maps, with its subject. An entry may follow more people than the data has."""
+    loosely = {subject.lstrip("0").casefold(): subject for subject in data.subjects}
+    exactly = {label: name for name in data.subjects for label in (name, files.file_stem(name))}
+    known, unknown = [], []
     for parent in sorted(root.glob(f"{PREDICTIONS}/subject_*/{MAPS}")):
         label = parent.parent.name.removeprefix("subject_")
-        subject = subjects.get(label) or subjects.get(label.zfill(2))
-        if subject is None:  # An entry may follow more people than this data has.
-            continue
-        for entry in sorted(parent.glob("[!.]*")):
+        if subject := exactly.get(label) or loosely.get(label.lstrip("0").casefold()):
+            known.append((subject, parent))
+        else:
+            unknown.append(label)
+    if unknown:
+        message = f"{root}: {data.title} has no subject {listed(unknown)}. Their maps are unscored."
+        warnings.warn(message, SightbenchWarning, stacklevel=2)
+    return known
+
+
+def find_trials(
+    root: Path, data: SearchData, subjects: Collection[str]
+) -> dict[str, list[tuple[Scanpath, Path]]]:
+    """By image, each of the `subjects` who was followed, with the folder of those maps."""
+    images = {image_stem(image): image for image in (*data.trials, *data.set_aside)}
+    found: dict[str, dict[str, tuple[Scanpath, Path]]] = {}
+    for subject, parent in _subject_folders(root, data):
+        for entry in sorted(parent.glob("[!.]*")) if subject in subjects else ():
             if not entry.is_dir() and entry.suffix != ".npz":
                 continue
             folder = entry if entry.is_dir() else entry.with_suffix("")

@@ -29,6 +29,9 @@ def read_plain(
 ) -> Submission:
     """From a `Scanpaths.json`, a ViSioNS results folder, or a table with a fixation a row."""
     source = path / map_folders.SCANPATHS if path.is_dir() else path
+    if not path.is_dir():
+        options.refuse("subjects", purpose="a run, or a folder with maps")
+    subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     scanpaths = _read_scanpaths(source, data, options) if source.is_file() else {}
     records.warn_of_strays((each for paths in scanpaths.values() for each in paths), source)
     outcomes = {
@@ -36,7 +39,7 @@ def read_plain(
         for image, paths in scanpaths.items()
     }
     if path.is_dir():
-        for outcome in _read_maps(path, data, scanpaths, options.workers):
+        for outcome in _read_maps(path, data, subjects, scanpaths, options.workers):
             outcomes[outcome.id] = replace(outcome, scanpaths=scanpaths.get(outcome.id, ()))
     elif path.name == map_folders.SCANPATHS and (path.parent / map_folders.PREDICTIONS).is_dir():
         message = f"To score the maps beside {path} too, name their folder, {path.parent}."
@@ -46,7 +49,9 @@ def read_plain(
             f"{path} holds no scanpath and no map for {data.title}. Name a Scanpaths.json, a table "
             f"of fixations, or a model's folder with {map_folders.PREDICTIONS}/ in it."
         )
-    protocol = SearchProtocol(given_box=options.given_box)
+    protocol = SearchProtocol(
+        given_box=options.given_box, subjects=tuple(subjects) if subjects != data.subjects else None
+    )
     return make_submission(outcomes.values(), data, config, ModelInfo(name=name), protocol)
 
 
@@ -54,6 +59,7 @@ def _read_scanpaths(
     path: Path, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
     if _has_records(path):
+        options.refuse("coordinates", purpose="a table of fixations")
         return {image: [each] for image, each in records.read_scanpaths(path, data).items()}
     sizes = {image: item.size for image, item in data.trials.items()}
     recordings = read_fixations(path, sizes, data.set_aside, options.coordinates)
@@ -75,9 +81,13 @@ def _has_records(path: Path) -> bool:
 
 
 def _read_maps(
-    root: Path, data: SearchData, scanpaths: dict[str, list[Scanpath]], workers: int | None
+    root: Path,
+    data: SearchData,
+    subjects: list[str],
+    scanpaths: dict[str, list[Scanpath]],
+    workers: int | None,
 ) -> list[Outcome]:
-    trials = map_folders.find_trials(root, data)
+    trials = map_folders.find_trials(root, data, subjects)
     any_written = next((paths[0] for paths in scanpaths.values()), None)
 
     def read(image: str) -> Outcome | None:

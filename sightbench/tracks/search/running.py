@@ -34,6 +34,11 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
         )
     if options.maps:
         files.check_writable(options.maps / map_folders.SCANPATHS)
+        if (options.maps / map_folders.SCANPATHS).exists():
+            raise SightbenchError(
+                f"{options.maps} holds an earlier run, whose maps would mix with these. "
+                "Name a new folder with --maps."
+            )
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     names = spread(data.trials, options.images or len(data.trials))
     examples = [known_item(image, data, "examples").id for image in options.examples or ()]
