@@ -73,11 +73,18 @@ def check_writable(path: StrPath) -> None:
     target = Path(path).absolute()
     if target.is_dir():
         raise SightbenchError(f"{path} is a folder. Name a file to write.")
+    _check_replaceable(target)
     ancestor = next(parent for parent in target.parents if parent.exists())
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK):
         raise SightbenchError(
             f"{path} cannot be written: {ancestor} is not a writable folder. Choose another place."
         )
+
+
+def _check_replaceable(target: Path) -> None:
+    """A draft would take the place of a device or a pipe, and not be written to it."""
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise SightbenchError(f"{target} is a device or a pipe. Name an ordinary file to write.")
 
 
 @contextmanager
@@ -88,6 +95,7 @@ def whole_file(path: StrPath, *, durable: bool = False) -> Iterator[Path]:
     """
     target = Path(path)
     with _draft_of(target) as draft:
+        _check_replaceable(target)
         yield draft
         if durable:
             with draft.open("rb+") as written:

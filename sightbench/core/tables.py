@@ -23,6 +23,7 @@ _DELIMITERS = ",;\t| "
 _HEADER_SEARCH_ROWS = 50
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _LARGEST_WHOLE = 2**53
+_REMARK = r"(?:#|//|```).*"
 
 Row = tuple[int, Sequence[Any]]
 
@@ -174,7 +175,7 @@ def _collect(
     heading = [_stripped(cell) for cell in header]
     for line, raw in layout.rows:
         row = [_stripped(cell) for cell in raw]
-        is_comment = isinstance(row[0], str) and row[0].startswith("# ") if row else False
+        is_comment = isinstance(row[0], str) and row[0].startswith(("# ", "```")) if row else False
         if row == heading or is_comment or all(cell in ("", None) for cell in row):
             continue
         if layout.delimiter and any(row[len(header) :]):
@@ -201,7 +202,7 @@ def _layouts(content: bytes, source: str) -> Iterator[_Layout]:
         text = decode(content, source)
         if re.match(r"\s*\[\s*[{\]]", text):
             yield _Layout(_record_rows(enumerate(parse_json(text, source), 1), source), "record")
-        elif re.match(r"\s*\{", text):
+        elif re.match(rf"\s*(?:{_REMARK}\n\s*)*\{{", text):
             yield _Layout(_record_rows(_json_lines(text, source), source), "line")
         else:
             for delimiter in _DELIMITERS:
@@ -250,7 +251,7 @@ def _parquet_records(content: bytes, source: str) -> Iterable[tuple[int, Any]]:
 
 def _json_lines(text: str, source: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.split("\n"), 1):
-        if line := line.strip().lstrip("\ufeff"):
+        if (line := line.strip().lstrip("\ufeff")) and not re.match(_REMARK, line):
             yield number, parse_json(line, source, number)
 
 

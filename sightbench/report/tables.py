@@ -20,6 +20,7 @@ _LATEX_NAMES = {
     "|": r"\textbar{}",
     "[": "{[}",
     "*": "{*}",
+    "−": "$-$",
 }
 
 
@@ -66,4 +67,4 @@ def _latex_cell(cell: object, decimals: int) -> str:
     if isinstance(cell, float):
         return f"${cell:z.{decimals}f}$"
     text = " ".join(str(cell).split())
-    return re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), text)
+    return re.sub(r"[\\~^<>|\[*&%$#_{}−]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), text)

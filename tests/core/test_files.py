@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,3 +37,11 @@ def test_file_stems_are_safe_and_distinct(first, second):
     stem = files.file_stem(first)
     assert stem.replace("-", "").replace("_", "").isalnum() and stem.isascii() and len(stem) <= 80
     assert (stem.lower() == files.file_stem(second).lower()) == (first == second)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_never_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(SightbenchError, match="a device or a pipe"):
+        files.write_text(tmp_path / "pipe", "text")
+    assert (tmp_path / "pipe").is_fifo()

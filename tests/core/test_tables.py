@@ -24,6 +24,9 @@ SAME_TABLE = {
     "joined files": b"id,value\na,1.5\nid,value\nb,2\n",
     "pandas index": b",id,value\n0,a,15e-1\n1,b,+2\n",
     "json lines": b'{"id": "a", "value": 1.5}\n\n{"Value": "2", "id": "b"}\n',
+    "json lines, remark": b'// run 3\n{"id": "a", "value": 1.5}\n{"id": "b", "value": 2}',
+    "json lines, fence": b'```json\n{"id": "a", "value": 1.5}\n{"id": "b", "value": 2}\n```',
+    "fence": b"```csv\nid,value\na,1.5\nb,2\n```\n",
     "json list": b'[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]',
 }
 
