@@ -32,12 +32,6 @@ def size(value: Any, name: str) -> Size:
     return int(sides[0]), int(sides[-1])
 
 
-def per_item(values: Any, name: str, count: int) -> list[Any]:
-    if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != count:
-        raise SightbenchError(f"{name} must be a list with one entry for each of {count} items.")
-    return list(values)
-
-
 def item_names(count: int) -> list[str]:
     """Names that sort as the items stand."""
     return [f"{index:09}" for index in range(count)]

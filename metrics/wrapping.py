@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.stats import Score
 
 
@@ -46,6 +47,9 @@ class CheckedInputs:
 
     def compute(self, **given: Any) -> Any:
         """Score the items given here and those added before."""
+        known = inspect.signature(self._compute).parameters  # type: ignore[attr-defined]
+        for name in given.keys() - known.keys():
+            raise unknown_name("input", name, known)
         # `evaluate` reports absent inputs in several ways, none of which names the input.
         if any(given.get(name) is not None for name in self.features):
             self.add_batch(**{name: given.pop(name, None) for name in self.features})
@@ -76,6 +80,17 @@ def whole_numbers(values: Any, name: str, low: int, high: int | None = None) -> 
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
         raise SightbenchError(f"{name}[{index}] is {numbers[index]:g}. Give a whole number {span}.")
     return numbers.astype(np.int64)
+
+
+def per_item(values: Any, name: str, count: int) -> list[Any]:
+    if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != count:
+        raise SightbenchError(f"{name} must be a list with one entry for each of {count} items.")
+    return list(values)
+
+
+def item_labels(given: Any, name: str, default: list[str], count: int) -> list[str]:
+    """An optional input with a label for each item, as text."""
+    return default if given is None else [str(label) for label in per_item(given, name, count)]
 
 
 def as_outputs(scores: Mapping[str, Score], human: Mapping[str, Score] | None = None) -> dict:

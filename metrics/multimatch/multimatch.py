@@ -33,7 +33,10 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
         def lists(values: Any, name: str) -> list[Any]:
             return [path.tolist() for path in search_inputs.scanpaths(values, name)]
 
-        people = [lists(each, f"references[{n}]") for n, each in enumerate(columns["references"])]
+        people = [
+            lists([each] if _is_one_scanpath(each) else each, f"references[{n}]")
+            for n, each in enumerate(columns["references"])
+        ]
         return {"predictions": lists(columns["predictions"], "predictions"), "references": people}
 
     def _compute(
@@ -63,3 +66,10 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
         names = search_inputs.item_names(len(kept))
         compared = search_multimatch.Similarity(names, to_people, among, pairs)
         return as_outputs(compared.scores(), compared.human()) | counts
+
+
+def _is_one_scanpath(values: Any) -> bool:
+    try:
+        return np.ndim(values) == 2 and np.shape(values)[1] == 2
+    except ValueError:  # Several scanpaths of unequal length.
+        return False

@@ -9,9 +9,9 @@ import datasets
 import evaluate
 import numpy as np
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
+from sightbench.core.errors import SightbenchWarning, listed
 from sightbench.metrics.cvr import REGIMES, learning_curve
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs, whole_numbers
+from sightbench.metrics.wrapping import CheckedInputs, as_outputs, item_labels, whole_numbers
 
 _INPUTS = """
 Args:
@@ -57,11 +57,7 @@ class SampleEfficiency(CheckedInputs, evaluate.Metric):
         tasks: Sequence[str] | None = None,
     ) -> dict[str, Any]:
         sizes = list(n_samples)
-        names = [""] * len(sizes) if tasks is None else [str(task) for task in tasks]
-        if len(names) != len(sizes):
-            raise SightbenchError(
-                f"There are {len(names)} tasks and {len(sizes)} predictions. Give equally many."
-            )
+        names = item_labels(tasks, "tasks", [""] * len(sizes), len(sizes))
         seen: Counter[tuple[str, int]] = Counter()
         problems = []
         for group in zip(names, sizes, strict=True):

@@ -11,7 +11,7 @@ from sightbench.core.scanpaths import GRID, cells
 from sightbench.core.stats import mean_score
 from sightbench.metrics import search_inputs, search_maps
 from sightbench.metrics.search_blind import held_out_blind
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs
+from sightbench.metrics.wrapping import CheckedInputs, as_outputs, item_labels, per_item
 
 INPUTS = """
 predictions: for each human fixation, the map that was to predict it, top row first.
@@ -50,8 +50,8 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
         previous: Any = None,
     ) -> dict[str, Any]:
         count = len(references)
-        names = _labels(images, "images", search_inputs.item_names(count))
-        people = _labels(subjects, "subjects", [""] * count)
+        names = item_labels(images, "images", search_inputs.item_names(count), count)
+        people = item_labels(subjects, "subjects", [""] * count, count)
         maps, points = _maps(predictions), np.array(references)
         where = [cells(p[None], m.shape, m.shape) for m, p in zip(maps, points, strict=True)]
         readings = np.hstack([each.at(cell) for each, cell in zip(maps, where, strict=True)])
@@ -64,7 +64,7 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
         entries = [each.values.size for each in maps]
         scores = search_maps.fixation_scores(readings[0], readings[1], readings[2], entries, center)
         if previous is not None:
-            before = search_inputs.per_item(previous, "previous", count)
+            before = per_item(previous, "previous", count)
             saccades = np.stack([search_inputs.fixations(before, "previous"), points], axis=1)
             scores["gain"] = _gain(maps, saccades, names)
         by_image = search_maps.image_means(names, people, scores)
@@ -73,11 +73,6 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
 
 def _maps(values: Any) -> list[search_maps.PriorityMap]:
     return [search_maps.PriorityMap(each, f"predictions[{n}]") for n, each in enumerate(values)]
-
-
-def _labels(given: Any, name: str, default: list[str]) -> list[str]:
-    labels = default if given is None else search_inputs.per_item(given, name, len(default))
-    return [str(label) for label in labels]
 
 
 def _gain(maps: list[search_maps.PriorityMap], saccades: np.ndarray, names: list[str]) -> Any:

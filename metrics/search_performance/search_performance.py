@@ -8,7 +8,13 @@ import evaluate
 from sightbench.core.errors import SightbenchError
 from sightbench.core.scanpaths import Scanpath, as_fixations, crop
 from sightbench.metrics import search_efficiency, search_inputs
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs, finite_numbers, whole_numbers
+from sightbench.metrics.wrapping import (
+    CheckedInputs,
+    as_outputs,
+    finite_numbers,
+    per_item,
+    whole_numbers,
+)
 
 INPUTS = """
 predictions: for each trial, a scanpath as a list of [x, y], the starting fixation included.
@@ -60,7 +66,7 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
             for name, box, kind in zip(
                 search_inputs.item_names(count),
                 references,
-                search_inputs.per_item(kinds, "categories", count),
+                per_item(kinds, "categories", count),
                 strict=True,
             )
         }
@@ -72,7 +78,7 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
 
         outcomes: Any = [None] * count
         if found is not None:
-            outcomes = whole_numbers(search_inputs.per_item(found, "found", count), "found", 0, 1)
+            outcomes = whole_numbers(per_item(found, "found", count), "found", 0, 1)
         model = {
             name: [scanpath(name, points, outcome=outcome)]
             for name, points, outcome in zip(targets, predictions, outcomes, strict=True)
@@ -90,7 +96,7 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
 
 
 def _people(human: Any, count: int) -> list[dict[str, Any]]:
-    trials = [] if human is None else search_inputs.per_item(human, "human", count)
+    trials = [] if human is None else per_item(human, "human", count)
     if not all(isinstance(trial, dict) for trial in trials):
         raise SightbenchError("human must hold, for each trial, a dict from subject to scanpath.")
     return [

@@ -9,7 +9,13 @@ import numpy as np
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.stats import Score, mean_score
 from sightbench.metrics import brightness
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs, finite_numbers, whole_numbers
+from sightbench.metrics.wrapping import (
+    CheckedInputs,
+    as_outputs,
+    finite_numbers,
+    item_labels,
+    whole_numbers,
+)
 
 INPUTS = """
 predictions: for each comparison, the model's values for its two targets.
@@ -52,14 +58,15 @@ class TargetDifference(CheckedInputs, evaluate.Metric):
         human: Any = None,
     ) -> dict[str, Any]:
         count = len(references)
-        names = _labels(stimuli, "stimuli", count) or list(range(count))
-        labels = _labels(strata, "strata", count)
+        names: list[Any] = item_labels(stimuli, "stimuli", [], count) or list(range(count))
+        labels = item_labels(strata, "strata", [], count)
         _check_strata(labels, names)
         differences = brightness.difference(*np.transpose(predictions))
         scores = _scores(brightness.direction_scores(differences, references), names, labels)
         people = None if human is None else _scores(_shares(human, count), names, labels)
         outputs = as_outputs(scores, people) | {"differences": differences.tolist()}
         if normalise_by is not None:
+            normalise_by = str(normalise_by)
             if stimuli is None or normalise_by not in names:
                 known = () if stimuli is None else names
                 raise unknown_name("stimulus", normalise_by, known, "It must be in `stimuli`.")
@@ -78,12 +85,6 @@ def _scores(values: np.ndarray, names: list[Any], labels: list[str]) -> dict[str
     for stratum in sorted(set(labels)):
         scores[stratum] = mean_score(means[strata == stratum], brightness.UNIT)
     return {"agreement": brightness.agreement(means, strata), **scores}
-
-
-def _labels(given: Any, name: str, count: int) -> list[Any]:
-    if given is not None and (np.ndim(given) != 1 or len(given) != count):
-        raise SightbenchError(f"{name} must be a list with one entry for each of {count} items.")
-    return [] if given is None else [str(label) for label in given]
 
 
 def _check_strata(labels: list[str], names: list[Any]) -> None:

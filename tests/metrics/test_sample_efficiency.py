@@ -64,3 +64,11 @@ def test_batches_add_up_and_other_sizes_warn(metric):
 def test_bad_input_is_named(metric, inputs, message):
     with pytest.raises(sb.SightbenchError, match=message):
         metric.compute(**{"predictions": [0], "references": [0], "n_samples": [20]} | inputs)
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"), [({"task": ["a"]}, "Did you mean 'tasks'"), ({"tasks": 3}, "be a list")]
+)
+def test_a_misspelt_or_misshapen_option_is_named(metric, extra, message):
+    with pytest.raises(sb.SightbenchError, match=message):
+        metric.compute(predictions=[0], references=[0], n_samples=[20], **extra)

@@ -167,3 +167,10 @@ def test_scanpath_prediction_averages_trials_then_people_then_images():
 def test_the_modules_refuse_bad_input(name, predictions, references, message):
     with pytest.raises(sb.SightbenchError, match=message):
         sb.load_metric(name).compute(predictions=predictions, references=references)
+
+
+def test_multimatch_takes_one_reference_without_a_list_round_it():
+    own, other = [[0, 0], [10, 0], [10, 10]], [[0, 5], [10, 5], [10, 15]]
+    metric = sb.load_metric("multimatch")
+    scores = metric.compute(predictions=[own], references=[other], image_size=[30, 40])
+    assert (scores["MMvec"], scores["MMpos"]) == (1, 0.9)
