@@ -72,9 +72,13 @@ def _from_tiff(content: io.BytesIO, numbers: bool) -> np.ndarray:
 
 def _from_picture(content: io.BytesIO, numbers: bool) -> np.ndarray:
     with Image.open(content) as opened:
-        picture = ImageOps.exif_transpose(opened)
-        if picture.mode in ("CMYK", "YCbCr", "PA") or (picture.mode == "P" and not numbers):
-            picture = picture.convert("RGBA")
-        pixels = np.asarray(picture)
-        # Pillow widens 16-bit PGM files to 32 bits.
-        return pixels.astype(np.uint16) if opened.format == "PPM" and opened.mode == "I" else pixels
+        return picture_pixels(opened, numbers)
+
+
+def picture_pixels(opened: Image.Image, numbers: bool) -> np.ndarray:
+    picture = ImageOps.exif_transpose(opened)
+    if picture.mode in ("CMYK", "YCbCr", "PA") or (picture.mode == "P" and not numbers):
+        picture = picture.convert("RGBA")
+    pixels = np.asarray(picture)
+    # Pillow widens 16-bit PGM files to 32 bits.
+    return pixels.astype(np.uint16) if opened.format == "PPM" and opened.mode == "I" else pixels

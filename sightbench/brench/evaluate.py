@@ -106,7 +106,8 @@ def write_report(
     def save_run(run: tuple[str, str]) -> None:
         name, model = run
         figure = plot_output(outputs[model][name], outputs[STIMULI_KEY][name], f"{model} on {name}")
-        save_figure(figure, out / "maps" / files.file_stem(model) / f"{files.file_stem(name)}.png")
+        stem = files.file_stem(str(name))  # A sweep may name its stimuli by number.
+        save_figure(figure, out / "maps" / files.file_stem(model) / f"{stem}.png")
 
     runs = _runs(outputs) if each else []
     for _ in progress(parallel_map(save_run, runs), "Drawing maps", len(runs), "figure"):

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.loaders.brightness.arrays import read_array
+from sightbench.loaders.brightness.arrays import picture_pixels, read_array
 from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_plane
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
@@ -85,7 +86,7 @@ def target_mask_of(name: str, given: Any) -> np.ndarray:
 
 
 def _with_attributes(given: Any) -> Any:
-    if isinstance(given, str | os.PathLike | np.ndarray | list):
+    if isinstance(given, str | os.PathLike | np.ndarray | list | Image.Image):
         return Stimulus(given)
     return _WithAttributes(given) if isinstance(given, Mapping) else given
 
@@ -115,4 +116,6 @@ def _mask(name: str, stimulus: Any, shape: tuple[int, ...]) -> np.ndarray | None
 def _loaded(source: Any, what: str, numbers: bool = False) -> tuple[Any, str]:
     if isinstance(source, str | os.PathLike):
         return read_array(source, numbers=numbers), f"{what} ({source})"
+    if isinstance(source, Image.Image):
+        return picture_pixels(source, numbers), what
     return source, what

@@ -210,3 +210,21 @@ def test_the_short_examples_end_in_tables_and_figures(root, tmp_path, monkeypatc
     assert len(pd.read_csv(tmp_path / "differences.csv").dropna()) == rows
     suffixes = {path.suffix for path in tmp_path.glob("*.*")}
     assert suffixes == {".csv", ".tex", ".png", ".svg", ".pdf"}
+
+
+def test_a_sweep_may_name_its_stimuli_by_number(tmp_path):
+    outputs = brench.run([model(gain=1)], {0.5: marked()})
+    assert brench.write_report(outputs, tmp_path).loc[0.5, "mine"] == pytest.approx(-1 / 255)
+    assert len(list(tmp_path.glob("maps/mine/*.png"))) == 1
+
+
+def test_a_pillow_image_is_a_stimulus():
+    picture = Image.fromarray(np.arange(24, dtype=np.uint8).reshape(4, 6))
+    outputs = brench.run([model(gain=1)], {"grey": picture, "palette": picture.convert("P")})
+    for output in outputs["mine"].values():
+        np.testing.assert_allclose(output["image"], IMAGE)
+
+
+def test_an_adapters_params_are_a_dictionary():
+    with pytest.raises(SightbenchError, match="Give a dictionary"):
+        odog([32], IMAGE)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sightbench.baselines.brightness.domijan import Domijan
 from sightbench.baselines.brightness.highpass import Highpass
 from sightbench.baselines.brightness.odog import Flodog, FlodogPaper, Lodog, LodogPaper, Odog
-from sightbench.core.errors import unknown_name
+from sightbench.core.errors import SightbenchError, unknown_name
 
 _BRENCH_NAMES = {"S": "padding_px"}
 
@@ -27,6 +27,8 @@ class Adapter:
         return {"image": self.model(params).predict(image, (params or {}).get("ppd"))}
 
     def model(self, params: Mapping[str, Any] | None) -> Any:
+        if not isinstance(params, Mapping | None):
+            raise SightbenchError(f"params is {params!r:.60}. Give a dictionary, or leave it out.")
         known = [field.name for field in fields(self.model_class)]
         given = {_BRENCH_NAMES.get(name, name): value for name, value in (params or {}).items()}
         given.pop("ppd", None)
