@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import datasets
+from PIL import Image
 
 from sightbench.core import files
+from sightbench.core.scanpaths import Size
 from sightbench.loaders.building import Row, SplitBuilder
 from sightbench.loaders.export import Card
-from sightbench.loaders.search.data import VERSION, Picture, SearchData, encoded, is_present
+from sightbench.loaders.search.data import VERSION, Picture, SearchData, encoded, is_present, pixels
 
+_ROWS_VERSION = 1
 _TRIALS_A_SHARD = 16
 _CREDIT = {
     "interiors": "Bujia, Sclar, Vita, Solovey and Kamienkowski (2022), Frontiers in Systems "
@@ -43,7 +47,7 @@ class SearchBuilder(SplitBuilder):
         self.data = data
         durations = [path.durations for image in data.people.values() for path in image]
         content = [data.digest, data.references_digest, data.files_stamp(), files.digest(durations)]
-        super().__init__("search", config, "test", [VERSION, *content])
+        super().__init__("search", config, "test", [VERSION, _ROWS_VERSION, *content])
 
     def columns(self) -> datasets.Features:
         text, whole = datasets.Value("string"), datasets.Value("int32")
@@ -88,7 +92,7 @@ class SearchBuilder(SplitBuilder):
             ]
             yield {
                 "id": name,
-                "image": _cell(item.scene),
+                "image": _cell(item.scene, item.size),
                 "target": _cell(item.target),
                 "target_category": item.category,
                 "target_box": list(item.box),
@@ -101,8 +105,15 @@ class SearchBuilder(SplitBuilder):
             }
 
 
-def _cell(picture: Picture | None) -> dict[str, Any] | None:
-    return {"bytes": encoded(picture), "path": None} if picture and is_present(picture) else None
+def _cell(picture: Picture | None, size: Size | None = None) -> dict[str, Any] | None:
+    """A file is checked, and a scene takes the size that its box and fixations refer to."""
+    if not picture or not is_present(picture):
+        return None
+    if not callable(picture):  # `datasets` swaps the name Path in a builder's module.
+        stored = pixels(picture)
+        if size and stored.shape[:2] != size:
+            picture = partial(Image.fromarray, pixels(picture, size))
+    return {"bytes": encoded(picture), "path": None}
 
 
 def card(config: str) -> Card:

@@ -75,10 +75,13 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
     )
     if priors is not None and not Path(priors).is_dir():
         raise SightbenchError(f"{priors}: there is no such folder of priors. Check --priors.")
+    people = root / info.text("scanpaths_dir", "human_scanpaths")
+    if "scanpaths_dir" in info and not people.is_dir():
+        warn(f"{root / INFO} names {people}, which is not there. No human scanpath is read.")
     names = (root.resolve().name, data.title)
     return replace(
         data,
-        people=_read_people(root / info.text("scanpaths_dir", "human_scanpaths"), data),
+        people=_read_people(people, data),
         priors=Path(priors) if priors else _beside(root, *(f"priors/{n}/deepgaze2" for n in names)),
         center_bias_file=center_bias_beside(root),
     )
@@ -115,8 +118,19 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
             target=targets / file_name(target, trial.place) if target else None,
             category=None if category in (NO_CATEGORY, "") else category,
         )
+        check_box(items[image], trial.place)
     set_aside_absent(len(absent), len(items), path)
     return list(items.values()), absent
+
+
+def check_box(item: Item, place: str) -> None:
+    """A box may cross the scene's edge. One that lies beyond it could never be found."""
+    (top, left, bottom, right), (height, width) = item.box, item.size
+    if top >= height or left >= width or bottom <= 0 or right <= 0:
+        raise SightbenchError(
+            f"{place}: the target at row {top}, column {left} lies outside a scene of {height} "
+            f"rows and {width} columns. Check whether the two are exchanged."
+        )
 
 
 def file_name(name: str, place: str) -> str:

@@ -21,14 +21,14 @@ DEFAULT_LIMIT = 16
 
 _OPTIONAL = (
     *("bottom", "right", "height", "width", "image_height", "image_width"),
-    *("start_x", "start_y", "target", "category", "present"),
+    *("start_x", "start_y", "target", "category", "present", "condition"),
 )
 _ALIASES = {
     **dict.fromkeys(("image_name", "id", "scene", "stimulus"), "image"),
     **dict.fromkeys(("target_matched_row", "target_top"), "top"),
     **dict.fromkeys(("target_matched_column", "target_left"), "left"),
     **dict.fromkeys(("target_object", "target_category"), "category"),
-    **dict.fromkeys(("target_present", "condition"), "present"),
+    "target_present": "present",
     **{f"target_{side}": side for side in ("bottom", "right", "height", "width")},
     "initial_fixation_column": "start_x",
     "initial_fixation_row": "start_y",
@@ -86,7 +86,8 @@ def read_trial_list(
     )
     right = np.where(np.isnan(number["right"]), number["left"] + number["width"], number["right"])
     boxes = np.column_stack([number["top"], number["left"], bottom, right])
-    present = presence(table, "present") if "present" in table else ~np.isnan(boxes).all(axis=1)
+    column = _presence_column(table)
+    present = presence(table, column) if column else ~np.isnan(boxes).all(axis=1)
     items: dict[str, Item] = {}
     absent: list[str] = []
     for row, image in enumerate(table.texts("image")):
@@ -121,7 +122,17 @@ def read_trial_list(
             target=(targets or scene.parent) / folder.file_name(target, place) if target else None,
             category=None if category in ("", NO_CATEGORY) else category,
         )
+        folder.check_box(items[key], place)
     return list(items.values()), absent
+
+
+def _presence_column(table: Table) -> str | None:
+    """A lab's `condition` may be about anything, so it counts only where it says "absent"."""
+    if "present" in table:
+        return "present"
+    words = table.texts("condition", allow_blank=True) if "condition" in table else ()
+    says_absent = {"absent", "abs", "ta", "target-absent"} & {word.lower() for word in words}
+    return "condition" if says_absent else None
 
 
 def presence(table: Table, column: str) -> np.ndarray:

@@ -4,6 +4,7 @@ import shutil
 import datasets
 import numpy as np
 import pytest
+from PIL import Image
 
 import sightbench as sb
 from sightbench.loaders.search.arrays import make_arrays
@@ -127,3 +128,29 @@ def test_each_array_holds_its_target_once_and_in_its_box():
         alike = (scene == target[36, 36]).all(axis=2).sum() // bar
         expected = {"color": 1, "orientation": item.set_size, "conjunction": item.set_size // 2}
         assert alike == expected[item.condition]
+
+
+def test_a_box_beyond_the_scene_is_named(search_folder):
+    path = search_folder / "trials_properties.json"
+    path.write_text(
+        path.read_text().replace('"target_matched_row": 28', '"target_matched_row": 96')
+    )
+    with pytest.raises(sb.SightbenchError, match="trial 2: the target at row 96"):
+        read_folder(search_folder)
+
+
+def test_a_misnamed_folder_of_scanpaths_gets_a_warning(search_folder):
+    path = search_folder / "dataset_info.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"scanpaths_dir": "people/"}))
+    with pytest.warns(UserWarning, match="people, which is not there"):
+        read_folder(search_folder)
+
+
+def test_a_datasets_scenes_are_whole_and_of_the_size_of_their_boxes(search_folder):
+    scene = search_folder / "images" / "room1.png"
+    Image.new("L", (64, 48)).save(scene)
+    row = sb.load_dataset("search", split="test", data_dir=search_folder)[1]
+    assert [row["image"].height, row["image"].width] == row["image_size"] == [96, 128]
+    scene.write_bytes(scene.read_bytes()[:45])
+    with pytest.raises(sb.SightbenchError, match=r"room1\.png is not a whole picture"):
+        sb.load_dataset("search", split="test", data_dir=search_folder)

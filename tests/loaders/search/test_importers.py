@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sightbench as sb
+from sightbench.loaders.search import lab
 from sightbench.loaders.search.folder import read_folder
 
 TRIALS = """image,top,left,height,width,category
@@ -135,3 +136,13 @@ def test_mcs_tables_leave_their_displays_for_one_frame(tmp_path, cli):
     for path in data.people["ca.jpg"]:
         assert path.fixations == pytest.approx(np.array([[282, 254], [56.4, 50.8]]))
         assert path.found
+
+
+@pytest.mark.parametrize(
+    ("conditions", "kept"), [(("easy", "hard"), 2), ((0, 1), 2), (("present", "Absent"), 1)]
+)
+def test_a_labs_own_conditions_set_no_trial_aside(tmp_path, conditions, kept):
+    rows = [f"{n}.png,{condition},5,5,9,9,60,80" for n, condition in enumerate(conditions)]
+    header = "image,condition,top,left,height,width,image_height,image_width"
+    (tmp_path / "trials.csv").write_text("\n".join([header, *rows]))
+    assert len(lab.read_trial_list(tmp_path / "trials.csv", None, None)[0]) == kept
