@@ -124,20 +124,23 @@ def read_table(
     path: StrPath,
     required: Sequence[str],
     optional: Sequence[str] = (),
-    aliases: Mapping[str, str] | None = None,
+    *aliases: Mapping[str, str],
 ) -> Table:
     """Read the named columns, whatever their order, case and spacing. Others are ignored.
 
-    `aliases` maps another heading to the column that it stands for.
+    Each of `aliases` maps other headings to the columns that they stand for, and serves only
+    for columns that are not found yet.
     """
     source = str(path)
-    wanted = {_key(name): name for name in (*required, *optional)}
-    other_names = {_key(alias): name for alias, name in (aliases or {}).items()}
+    own_names = {name: name for name in (*required, *optional)}
+    spellings = [
+        {_key(text): name for text, name in each.items()} for each in (own_names, *aliases)
+    ]
     nearest: list[str] = []
     nearest_count = -1
     for layout in _layouts(read_bytes(path), source):
         for line, header in islice(layout.rows, _HEADER_SEARCH_ROWS):
-            names = _columns(header, wanted, other_names)
+            names = _columns(header, spellings)
             count = len(set(required) & set(names))
             if count == len(required):
                 return _collect(source, layout, line, header, names)
@@ -151,13 +154,13 @@ def read_table(
     )
 
 
-def _columns(
-    header: Sequence[Any], wanted: Mapping[str, str], other_names: Mapping[str, str]
-) -> list[str | None]:
+def _columns(header: Sequence[Any], spellings: Sequence[Mapping[str, str]]) -> list[str | None]:
     keys = [_key(_as_text(cell)) for cell in header]
-    exact = {wanted[key] for key in keys if key in wanted}
-    known = {key: name for key, name in other_names.items() if name not in exact} | dict(wanted)
-    return [known.get(key) for key in keys]
+    names: list[str | None] = [None] * len(keys)
+    for spelling in spellings:
+        open_to = {key: name for key, name in spelling.items() if name not in names}
+        names = [name or open_to.get(key) for key, name in zip(keys, names, strict=True)]
+    return names
 
 
 def _collect(

@@ -20,7 +20,7 @@ from sightbench.tracks.brightness.lookup import find
 from sightbench.tracks.brightness.protocol import submission_of, target_rows
 
 MAP_SUFFIXES = (".npy", ".mat", ".tif", ".tiff")
-_OTHER_HEADINGS = {"id": "stimulus", "name": "stimulus", "mean": "value"}
+_OTHER_HEADINGS = ({"id": "stimulus", "mean": "value"}, {"name": "stimulus"})
 
 
 def read_plain(path: Path, name: str, config: str) -> Submission:
@@ -56,7 +56,7 @@ def _from_maps(folder: Path, config: str) -> list[list[Any]]:
 
 
 def _from_table(path: Path, config: str) -> list[list[Any]]:
-    table = read_table(path, ["stimulus", "target", "value"], ["median"], _OTHER_HEADINGS)
+    table = read_table(path, ["stimulus", "target", "value"], ["median"], *_OTHER_HEADINGS)
     values = table.numbers("value")
     medians = table.numbers("median") if "median" in table else np.full(len(table), np.nan)
     lines: dict[tuple[str, int], int] = {}

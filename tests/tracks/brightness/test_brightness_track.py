@@ -212,3 +212,10 @@ def test_a_run_draws_the_maps_of_chosen_stimuli(tmp_path):
     result = scored("odog", stimuli="dungeon", figures=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["domijan2015-dungeon.png"]
     assert result.coverage.missing == 83
+
+
+def test_a_table_may_keep_both_the_id_and_the_name(tmp_path):
+    rows = [f"white,domijan2015-white-turned,{target},{target}" for target in (1, 2)]
+    (tmp_path / "values.csv").write_text("\n".join(["name,id,target,value", *rows]))
+    result = sb.score(tmp_path / "values.csv", "brightness")
+    assert result.items["id"].tolist() == ["domijan2015-white-turned"]
