@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from typing import Any
 
 from sightbench.core import files
@@ -12,7 +13,7 @@ from sightbench.core.progress import progress
 from sightbench.core.resuming import run_pieces
 from sightbench.core.scanpaths import folds
 from sightbench.core.submission import Submission
-from sightbench.loaders.search.data import SearchData
+from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.loaders.search.records import known_item
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.options import SearchOptions, SearchProtocol
@@ -45,7 +46,7 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     plan = Plan(
         name, data, options, frozenset(subjects), frozenset(examples or spread(names, _EXAMPLES))
     )
-    learns = hasattr(model, "fit") and bool(data.subjects)
+    learns = _learns_from_people(model) and bool(data.subjects)
     models = fitted_models(model, data) if learns else [model, model]
     fold = folds(data.trials)
 
@@ -60,7 +61,11 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     done = run_pieces(model, work, names, key=key, workers=options.workers, unit="trial")
     outcomes = [Outcome.from_plain(plain, data) for plain in done]
     if not any(outcome.scanpaths or outcome.readings for outcome in outcomes):
-        raise SightbenchError(f"{name} accepts no trial of {data.title}. Choose another dataset.")
+        first = data.trials[names[0]].target
+        advice = "Choose another dataset."
+        if first and not is_present(first):
+            advice = f"It may need the targets' pictures, such as {first}. Put them there."
+        raise SightbenchError(f"{name} accepts no trial of {data.title}. {advice}")
     info = describe(models[0])
     notes = [*info.notes, *(note for outcome in outcomes for note in outcome.notes)]
     role = "reference" if declared.reference else info.role
@@ -74,6 +79,16 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     if options.maps and "scanpaths" in submission.tables:
         map_folders.write_scanpaths(submission, data, options.maps / map_folders.SCANPATHS)
     return submission
+
+
+def _learns_from_people(model: Any) -> bool:
+    """The `fit(train, validation)` of a model that also chooses panels belongs to that ability."""
+    if hasattr(model, "fit") and hasattr(model, "choose"):
+        try:
+            inspect.signature(model.fit).bind([])
+        except TypeError:
+            return False
+    return hasattr(model, "fit")
 
 
 def fitted_models(model: Any, data: SearchData) -> list[Any]:

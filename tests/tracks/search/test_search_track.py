@@ -324,3 +324,20 @@ def test_every_figure_draws_from_a_stored_result(run, search_folder, tmp_path, c
 def test_a_missing_scene_says_where_to_fetch_it(reference):
     with pytest.raises(sb.SightbenchError, match=r"drive\.google\.com.*Scoring works without"):
         sb.run(Brightest(), "search", data_dir=reference / "search/data/Unrestricted")
+
+
+def test_a_fit_for_odd_panels_is_not_given_scanpaths(run):
+    class Both(Nearby):
+        def choose(self, panels, task):
+            return np.zeros((len(panels), 4))
+
+        def fit(self, train, validation):
+            raise AssertionError
+
+    assert "folds" not in run(Both(), images=1).manifest.protocol
+
+
+def test_absent_targets_are_named(run, search_folder):
+    shutil.rmtree(search_folder / "targets")
+    with pytest.raises(sb.SightbenchError, match=r"targets.room0\.png"):
+        run("greedy", images=1)
