@@ -63,8 +63,8 @@ class NetworkLearner:
         numbers = supervised.task_numbers(tasks)
         if joint and (numbers < 0).any():
             raise SightbenchError(
-                f"A joint network has no embedding for {tasks[int(numbers.argmin())]}, which is not one "
-                "of CVR's tasks. Train individually."
+                f"A joint network has no embedding for {tasks[int(numbers.argmin())]}, which is "
+                "not one of CVR's tasks. Train individually."
             )
         return numbers
 

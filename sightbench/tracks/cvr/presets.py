@@ -105,7 +105,7 @@ class Quick(Preset):
     moco_sees_every_task = False
 
     _STEPS = {20: 100, 50: 100, 100: 100, 200: 200, 500: 200, 1000: 200}
-    _MOST_TASKS = 10
+    _MOST_TASKS = 3
 
     def individual(self, size: int) -> Schedule:
         return self.joint(size, 1, patience=20)
