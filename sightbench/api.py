@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
+
+_SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
 
 
 def load_dataset(
@@ -35,12 +38,24 @@ def load_dataset(
     """
     chosen = get_track(track)
     if split is not None:
-        return chosen.load_dataset(chosen.select(config, split, data_dir, options), streaming)
+        sliced = None if streaming else _SLICED_SPLIT.fullmatch(str(split))
+        selection = chosen.select(config, sliced[1] if sliced else split, data_dir, options)
+        dataset = chosen.load_dataset(selection, streaming)
+        if sliced:
+            bounds = (_row_number(text, len(dataset)) for text in sliced.groups()[1:])
+            return dataset.select(range(len(dataset))[slice(*bounds)])
+        return dataset
     import datasets
 
     dictionary = datasets.IterableDatasetDict if streaming else datasets.DatasetDict
     selections = [chosen.select(config, name, data_dir, options) for name in chosen.splits]
     return dictionary({part.split: chosen.load_dataset(part, streaming) for part in selections})
+
+
+def _row_number(text: str | None, length: int) -> int | None:
+    if text is None:
+        return None
+    return round(int(text[:-1]) * length / 100) if text.endswith("%") else int(text)
 
 
 def load_metric(name: str) -> Any:

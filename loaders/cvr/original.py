@@ -20,6 +20,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress_bar
 from sightbench.core.text import read_json
+from sightbench.loaders.cvr.png import encode_pixels
 from sightbench.loaders.cvr.problems import BORDER
 from sightbench.loaders.cvr.sources import Generated, Source
 
@@ -69,13 +70,7 @@ class Stored(Source):
         strip = _read_strip(self.paths[index], self.image_size)
         framed = np.split(strip, 4, axis=1)
         inside = slice(BORDER, -BORDER)
-        return [_as_png(panel[inside, inside]) for panel in framed]
-
-
-def _as_png(pixels: np.ndarray) -> bytes:
-    png = io.BytesIO()
-    Image.fromarray(pixels).save(png, "PNG", compress_level=3)
-    return png.getvalue()
+        return [encode_pixels(panel[inside, inside]) for panel in framed]
 
 
 def _read_strip(path: Path, image_size: int) -> np.ndarray:

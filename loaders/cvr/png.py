@@ -323,3 +323,10 @@ def decode_panels(files: Sequence[bytes]) -> np.ndarray:
                 )
             panels[position] = pixels
     return panels
+
+
+def encode_pixels(pixels: np.ndarray) -> bytes:
+    """Any RGB picture, by Pillow. `encode` is far quicker, but takes only a palette's colours."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=3)
+    return file.getvalue()

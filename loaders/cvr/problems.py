@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.cvr import png
@@ -27,7 +28,7 @@ __all__ = [
 ]
 
 BORDER = 4
-LARGEST_IMAGE = 2048
+SMALLEST_IMAGE, LARGEST_IMAGE = 48, 2048
 
 # A panel is retried alone, so that what the four share is not biased towards what is easy.
 _PANEL_TRIES = 100
@@ -38,11 +39,10 @@ _WHITE_AND_BLACK = b"\xff\xff\xff\x00\x00\x00"
 
 
 def check_image_size(image_size: int) -> None:
-    """Refuse a panel size at which the drawn relations would not hold."""
-    if not isinstance(image_size, Integral) or not GRID <= image_size <= LARGEST_IMAGE:
+    if not isinstance(image_size, Integral) or not SMALLEST_IMAGE <= image_size <= LARGEST_IMAGE:
         raise SightbenchError(
             f"CVR panels cannot be drawn at image size {image_size!r}. Use a whole number from "
-            f"{GRID} to {LARGEST_IMAGE}: in smaller panels, separate outlines would run together."
+            f"{SMALLEST_IMAGE} to {LARGEST_IMAGE}."
         )
 
 
@@ -56,7 +56,6 @@ class Problem:
 
     def _paint(self, image_size: int) -> tuple[np.ndarray, list[bytes]]:
         """The panels as indices into their RGB palettes, which start with white and black."""
-        check_image_size(image_size)
         canvases = np.zeros((4, image_size, image_size), np.uint8)
         palettes = []
         for canvas, panel in zip(canvases, self.panels, strict=True):
@@ -67,6 +66,13 @@ class Problem:
 
     def render(self, image_size: int = GRID) -> np.ndarray:
         """The panels as uint8 RGB, of shape (4, size, size, 3)."""
+        check_image_size(image_size)
+        if image_size < GRID:
+            # Drawn afresh with whole pixels, outlines two pixels apart would become one.
+            small = (image_size, image_size)
+            return np.stack(
+                [Image.fromarray(p).resize(small, Image.Resampling.BOX) for p in self.render()]
+            )
         canvases, palettes = self._paint(image_size)
         pixels = np.full((*canvases.shape, 3), 255, np.uint8)
         for out, canvas, palette in zip(pixels, canvases, palettes, strict=True):
@@ -75,11 +81,18 @@ class Problem:
 
     def panel_pngs(self, image_size: int = GRID) -> list[bytes]:
         """One RGB PNG file for each panel."""
+        check_image_size(image_size)
+        if image_size < GRID:
+            return [png.encode_pixels(panel) for panel in self.render(image_size)]
         canvases, palettes = self._paint(image_size)
         return [png.encode(canvases[k : k + 1], palettes[k : k + 1]) for k in range(4)]
 
     def strip_png(self, image_size: int = GRID) -> bytes:
         """The original benchmark's file: the panels side by side, each in a black border."""
+        check_image_size(image_size)
+        if image_size < GRID:
+            frame = [(0, 0), (BORDER, BORDER), (BORDER, BORDER), (0, 0)]
+            return png.encode_pixels(np.hstack(list(np.pad(self.render(image_size), frame))))
         return png.encode(*self._paint(image_size), border=BORDER)
 
 

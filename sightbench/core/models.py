@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -62,6 +63,16 @@ def describe(model: object) -> ModelInfo:
         "notes": (notes,) if isinstance(notes, str) else notes,
     }
     return checked(ModelInfo, attributes, "model attribute")
+
+
+def learns_here(model: Any, arguments: int, other_ability: str) -> bool:
+    """Whether `fit` is for this track. With two abilities, its number of arguments tells."""
+    if hasattr(model, "fit") and hasattr(model, other_ability):
+        try:
+            inspect.signature(model.fit).bind(*[None] * arguments)
+        except TypeError:
+            return False
+    return hasattr(model, "fit")
 
 
 def _plain(value: object) -> Any:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.options import Selection
 from sightbench.loaders.cvr import original
 from sightbench.loaders.cvr.problems import check_image_size
@@ -36,6 +37,13 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
     if root is None:
         side = options.image_size or PANEL_SIZE
         check_image_size(side)
+        if side < PANEL_SIZE:
+            warnings.warn(
+                f"Panels of {side} pixels are those of {PANEL_SIZE}, shrunk. Their outlines are "
+                "fainter, and narrow gaps between them may close.",
+                SightbenchWarning,
+                stacklevel=1,
+            )
         count = size or DEFAULT_SIZES[split]
         return Generated(task, split, count, options.seed, side, get_task(task))
     paths = original.strip_paths(root, task, split)

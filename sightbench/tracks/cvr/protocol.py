@@ -1,8 +1,9 @@
 """What a CVR model gets and what it returns.
 
-A model has `choose`. One that learns has `fit` too: the track fits a deep copy of it for each
-training size, and for each task unless training is joint. A model with `pretrained = True` stands
-on the boards for pretrained weights, and one with `parallel = True` runs in a process a core. A
+A model has `choose`. One that learns has `fit(train, validation)` too: the track fits a
+deep copy of it for each training size, and for each task unless training is joint. A model with
+`pretrained = True` stands on the boards for pretrained weights, and one with `parallel = True` runs
+in a process a core. A
 checkpoint has `cvr_training`, the protocol and the number of problems that it was trained with.
 """
 
@@ -78,8 +79,3 @@ class Chooser(Protocol):
         `panels` is (problems, 4, height, width, 3), with values 0 to 255. Of equal scores the first
         wins. Four times -inf stands for a reply that was no answer, which counts as wrong.
         """
-
-
-@runtime_checkable
-class Learner(Chooser, Protocol):
-    def fit(self, train: Problems, validation: Problems) -> None: ...

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.models import describe
+from sightbench.core.models import describe, learns_here
 from sightbench.core.options import Selection
 from sightbench.core.progress import progress
 from sightbench.core.resuming import run_pieces
@@ -20,7 +20,7 @@ from sightbench.loaders.cvr.builder import CvrBuilder
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import CvrOptions
-from sightbench.tracks.cvr.protocol import Chooser, Learner, Panels, Problems
+from sightbench.tracks.cvr.protocol import Chooser, Panels, Problems
 from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, answers, make_submission
 
 BATCH_SIZE = 50
@@ -28,7 +28,7 @@ BATCH_SIZE = 50
 
 def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
     options = selection.options
-    learns = isinstance(model, Learner)
+    learns = learns_here(model, arguments=2, other_ability="start")
     protocol = CvrProtocol(
         training=options.training if learns else "none",
         weights="pretrained" if getattr(model, "pretrained", False) is True else "scratch",

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from typing import Any
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
-from sightbench.core.models import describe
+from sightbench.core.models import describe, learns_here
 from sightbench.core.progress import progress
 from sightbench.core.resuming import run_pieces
 from sightbench.core.scanpaths import folds
@@ -46,7 +45,7 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     plan = Plan(
         name, data, options, frozenset(subjects), frozenset(examples or spread(names, _EXAMPLES))
     )
-    learns = _learns_from_people(model) and bool(data.subjects)
+    learns = learns_here(model, arguments=1, other_ability="choose") and bool(data.subjects)
     models = fitted_models(model, data) if learns else [model, model]
     fold = folds(data.trials)
 
@@ -79,16 +78,6 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
     if options.maps and "scanpaths" in submission.tables:
         map_folders.write_scanpaths(submission, data, options.maps / map_folders.SCANPATHS)
     return submission
-
-
-def _learns_from_people(model: Any) -> bool:
-    """The `fit(train, validation)` of a model that also chooses panels belongs to that ability."""
-    if hasattr(model, "fit") and hasattr(model, "choose"):
-        try:
-            inspect.signature(model.fit).bind([])
-        except TypeError:
-            return False
-    return hasattr(model, "fit")
 
 
 def fitted_models(model: Any, data: SearchData) -> list[Any]:

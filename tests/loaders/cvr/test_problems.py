@@ -66,7 +66,7 @@ def test_threads_do_not_disturb_each_other():
         assert list(pool.map(make, range(60))) == list(map(make, range(60)))
 
 
-@pytest.mark.parametrize("size", [128, 131, 256, 1024])
+@pytest.mark.parametrize("size", [64, 128, 131, 256, 1024])
 def test_pillow_reads_the_panels_and_the_strip(size):
     problem = make_problem("task_count", "test_gen", size)
     pixels, files = problem.render(size), problem.panel_pngs(size)
@@ -82,9 +82,9 @@ def test_bad_arguments_are_refused(wrong):
         make_problem(**{"task": 0, "split": "test", "index": 0, **wrong})
 
 
-def test_a_size_that_would_merge_outlines_is_refused():
-    with pytest.raises(SightbenchError, match="128 to 2048"):
-        make_problem(0, "test", 0).render(64)
+def test_too_small_a_size_is_refused():
+    with pytest.raises(SightbenchError, match="48 to 2048"):
+        make_problem(0, "test", 0).render(32)
 
 
 def test_any_canvas_survives_both_decoders(monkeypatch):

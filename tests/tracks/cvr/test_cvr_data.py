@@ -43,6 +43,19 @@ def test_size_workers_and_streaming_change_nothing():
     assert one["index"] == 254
 
 
+@pytest.mark.parametrize(("part", "rows"), [(":3", [0, 1, 2]), ("-10%:", [18, 19]), ("4:5", [4])])
+def test_a_split_can_be_sliced(part, rows):
+    assert list(sb.load_dataset("cvr", 2, split=f"val[{part}]", val_size=20)["index"]) == rows
+
+
+def test_small_panels_are_shrunk_with_a_warning(cli, tmp_path):
+    done = cli("generate", "--data_dir", tmp_path, *SMALL, "--image_size", 64, "--workers", 1)
+    assert (done.returncode, done.stderr.count("gaps between them may close")) == (0, 1)
+    small = pixels(sb.load_dataset("cvr", 0, "val", data_dir=tmp_path)[0])
+    full = pixels(sb.load_dataset("cvr", 0, "val", val_size=2)[0])
+    assert np.abs(small - full.reshape(4, 64, 2, 64, 2, 3).mean(axis=(2, 4))).max() <= 1
+
+
 def test_groups_and_dictionaries():
     sizes = {"train_size": 1, "val_size": 1, "test_size": 2, "test_gen_size": 1, "workers": 1}
     splits = sb.load_dataset("cvr", "elementary", **sizes)

@@ -126,6 +126,16 @@ class Constant:
         return np.full((len(panels), self.width), self.value)
 
 
+def test_a_searchers_fit_is_not_called_here():
+    class AlsoSearches(Constant):
+        def start(self, trial): ...
+
+        def fit(self, training_trials): ...
+
+    submission = sb.run(AlsoSearches(0), "cvr", "task_pos", **SIZES)
+    assert submission.manifest.protocol["training"] == "none"
+
+
 def test_no_answer_is_invalid_and_wrong():
     result = sb.score(sb.run(Constant(-np.inf), "cvr", "task_pos", **SIZES))
     assert (result.coverage.invalid, result.scores["accuracy"].value) == (40, 0)
