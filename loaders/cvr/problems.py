@@ -70,9 +70,8 @@ class Problem:
         if image_size < GRID:
             # Drawn afresh with whole pixels, outlines two pixels apart would become one.
             small = (image_size, image_size)
-            return np.stack(
-                [Image.fromarray(p).resize(small, Image.Resampling.BOX) for p in self.render()]
-            )
+            shrunk = (Image.fromarray(p).resize(small, Image.Resampling.BOX) for p in self.render())
+            return np.stack([np.asarray(panel) for panel in shrunk])
         canvases, palettes = self._paint(image_size)
         pixels = np.full((*canvases.shape, 3), 255, np.uint8)
         for out, canvas, palette in zip(pixels, canvases, palettes, strict=True):
