@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/sightbench demo $(DATA_FLAG)
 
 test: $(VENV)/.installed-with-extras
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-with-extras
 	$(BIN)/ruff check .

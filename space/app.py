@@ -24,7 +24,7 @@ _HOW_TO_SUBMIT = (
     "track. It is scored here, from the predictions alone, and joins its board at once."
 )
 _CSS = """
-.gradio-container { max-width: 1280px !important; margin: 0 auto; }
+.gradio-container { width: 100%; max-width: 1280px !important; margin: 0 auto; }
 .notes { opacity: 0.8; }
 #outcome textarea { font-family: var(--font-mono); white-space: pre; overflow-x: auto !important; }
 """

@@ -24,9 +24,9 @@ class Standings:
 
     @property
     def lead(self) -> Result:
-        """The entry that speaks for the board: a complete one, with the most human values."""
+        """The entry that speaks for the board: the one whose human values cover most items."""
         results = (entry.result for entry in self.members)
-        return min(results, key=lambda result: (result.coverage.missing > 0, -len(result.human)))
+        return max(results, key=lambda result: sum(score.n for score in result.human.values()))
 
     @property
     def board(self) -> Board:
@@ -68,7 +68,7 @@ def board_key(result: Result) -> str:
 
 
 def standings(entries: Iterable[Entry], track: str) -> list[Standings]:
-    """A track's boards: ranked ones first, and of those the fullest."""
+    """A track's boards: ranked ones first, and of those the verified, the largest and the fullest."""
     groups: dict[str, list[Entry]] = {}
     yardsticks: dict[str, list[Entry]] = {}
     for entry in entries:
@@ -91,7 +91,9 @@ def standings(entries: Iterable[Entry], track: str) -> list[Standings]:
     return sorted(boards, key=_prominence)
 
 
-def _prominence(each: Standings) -> tuple[bool, bool, bool, int, str]:
+def _prominence(each: Standings) -> tuple[object, ...]:
     only_yardsticks = all(entry.result.manifest.model.role != "model" for entry in each.members)
     unverified = not any(entry.verified for entry in each.members)
-    return each.board.ranked_by is None, unverified, only_yardsticks, -len(each.members), each.title
+    items = max(entry.result.coverage.expected for entry in each.members)
+    first = (each.board.ranked_by is None, unverified, -items, only_yardsticks)
+    return (*first, -len(each.members), each.title)

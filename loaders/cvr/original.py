@@ -109,7 +109,7 @@ def write_folders(
     sources[0].strip(0)  # Workers then start with the compiled code loaded.
     written = 0
     with progress_bar("Generating", sum(sizes), " problems") as bar:
-        done = parallel_map(lambda chunk: _write_chunk(root, *chunk), own, workers)
+        done = parallel_map(lambda at: _write_chunk(root, *own[at]), range(len(own)), workers)
         for count, size in zip(done, sizes, strict=True):
             written += count
             bar.update(size)

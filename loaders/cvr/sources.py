@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from sightbench.core import files
 from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.order import DATASET_VERSION, odd_positions, panel_order
 from sightbench.loaders.cvr.problems import Problem, make_problem
+from sightbench.loaders.cvr.registry import get_task
 
 PANEL_SIZE = 128
 _FINGERPRINT_PROBLEMS = 32
@@ -67,6 +69,14 @@ class Generated(Source):
             sample = b"".join(self.strip(index) for index in range(_FINGERPRINT_PROBLEMS))
             edition += f"-{files.digest(sample)[:8]}"
         return edition if self.image_size == PANEL_SIZE else f"{edition}-{self.image_size}px"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain pickle, as in a DataLoader's workers, cannot carry a task's functions."""
+        is_built_in = self.declaration.index is not None
+        return {**vars(self), "declaration": None} if is_built_in else vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, declaration=state["declaration"] or get_task(state["task"]))
 
     def odd_last(self, index: int) -> list[bytes]:
         return self._problem(index).panel_pngs(self.image_size)

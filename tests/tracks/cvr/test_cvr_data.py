@@ -1,4 +1,5 @@
 import csv
+import pickle
 import shutil
 
 import numpy as np
@@ -56,6 +57,12 @@ def test_small_panels_are_shrunk_with_a_warning(cli, tmp_path):
     assert np.abs(small - full.reshape(4, 64, 2, 64, 2, 3).mean(axis=(2, 4))).max() <= 1
 
 
+def test_a_stream_can_be_sent_to_another_process():
+    stream = sb.load_dataset("cvr", "elementary", split="test", streaming=True)
+    sent = pickle.loads(pickle.dumps(stream))
+    assert (pixels(next(iter(sent))) == pixels(next(iter(stream)))).all()
+
+
 def test_groups_and_dictionaries():
     sizes = {"train_size": 1, "val_size": 1, "test_size": 2, "test_gen_size": 1, "workers": 1}
     splits = sb.load_dataset("cvr", "elementary", **sizes)
@@ -93,13 +100,15 @@ def test_generate_writes_the_originals_layout_and_reads_back(cli, tmp_path):
     assert all((pixels(a) == pixels(b)).all() for a, b in zip(stored, generated, strict=True))
 
 
-def test_shards_resuming_and_export_give_the_same_files(cli, tmp_path):
+def test_shards_resuming_and_export_give_the_same_files(cli, python, tmp_path):
     def generate(name, *more):
         done = cli("generate", "--data_dir", tmp_path / name, *SMALL, "--workers", 1, *more)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    generate("whole")
+    # In a process of its own, without torch, the workers are forked as they are for most users.
+    main = "import sys; from sightbench.cli import main; main(sys.argv[1:])"
+    python(main, "generate", "--data_dir", tmp_path / "whole", *SMALL, "--workers", 2)
     generate("parts", "--shard", "1/2")
     assert 1 < len(tree(tmp_path / "parts")) < len(tree(tmp_path / "whole"))
     generate("parts", "--shard", "2/2")
