@@ -49,7 +49,7 @@ def _entry(task: Task) -> str:
 
 
 def three_tracks() -> Figure:
-    figure = new_figure(10.5, 3.1)
+    figure = new_figure(10.5, 3.3)
     reasoning, brightness, search = figure.subplots(1, 3, width_ratios=(1, 4 / 3, 4 / 3))
     problem = sb.load_dataset("cvr", "task_inside", split="test", test_size=20)[4]
     padded = np.pad(problem["panels"], [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=200)
@@ -76,4 +76,4 @@ if __name__ == "__main__":
     for name, png in task_pictures().items():
         (DOCS / name).write_bytes(png)
     (DOCS / "cvr-tasks.md").write_text(catalogue(), encoding="utf-8")
-    three_tracks().savefig(DOCS / "pictures" / "tracks.png")
+    three_tracks().savefig(DOCS / "pictures" / "tracks.png", bbox_inches="tight")

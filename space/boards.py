@@ -68,7 +68,7 @@ def board_key(result: Result) -> str:
 
 
 def standings(entries: Iterable[Entry], track: str) -> list[Standings]:
-    """A track's boards: ranked ones first, and of those the verified, the largest and the fullest."""
+    """A track's boards: ranked ones first, then by being verified, largest and fullest."""
     groups: dict[str, list[Entry]] = {}
     yardsticks: dict[str, list[Entry]] = {}
     for entry in entries:
