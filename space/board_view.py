@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 import pandas as pd
 
-from sightbench.space.boards import Standings
+from sightbench.space.boards import Standings, standings
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.tables import board_table, remarks_table, reported_table
 from sightbench.tracks.base import Track
@@ -48,20 +48,22 @@ class BoardView:
 
     def show(self, key: str | None = None) -> dict[Any, Any]:
         """The updates that show the board with this key, or else the first."""
-        boards = self._leaderboard.boards(self._track.name)
+        contents = self._leaderboard.contents()
+        boards = standings(contents.entries, self._track.name)
         if not boards:
             hidden = {part: gr.update(visible=False) for part in self.outputs}
             return hidden | {self._headline: "No entries yet. Add the first under **Submit**."}
         shown = next((each for each in boards if each.key == key), boards[0])
         reported = self._track.reported(shown.lead.manifest, shown.board)
         remarks = remarks_table(shown)
+        explanation = self._explanation(shown, damaged=len(contents.unreadable))
         choices = [(each.title, each.key) for each in boards]
         sources = dict.fromkeys(row.source for row in reported)
         return {
             self.choice: gr.update(choices=choices, value=shown.key, visible=True),
             self._headline: _headline(shown),
             self._table: _filled(board_table(shown)),
-            self._notes: gr.update(value=self._explanation(shown), visible=True),
+            self._notes: gr.update(value=explanation, visible=True),
             self._remarked: gr.update(visible=not remarks.empty),
             self._remarks: _filled(remarks),
             self._published: gr.update(visible=bool(reported)),
@@ -69,7 +71,7 @@ class BoardView:
             self._sources: gr.update(value="\n\n".join(map(as_text, sources)), visible=True),
         }
 
-    def _explanation(self, shown: Standings) -> str:
+    def _explanation(self, shown: Standings, damaged: int) -> str:
         glossary, config = self._track.glossary, shown.lead.manifest.config
         terms = [name for name in shown.board.columns if name in glossary]
         paragraphs = [
@@ -82,7 +84,7 @@ class BoardView:
                 "These are the stored results. They were not recomputed here, because this server "
                 "was not given the human data."
             )
-        if damaged := len(self._leaderboard.contents().unreadable):
+        if damaged:
             paragraphs.append(
                 f"{damaged} of the stored results cannot be read. `sightbench rescore` mends them."
             )

@@ -60,14 +60,12 @@ class Leaderboard:
         by_digest = {entry.digest: entry for entry in (*own.entries, *shipped)}
         return Contents(list(by_digest.values()), own.unreadable)
 
-    def boards(self, track: str) -> list[Standings]:
-        return standings(self.contents().entries, track)
-
     def submit(self, submission: Submission, *, verified: bool = False) -> Receipt:
         result = self._score(submission)
         is_new = self.store.add(submission, result, verified=verified)
         key = board_key(result)
-        board = next(each for each in self.boards(result.manifest.track) if each.key == key)
+        boards = standings(self.contents().entries, result.manifest.track)
+        board = next(each for each in boards if each.key == key)
         return Receipt(submission.digest, result, is_new, board)
 
     def rescore(self) -> Iterator[tuple[str, Result | SightbenchError]]:

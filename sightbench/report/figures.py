@@ -14,7 +14,6 @@ from sightbench.core.errors import SightbenchError
 
 # Okabe and Ito's colours, which readers with a colour vision deficiency can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-MODEL_COLOUR = PALETTE[0]
 HUMAN_COLOUR = "#000000"
 TRIVIAL_COLOUR = "#8C8C8C"
 

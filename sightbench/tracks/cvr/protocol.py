@@ -30,11 +30,8 @@ class Problems:
     `labels` holds each odd panel's place, and `tasks` each problem's task.
     """
 
-    def __init__(
-        self, sources: Sequence[Source], first: int | None = None, workers: int | None = 1
-    ) -> None:
+    def __init__(self, sources: Sequence[Source], first: int | None = None) -> None:
         self._sources = sources
-        self._workers = workers
         starts = np.cumsum([0, *(source.size for source in sources)])
         counts = [min(first or source.size, source.size) for source in sources]
         self._rows = np.concatenate(
@@ -68,7 +65,7 @@ class Problems:
     @cached_property
     def _encoded(self) -> Any:
         builders = [CvrBuilder(source) for source in self._sources]
-        return load_parts(builders, False, self._workers).data.column("panels")
+        return load_parts(builders, streaming=False, workers=1).data.column("panels")
 
 
 @runtime_checkable
