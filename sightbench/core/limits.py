@@ -1,0 +1,42 @@
+"""The most that a user's file may hold. Each limit lies well above real use.
+
+The largest real files are CVR's 103 tasks in six regimes and two splits, 1.2 million rows, and
+maps of 1,280 × 1,680 entries. Read a limit as `limits.NAME`, so that a test can lower it.
+"""
+
+from __future__ import annotations
+
+from sightbench.core.errors import SightbenchError
+
+MIB = 1024**2
+
+# The server.
+UPLOAD_BYTES = 200 * MIB
+UPLOADS_A_MINUTE = 60
+"""From one sender."""
+
+# Any file.
+FILE_BYTES = 512 * MIB
+UNPACKED_BYTES = 1024 * MIB
+"""Of a submission, a workbook, a Parquet file or an array."""
+ARCHIVE_MEMBERS = 10_000
+ROWS = 5_000_000
+COLUMNS = 1_000
+CELLS = 50_000_000
+CELL_CHARACTERS = 100_000
+JSON_NESTING = 32
+JSON_VALUES = 20_000_000
+
+# Pictures, maps and scanpaths.
+IMAGE_PIXELS = 50_000_000
+"""Height times width, of a picture or a map."""
+TRY_IMAGE_PIXELS = 25_000_000
+"""Of a picture that a visitor gives to a model on the page."""
+SCANPATH_FIXATIONS = 5_000
+
+
+def check(count: int, limit: int, subject: str, unit: str, advice: str) -> None:
+    """Refuse where `count` is past `limit`, as in "a.csv has over 1,000 columns, the limit"."""
+    if count > limit:
+        most = f"{limit // MIB:,} MiB" if unit == "bytes" and limit >= MIB else f"{limit:,} {unit}"
+        raise SightbenchError(f"{subject} over {most}, the limit. {advice}")
