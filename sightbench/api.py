@@ -68,7 +68,8 @@ def load_metric(name: str) -> Any:
 def load_model(name: StrPath, /, **parameters: Any) -> Any:
     """A model by its name, or your own as "my_file.py:MyModel", built with `parameters`.
 
-    A checkpoint from `sightbench train` loads by its folder or its Hub id.
+    A vision backbone, a vision-language model or a checkpoint from `sightbench train` loads by its
+    Hub id or its folder.
     """
     from sightbench.baselines import catalog
 
@@ -88,6 +89,8 @@ def run(
 
     `track` may be left out where the model has one ability only.
     """
+    from sightbench.core.models import for_track
+
     if isinstance(model, str | Path):
         model = load_model(model)
     if isinstance(model, type):
@@ -97,15 +100,16 @@ def run(
         raise SightbenchError(f"This model can run on {listed(able)}. Name the track.")
     chosen = get_track(able[0])
     selection = chosen.select(config, split, data_dir, options)
-    return dataclasses.replace(chosen.run(model, selection), data_dir=selection.data_dir)
+    submission = chosen.run(for_track(model, chosen.name), selection)
+    return dataclasses.replace(submission, data_dir=selection.data_dir)
 
 
 def tracks_for(model: object, track: str | None) -> list[str]:
     """The tracks that a model can run on, among all or only `track`. Never empty."""
-    from sightbench.core.models import describe
+    from sightbench.core.models import describe, for_track
 
     candidates = all_tracks() if track is None else [get_track(track)]
-    able = [candidate.name for candidate in candidates if candidate.can_run(model)]
+    able = [each.name for each in candidates if each.can_run(for_track(model, each.name))]
     if not able:
         needs = " ".join(f"A {each.name} model needs {each.model_needs}." for each in candidates)
         where = f"the {track} track" if track else "any track"

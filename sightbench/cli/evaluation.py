@@ -17,7 +17,9 @@ def run(
     model: Annotated[
         str,
         typer.Argument(
-            metavar="MODEL", help="A name from `sightbench list models`, or FILE.py:ClassName."
+            metavar="MODEL",
+            help="A Hugging Face model by its Hub id or folder, a name from `sightbench list "
+            "models`, or FILE.py:ClassName.",
         ),
     ],
     track: arguments.Track = None,
@@ -34,6 +36,13 @@ def run(
             "By default it is named after the model.",
         ),
     ] = None,
+    trust_remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
+    ] = False,
+    server: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="An OpenAI-compatible server that has MODEL."),
+    ] = None,
 ) -> None:
     """Run a model, write its submission and print its scores."""
     from sightbench import api
@@ -42,7 +51,10 @@ def run(
     from sightbench.tracks.scoring import open_submission, score_submission
 
     options = arguments.track_options(context.args)
-    loaded = api.load_model(model, **arguments.model_parameters(param))
+    parameters = arguments.model_parameters(param)
+    parameters |= {"trust_remote_code": True} if trust_remote_code else {}
+    parameters |= {} if server is None else {"server": server}
+    loaded = api.load_model(model, **parameters)
     requests = _requests(api.tracks_for(loaded, track), config, split, data_dir, options)
     stem = files.readable_stem(name or describe(loaded).name)
     paths = _output_paths(list(requests), out or Path(f"{stem}.sub" if track else stem), track)

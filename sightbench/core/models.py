@@ -65,6 +65,12 @@ def describe(model: object) -> ModelInfo:
     return checked(ModelInfo, attributes, "model attribute")
 
 
+def for_track(model: Any, track: str) -> Any:
+    """A backbone's read-out for the track, which is a model of its own. Other models stay as is."""
+    read_out = getattr(model, "_read_out_for", None)
+    return read_out(track) if read_out else model
+
+
 def learns_here(model: Any, arguments: int, other_ability: str) -> bool:
     """Whether `fit` is for this track. With two abilities, its number of arguments tells."""
     if hasattr(model, "fit") and hasattr(model, other_ability):
