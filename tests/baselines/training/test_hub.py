@@ -1,63 +1,28 @@
 """Checkpoints by Hub id, from a Hub on the loopback interface."""
 
-import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import huggingface_hub.constants
 import pytest
 
 import sightbench as sb
-
-COMMIT = "a" * 40
+from tests.hub.loopback import running_hub
 
 
 @pytest.fixture
-def hub(root, tmp_path, monkeypatch):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            repository, _, rest = self.path.partition("/resolve/")
-            revision, _, name = rest.partition("/")
-            path = root / "tests" / "formats" / "checkpoint-1" / name
-            found = repository == "/lab/tiny" and revision in ("main", "v1", COMMIT)
-            content = path.read_bytes() if found else b""
-            self.send_response(200 if found else 404)
-            if not found:
-                missing = "EntryNotFound" if repository == "/lab/other" else "RepoNotFound"
-                self.send_header("X-Error-Code", missing)
-            self.send_header("X-Repo-Commit", COMMIT)
-            self.send_header("ETag", hashlib.sha1(content).hexdigest())
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content if self.command == "GET" else b"")
-
-        do_HEAD = do_GET
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        settings = {
-            "ENDPOINT": address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path),
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        }
-        for name, value in settings.items():
-            monkeypatch.setattr(huggingface_hub.constants, name, value)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+def hub(root, tmp_path):
+    checkpoint = root / "tests" / "formats" / "checkpoint-1"
+    files = {path.name: path.read_bytes() for path in checkpoint.iterdir()}
+    with running_hub(tmp_path) as running:
+        tiny = running.create("model", "lab/tiny", files)
+        tiny.tags["v1"] = tiny.head
+        running.create("model", "lab/other")
         yield
-        server.shutdown()
 
 
-def test_a_checkpoint_loads_by_its_hub_id_and_then_offline(hub, root, tiny, monkeypatch):
+def test_a_checkpoint_loads_by_its_hub_id_and_then_offline(hub, root, tiny):
     local = sb.load_model(root / "tests" / "formats" / "checkpoint-1", architecture=tiny)
     for name in ("lab/tiny", "lab/tiny@v1"):
         assert sb.load_model(name, architecture=tiny).revision == local.revision
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    huggingface_hub.constants.HF_HUB_OFFLINE = True  # The fixture restores it.
     assert sb.load_model("lab/tiny", architecture=tiny).revision == local.revision
     with pytest.raises(sb.SightbenchError, match="cannot be fetched"):
         sb.load_model("lab/uncached")

@@ -1,0 +1,3 @@
+from tests.hub.loopback import hub
+
+__all__ = ["hub"]
