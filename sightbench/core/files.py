@@ -91,7 +91,7 @@ def _check_replaceable(target: Path) -> None:
 def whole_file(path: StrPath, *, durable: bool = False) -> Iterator[Path]:
     """Yield a hidden draft, with the same suffix, that replaces `path` if the block succeeds.
 
-    With `durable`, the content is on the disk before the name is, so it survives a power cut.
+    With `durable`, the content and then the name are on the disk, and survive a power cut.
     """
     target = Path(path)
     with _draft_of(target) as draft:
@@ -101,6 +101,17 @@ def whole_file(path: StrPath, *, durable: bool = False) -> Iterator[Path]:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
         draft.replace(target)
+        if durable:
+            _sync_folder(target.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows, and some network file systems, cannot.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

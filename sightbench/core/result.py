@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from sightbench.core.options import Typed
-from sightbench.core.stats import Score
+from sightbench.core.stats import RESAMPLES, Score
 from sightbench.core.submission import Manifest
 
 FORMAT_VERSION = 1
@@ -29,7 +30,7 @@ class Board(Typed):
     variant: str
     title: str
     ranked_by: str | None
-    columns: tuple[str, ...]
+    columns: tuple[str, ...] = Field(min_length=1)
     note: str = ""
 
 
@@ -93,6 +94,7 @@ class Result:
             "split": manifest.split,
             "protocol": manifest.protocol,
             "model": manifest.model.name,
+            "quick": manifest.quick,
             "scores": {name: _figures(score) for name, score in self.scores.items()},
             "human": {name: _figures(score) for name, score in self.human.items()},
             "coverage": self.coverage.model_dump(),
@@ -110,7 +112,8 @@ class Result:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.unsupported.items():
             by_reason.setdefault(reason, []).append(name)
-        lines = [f"{manifest.model.name} on {manifest.track}/{manifest.config} ({self.coverage})"]
+        extent = f"quick run, {self.coverage}" if manifest.quick else self.coverage
+        lines = [f"{manifest.model.name} on {manifest.track}/{manifest.config} ({extent})"]
         lines.append(aligned(rows if self.human else [row[:-1] for row in rows]))
         lines += [f"No {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
         lines += [f"Unranked: {self.unranked}"] if self.unranked else []
@@ -125,10 +128,11 @@ def aligned(rows: list[list[str]]) -> str:
 
 def result_to_json(result: Result) -> str:
     """The stored form. It keeps the bootstrap draws that a board may rank the entry by."""
-    on_other_boards = result.manifest.model.role == "trivial"
+    is_guest = result.manifest.model.role == "trivial" and result.unranked is None
+    ranked_by = result.board.columns if is_guest else (result.board.ranked_by,)
     scores = {name: _figures(score) for name, score in result.scores.items()}
     for name, score in result.scores.items():
-        if score.draws is not None and (on_other_boards or name == result.board.ranked_by):
+        if score.draws is not None and name in ranked_by:
             scores[name]["draws"] = [x if np.isfinite(x) else None for x in score.draws.round(6)]
     record = {
         "format_version": FORMAT_VERSION,
@@ -160,12 +164,12 @@ def result_from_json(text: str | bytes) -> Result:
             coverage=Coverage.model_validate(record["coverage"]),
             scores={name: _score(figures) for name, figures in record["scores"].items()},
             human={name: _score(figures) for name, figures in record["human"].items()},
-            unsupported=record["unsupported"],
-            unranked=record["unranked"],
-            notes=tuple(record["notes"]),
+            unsupported={name: str(reason) for name, reason in record["unsupported"].items()},
+            unranked=None if record["unranked"] is None else str(record["unranked"]),
+            notes=tuple(map(str, record["notes"])),
             tables={name: pd.DataFrame(**table) for name, table in record["tables"].items()},
         )
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"a field is missing or of the wrong kind: {error}") from error
 
 
@@ -174,5 +178,6 @@ def _figures(score: Score) -> dict[str, Any]:
 
 
 def _score(figures: dict[str, Any]) -> Score:
-    draws = figures.pop("draws", None)
-    return Score(**figures, draws=None if draws is None else np.array(draws, dtype=np.float64))
+    low, high = (None if figures[end] is None else float(figures[end]) for end in ("low", "high"))
+    draws = np.array(figures["draws"], np.float64).reshape(RESAMPLES) if "draws" in figures else None
+    return Score(float(figures["value"]), low, high, int(figures["n"]), str(figures["unit"]), draws)

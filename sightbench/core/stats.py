@@ -70,8 +70,13 @@ def mean_score(values: ArrayLike, unit: str) -> Score:
 def tiers(draws: Sequence[Floats]) -> list[int]:
     """Each entry's rank: 1 plus the number of entries that beat it in a paired 95% bootstrap."""
     stacked = np.asarray(draws, dtype=np.float32)
-    needed = (1 - _TAIL_PERCENT / 100) * stacked.shape[-1]
-    return [1 + int(((stacked > entry).sum(axis=1) > needed).sum()) for entry in stacked]
+    return [1 + int(beats(stacked, entry).sum()) for entry in stacked]
+
+
+def beats(first: ArrayLike, second: ArrayLike) -> NDArray[np.bool_]:
+    """Whether `first` is higher in over 97.5% of the paired resamples, which are the last axis."""
+    higher = np.asarray(first, dtype=np.float32) > np.asarray(second, dtype=np.float32)
+    return higher.sum(axis=-1, dtype=np.int32) > (1 - _TAIL_PERCENT / 100) * higher.shape[-1]
 
 
 def _count_chunks(n: int, stratum: int) -> Iterator[Floats]:

@@ -45,7 +45,10 @@ class DatasetInfo(Typed):
 
 
 class Manifest(Typed):
-    """`protocol` is the dump of the track's own typed protocol, which the track checks."""
+    """`protocol` is the dump of the track's own typed protocol, which the track checks.
+
+    A `quick` run answered only the track's fixed subset of the data.
+    """
 
     track: str
     config: str
@@ -54,6 +57,7 @@ class Manifest(Typed):
     dataset: DatasetInfo
     protocol: dict[str, JsonValue] = {}
     seed: int | None = None
+    quick: bool = False
     package_version: str = VERSION
 
 
