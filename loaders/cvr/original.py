@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import io
 import json
 import time
 from collections.abc import Sequence
@@ -13,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.parallel import parallel_map
+from sightbench.core.pictures import open_picture
 from sightbench.core.progress import progress_bar
 from sightbench.core.text import read_json
 from sightbench.loaders.cvr.png import encode_pixels
@@ -76,14 +75,14 @@ class Stored(Source):
 def _read_strip(path: Path, image_size: int) -> np.ndarray:
     side = image_size + 2 * BORDER
     try:
-        with Image.open(io.BytesIO(files.read_bytes(path))) as image:
+        with open_picture(path, path) as image:
             if image.size != (4 * side, side):
                 raise SightbenchError(
                     f"{path} is {image.width} × {image.height} pixels, but four framed panels of "
                     f"{image_size} make {4 * side} × {side}. Replace it, or give --image-size."
                 )
             return np.asarray(image.convert("RGB"))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise SightbenchError(
             f"{path} is cut off or is not a PNG. Generate or copy it again."
         ) from error

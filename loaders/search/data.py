@@ -15,6 +15,7 @@ from PIL import Image
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.pictures import check_area, open_picture
 from sightbench.core.scanpaths import Box, Scanpath, Size
 
 VERSION = "1"
@@ -187,14 +188,15 @@ def encoded(picture: Picture) -> bytes:
 
 def pixels(picture: Picture, size: Size | None = None, *, grey: bool = False) -> Pixels:
     try:
-        image: Image.Image = Image.open(picture) if isinstance(picture, Path) else picture()
+        image = open_picture(picture, picture) if isinstance(picture, Path) else picture()
         if image.mode.startswith("I"):
             image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
         image = image.convert("L" if grey or image.mode in ("1", "L", "LA") else "RGB")
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise SightbenchError(
             f"{picture} is not a whole picture. Save it again as PNG or JPEG."
         ) from error
     if size and image.size != size[::-1]:
+        check_area(size[0] * size[1], f"The size stated for {picture}")
         image = image.resize(size[::-1], Image.Resampling.BILINEAR)
     return np.array(image)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import PurePosixPath
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
 from sightbench.core.scanpaths import Fixations, Size
 from sightbench.core.tables import Table, read_table
+from sightbench.loaders.search.names import folded, image_finder
+from sightbench.loaders.search.records import check_length
 
 Coordinates = Literal["pixels", "fractions"]
 Key = TypeVar("Key", bound=Hashable)
@@ -52,24 +52,35 @@ def read_fixations(
     """
     table = read_table(path, ("image", "x", "y"), ("subject", "index", "duration"), ALIASES)
     identify = image_finder([*sizes, *set_aside])
-    images = [identify(name, table, row) for row, name in enumerate(table.texts("image"))]
+    images = [identify(name, table.place(row)) for row, name in enumerate(table.texts("image"))]
     subjects = _subjects(table) if "subject" in table else [""] * len(table)
     points = np.column_stack([table.numbers("x"), table.numbers("y")])
-    # A tracker's fractions stray a little beyond the screen.
-    if coordinates is None and abs(points).max() <= 2 and (points % 1).any():
-        raise SightbenchError(
-            f"{path}: x and y lie between about 0 and 1, so they may be fractions of the image. "
-            "Say which they are with --coordinates fractions or --coordinates pixels."
-        )
+    check_unit(points, coordinates, path)
     recordings = []
     groups = ordered_groups(table, zip(images, subjects, strict=True))
     for ((image, subject), rows), lasting in zip(
         groups.items(), durations_of(table, groups.values()), strict=True
     ):
         if image in sizes:
+            check_length(len(rows), f"{table.place(rows[0])}: the scanpath on {image}")
             scale = sizes[image][::-1] if coordinates == "fractions" else 1
             recordings.append(Recording(image, subject, points[rows] * scale, lasting))
     return recordings
+
+
+def check_unit(points: Fixations, coordinates: Coordinates | None, source: object) -> None:
+    """Stop where all of a file's points, as written, leave their unit in doubt or belie it."""
+    # A tracker's fractions stray a little beyond the screen.
+    if coordinates is None and abs(points).max(initial=0) <= 2 and (points % 1).any():
+        raise SightbenchError(
+            f"{source}: x and y lie between about 0 and 1, so they may be fractions of the image. "
+            "Say which they are with --coordinates fractions or --coordinates pixels."
+        )
+    if coordinates == "fractions" and len(points) and np.median(abs(points)) > 2:
+        raise SightbenchError(
+            f"{source}: x and y reach {points.max():g}, so they are not fractions from 0 to 1. "
+            "Leave out --coordinates, or scale them."
+        )
 
 
 def _subjects(table: Table) -> list[str]:
@@ -77,37 +88,13 @@ def _subjects(table: Table) -> list[str]:
     subjects = table.texts("subject")
     spellings: dict[str, str] = {}
     for subject in dict.fromkeys(subjects):
-        first = spellings.setdefault(_folded(subject).strip(".").lstrip("0"), subject)
+        first = spellings.setdefault(folded(subject).strip(".").lstrip("0"), subject)
         if first != subject:
             raise SightbenchError(
                 f"{table.place(subjects.index(subject))}: the subjects {subject!r} and {first!r} "
                 "look like one. Spell them the same, or give them clearly different names."
             )
     return subjects
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def image_finder(known: Iterable[str]) -> Callable[[str, Table, int], str]:
-    """Finds the image meant by a name that may have a folder, another case or no extension."""
-    names = set(known)
-    loosely: dict[str, set[str]] = {}
-    for name in names:
-        for form in (name, PurePosixPath(name).stem):
-            loosely.setdefault(_folded(form), set()).add(name)
-
-    def identify(name: str, table: Table, row: int) -> str:
-        if name in names:
-            return name
-        matches = loosely.get(_folded(name.replace("\\", "/").rpartition("/")[2]), set())
-        if len(matches) != 1:
-            hint = "Mend the name, or check that these are the right trials."
-            raise SightbenchError(f"{table.place(row)}: {unknown_name('image', name, names, hint)}")
-        return next(iter(matches))
-
-    return identify
 
 
 def ordered_groups(table: Table, keys: Iterable[Key]) -> dict[Key, list[int]]:

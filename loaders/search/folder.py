@@ -101,7 +101,7 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
             raise SightbenchError(
                 f"{trial.place}: {image!r} is repeated. Give each image one trial."
             )
-        if trial.fields.get("target_matched_row", 0) is None:
+        if trial.get("target_matched_row", 0) is None:
             absent.add(image)
             continue
         top, left = (trial.whole(f"target_matched_{v}", least=None) for v in ("row", "column"))

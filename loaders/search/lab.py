@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.pictures import open_picture
 from sightbench.core.scanpaths import Scanpath, Size, crop, merge
 from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import folder, records
@@ -148,14 +150,13 @@ def presence(table: Table, column: str) -> np.ndarray:
 
 
 def scene_size(scene: Path, place: str) -> Size:
-    try:
-        with Image.open(scene) as image:
+    if scene.is_file():
+        with suppress(OSError), open_picture(scene, scene) as image:
             return image.height, image.width
-    except OSError:
-        raise SightbenchError(
-            f"{place}: the size of {scene.name} is not stated, and {scene} is no picture. Add the "
-            "columns image_height and image_width, or name the scenes' folder with --scenes."
-        ) from None
+    raise SightbenchError(
+        f"{place}: the size of {scene.name} is not stated, and {scene} is no picture. Add the "
+        "columns image_height and image_width, or name the scenes' folder with --scenes."
+    )
 
 
 def assemble(

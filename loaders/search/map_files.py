@@ -10,6 +10,7 @@ import numpy as np
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
+from sightbench.core.pictures import check_area
 from sightbench.core.scanpaths import Fixations
 from sightbench.core.stats import Floats
 from sightbench.core.text import read_json, read_text
@@ -34,6 +35,7 @@ def read_map_values(path: Path) -> Floats:
             f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
             "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
         )
+    check_area(len(body) * len(names), path)
     try:
         values = np.loadtxt(body, delimiter=delimiter, ndmin=2, comments=None)
     except ValueError as error:

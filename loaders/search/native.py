@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from scipy.io import loadmat
 
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.scanpaths import Box, Fixations, Scanpath, Size, crop, merge
-from sightbench.core.text import read_json
+from sightbench.core.text import read_file, read_json
 from sightbench.loaders.search import folder
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, natural_order
 from sightbench.loaders.search.records import Record, positions
@@ -91,12 +92,11 @@ def _interiors_trials(source: Path, scenes: Path | None, targets: Path | None) -
 
 def _interiors_scanpath(record: Record, subject: str) -> Scanpath:
     left, top, right, bottom = (int(edge) - 1 for edge in record.numbers("target_rect", 4))
-    upper_case = Record({"X": record.fields.get("x"), "Y": record.fields.get("y")}, record.place)
     saccades = record.whole("nsaccades_allowed")
     height, width = map(int, record.numbers("screen_size", 2))
     path = _converted(
         subject,
-        positions(upper_case) - 1,
+        positions(record) - 1,
         (top, left, bottom, right),
         _INTERIORS_SIZE,
         _INTERIORS_WINDOW,
@@ -108,8 +108,9 @@ def _interiors_scanpath(record: Record, subject: str) -> Scanpath:
 
 
 def _structs(path: Path, variable: str) -> Iterator[Record]:
+    content = io.BytesIO(read_file(path))
     try:
-        entries = loadmat(path, simplify_cells=True, variable_names=[variable])[variable]
+        entries = loadmat(content, simplify_cells=True, variable_names=[variable])[variable]
     except Exception as error:  # SciPy lets through whatever its readers raise.
         raise SightbenchError(
             f"{path} is not a whole MATLAB file with the variable {variable}. "

@@ -7,19 +7,22 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core import files
+from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_name
 from sightbench.core.scanpaths import Scanpath, Size, as_fixations, hits, move_box, outside
-from sightbench.core.text import read_json
+from sightbench.core.text import name_key, read_json
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData
+from sightbench.loaders.search.names import image_finder
 
 _LARGEST = 1e9
 _FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
+_key = lru_cache(maxsize=256)(name_key)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,17 @@ class Record:
             raise SightbenchError(f"{self.place} is not a JSON object. Write its fields in {{}}.")
 
     def __contains__(self, name: str) -> bool:
-        return self.fields.get(name) is not None
+        return self.get(name) is not None
+
+    def get(self, name: str, default: object = None) -> Any:
+        """A field's value, whatever the case and spacing of its name."""
+        if name in self.fields:
+            return self.fields[name]
+        return self._by_key.get(_key(name), default)
+
+    @cached_property
+    def _by_key(self) -> dict[str, Any]:
+        return {_key(str(name)): value for name, value in self.fields.items()}
 
     def text(self, name: str, default: str | None = None) -> str:
         value = self._value(name, default)
@@ -86,10 +99,10 @@ class Record:
     def _value(self, name: str, default: object = None) -> Any:
         if name not in self and default is None:
             raise SightbenchError(f"{self.place} has no {name}. Add that field.")
-        return self.fields[name] if name in self else default
+        return self.get(name) if name in self else default
 
     def _refusal(self, name: str, advice: str) -> SightbenchError:
-        return SightbenchError(f"{self.place}: {name} is {self.fields[name]!r:.60}. {advice}")
+        return SightbenchError(f"{self.place}: {name} is {self.get(name)!r:.60}. {advice}")
 
 
 def _number(value: Any) -> float:
@@ -106,13 +119,21 @@ def positions(record: Record) -> NDArray[np.float64]:
             f"{record.place}: X has {len(x)} values and Y has {len(y)}. "
             "Give every fixation both coordinates."
         )
+    check_length(len(x), record.place)
     return as_fixations(np.array([x, y]).T)
 
 
-def parse_scanpath(record: Record, item: Item, data: SearchData, subject: str = "") -> Scanpath:
+def check_length(fixations: int, place: str) -> None:
+    advice = "Give fixations, not the tracker's samples."
+    limits.check(fixations, limits.SCANPATH_FIXATIONS, f"{place} has", "fixations", advice)
+
+
+def parse_scanpath(
+    record: Record, item: Item, data: SearchData, subject: str = "", in_fractions: bool = False
+) -> Scanpath:
     """The record's own frame, box and outcome hold. The dataset supplies those that it lacks."""
-    fixations = positions(record)
     frame = record.size("image", item.size)
+    fixations = positions(record) * (frame[::-1] if in_fractions else 1)
     receptive_size = record.size("receptive", scaled(data.receptive_size, item.size, frame))
     box = move_box(item.box, item.size, frame)
     if "target_bbox" in record:
@@ -142,16 +163,21 @@ def scaled(window: Size, source: Size, target: Size) -> Size:
     )
 
 
-def read_scanpaths(path: files.StrPath, data: SearchData, subject: str = "") -> dict[str, Scanpath]:
+def read_scanpaths(
+    path: files.StrPath, data: SearchData, subject: str = "", in_fractions: bool = False
+) -> dict[str, Scanpath]:
     content = read_json(path)
     if not isinstance(content, dict):
         raise SightbenchError(f"{path} must be one JSON object, with a record for each image name.")
     scanpaths = {}
-    for image, fields in content.items():
-        record = Record(fields, f"{path}, record {image!r}")
+    identify = image_finder([*data.trials, *data.set_aside], f"image of {data.title}:")
+    for name, fields in content.items():
+        record = Record(fields, f"{path}, record {name!r}")
+        if (image := identify(name, record.place)) in scanpaths:
+            raise SightbenchError(f"{record.place} is a second one for {image}. Keep one of them.")
         if image not in data.set_aside:
-            item = known_item(image, data, record.place)
-            scanpaths[image] = parse_scanpath(record, item, data, subject)
+            item = data.trials[image]
+            scanpaths[image] = parse_scanpath(record, item, data, subject, in_fractions)
     return scanpaths
 
 

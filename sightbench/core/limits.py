@@ -33,6 +33,7 @@ IMAGE_PIXELS = 50_000_000
 TRY_IMAGE_PIXELS = 25_000_000
 """Of a picture that a visitor gives to a model on the page."""
 SCANPATH_FIXATIONS = 5_000
+SCANPATHS_A_TRIAL = 1_000
 
 
 def check(count: int, limit: int, subject: str, unit: str, advice: str) -> None:

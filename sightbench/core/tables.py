@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -14,18 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sightbench.core import limits
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.files import StrPath, read_bytes
+from sightbench.core.files import StrPath
 from sightbench.core.numerals import ambiguous_mark, decimal_mark, parse_number
-from sightbench.core.text import decode, parse_json
+from sightbench.core.sheets import Sheet, sheets
+from sightbench.core.text import name_key, read_file
 
-_DELIMITERS = ",;\t| "
 _HEADER_SEARCH_ROWS = 50
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _LARGEST_WHOLE = 2**53
-_REMARK = r"(?:#|//|```).*"
-
-Row = tuple[int, Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -111,15 +106,6 @@ class Table:
         return SightbenchError(f"{self.place(row)}: {column} is {shown}. {advice}")
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """One way to see a file as rows."""
-
-    rows: Iterator[Row]
-    line_word: str
-    delimiter: str | None = None
-
-
 def read_table(
     path: StrPath,
     required: Sequence[str],
@@ -134,16 +120,16 @@ def read_table(
     source = str(path)
     own_names = {name: name for name in (*required, *optional)}
     spellings = [
-        {_key(text): name for text, name in each.items()} for each in (own_names, *aliases)
+        {name_key(text): name for text, name in each.items()} for each in (own_names, *aliases)
     ]
     nearest: list[str] = []
     nearest_count = -1
-    for layout in _layouts(read_bytes(path), source):
-        for line, header in islice(layout.rows, _HEADER_SEARCH_ROWS):
+    for sheet in sheets(read_file(path), source):
+        for line, header in islice(sheet.rows, _HEADER_SEARCH_ROWS):
             names = _columns(header, spellings)
             count = len(set(required) & set(names))
             if count == len(required):
-                return _collect(source, layout, line, header, names)
+                return _collect(source, sheet, line, header, names)
             headings = [_as_text(cell)[:40] for cell in header if _as_text(cell)]
             if count > nearest_count and headings:
                 nearest, nearest_count = headings, count
@@ -155,7 +141,7 @@ def read_table(
 
 
 def _columns(header: Sequence[Any], spellings: Sequence[Mapping[str, str]]) -> list[str | None]:
-    keys = [_key(_as_text(cell)) for cell in header]
+    keys = [name_key(_as_text(cell)) for cell in header]
     names: list[str | None] = [None] * len(keys)
     for spelling in spellings:
         open_to = {key: name for key, name in spelling.items() if name not in names}
@@ -164,114 +150,38 @@ def _columns(header: Sequence[Any], spellings: Sequence[Mapping[str, str]]) -> l
 
 
 def _collect(
-    source: str, layout: _Layout, header_line: int, header: Sequence[Any], names: list[str | None]
+    source: str, sheet: Sheet, header_line: int, header: Sequence[Any], names: list[str | None]
 ) -> Table:
     positions = {name: position for position, name in enumerate(names) if name}
     for name in positions:
         if names.count(name) > 1:
             raise SightbenchError(
-                f"{source}, {layout.line_word} {header_line}: two columns stand for {name}. "
+                f"{source}, {sheet.line_word} {header_line}: two columns stand for {name}. "
                 "Remove or rename one."
             )
     cells: dict[str, list[Any]] = {name: [] for name in positions}
     lines = []
     heading = [_stripped(cell) for cell in header]
-    for line, raw in layout.rows:
+    for line, raw in sheet.rows:
         row = [_stripped(cell) for cell in raw]
         is_comment = isinstance(row[0], str) and row[0].startswith(("# ", "```")) if row else False
         if row == heading or is_comment or all(cell in ("", None) for cell in row):
             continue
-        if layout.delimiter and any(row[len(header) :]):
+        if sheet.delimiter and any(row[len(header) :]):
             raise SightbenchError(
                 f"{source}, line {line} has {len(row)} cells under a header of {len(header)}. "
-                f"Put quotes round a cell that holds {layout.delimiter!r}."
+                f"Put quotes round a cell that holds {sheet.delimiter!r}."
             )
         lines.append(line)
         for name, position in positions.items():
-            cells[name].append(row[position] if position < len(row) else None)
+            cell = row[position] if position < len(row) else None
+            if isinstance(cell, str | bytes) and len(cell) > limits.CELL_CHARACTERS:
+                subject = f"{source}, {sheet.line_word} {line}: {name} has"
+                limits.check(len(cell), limits.CELL_CHARACTERS, subject, "characters", "Mend it.")
+            cells[name].append(cell)
     if not lines:
         raise SightbenchError(f"{source} has a header and no rows. Add the rows.")
-    return Table(source, cells, lines, layout.line_word, "," if layout.delimiter == ";" else ".")
-
-
-def _layouts(content: bytes, source: str) -> Iterator[_Layout]:
-    if content.startswith(b"PK\x03\x04"):
-        yield from _sheets(content, source)
-    elif content.startswith(b"PAR1"):
-        yield _Layout(_record_rows(_parquet_records(content, source), source), "row")
-    elif content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise SightbenchError(f"{source} is an old Excel file. Save it as .xlsx or .csv.")
-    else:
-        text = decode(content, source)
-        if re.match(r"\s*\[\s*[{\]]", text):
-            yield _Layout(_record_rows(enumerate(parse_json(text, source), 1), source), "record")
-        elif re.match(rf"\s*(?:{_REMARK}\n\s*)*\{{", text):
-            yield _Layout(_record_rows(_json_lines(text, source), source), "line")
-        else:
-            for delimiter in _DELIMITERS:
-                yield _Layout(_delimited_rows(text, delimiter, source), "line", delimiter)
-
-
-def _delimited_rows(text: str, delimiter: str, source: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error:
-        raise SightbenchError(
-            f"{source}, line {line}: a cell never ends. Close its quotation mark."
-        ) from None
-
-
-def _sheets(content: bytes, source: str) -> list[_Layout]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        layouts = []
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some writers record a wrong extent.
-            rows = list(enumerate(sheet.iter_rows(values_only=True), 1))
-            layouts.append(_Layout(iter(rows), f"sheet {sheet.title!r}, row"))
-    except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.
-        raise SightbenchError(
-            f"{source} is not a whole .xlsx workbook. Save it again as .xlsx or .csv."
-        ) from error
-    return layouts
-
-
-def _parquet_records(content: bytes, source: str) -> Iterable[tuple[int, Any]]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        return enumerate(pq.ParquetFile(pa.BufferReader(content)).read().to_pylist(), 1)
-    except (pa.ArrowException, OSError) as error:
-        raise SightbenchError(f"{source} is not a whole Parquet file. Write it again.") from error
-
-
-def _json_lines(text: str, source: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.strip().lstrip("\ufeff")) and not re.match(_REMARK, line):
-            yield number, parse_json(line, source, number)
-
-
-def _record_rows(numbered: Iterable[tuple[int, Any]], source: str) -> Iterator[Row]:
-    records = []
-    for number, record in numbered:
-        if not isinstance(record, dict):
-            raise SightbenchError(f"{source}: entry {number} is no object. Write one a row.")
-        records.append((number, {_key(name): value for name, value in record.items()}))
-    header = list(dict.fromkeys(name for _, record in records for name in record))
-    yield 1, header
-    for number, record in records:
-        yield number, [record.get(name) for name in header]
-
-
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading).casefold()
+    return Table(source, cells, lines, sheet.line_word, "," if sheet.delimiter == ";" else ".")
 
 
 def _stripped(cell: Any) -> Any:

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath, read_bytes
 
@@ -15,11 +20,25 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
+
+def read_file(path: StrPath) -> bytes:
+    """A user's data file. One that is too large is refused unread."""
+    with suppress(OSError):  # `read_bytes` says what is wrong.
+        size = Path(path).stat().st_size
+        limits.check(size, limits.FILE_BYTES, f"{path} is", "bytes", "Give a smaller file.")
+    return read_bytes(path)
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's or a field's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def read_text(path: StrPath) -> str:
     """A file's text, with plain line ends and no byte-order mark."""
-    return decode(read_bytes(path), str(path))
+    return decode(read_file(path), str(path))
 
 
 def decode(content: bytes, source: str) -> str:
@@ -42,11 +61,11 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         entries = dict(pairs)
         if len(entries) < len(pairs):
-            keys = [key for key, _ in pairs]
-            repeated = next(key for key in entries if keys.count(key) > 1)
+            repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
             raise SightbenchError(f"{source}: the key {repeated!r} is repeated. Keep one of them.")
         return entries
 
+    _check_json_size(text, source)
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
@@ -54,10 +73,24 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
             f"{source}, line {first_line + error.lineno - 1}, column {error.colno}: this is not "
             f"valid JSON ({error.msg}). Mend it there, or write the file again if it was cut off."
         ) from None
-    except (RecursionError, ValueError):
-        raise SightbenchError(
-            f"{source} is nested too deeply, or has too long a number. Write it as plain records."
-        ) from None
+    except ValueError:
+        raise SightbenchError(f"{source} has a number of thousands of digits. Mend it.") from None
+
+
+def _check_json_size(text: str, source: str) -> None:
+    """Before parsing, which takes far more memory than the text and recurses into every level."""
+    if len(text) <= limits.JSON_VALUES and text.count("[") + text.count("{") <= limits.JSON_NESTING:
+        return
+    import numpy as np
+
+    advice = "Write it as plain records."
+    bare = _JSON_STRING.sub("", text).encode(errors="replace")
+    values = sum(map(bare.count, b",[{"))
+    limits.check(values, limits.JSON_VALUES, f"{source} has", "values", advice)
+    brackets = bare.translate(None, bytes(set(range(256)) - set(b"[]{}")))
+    steps = np.frombuffer(brackets.translate(bytes.maketrans(b"[{]}", b"\1\1\xff\xff")), np.int8)
+    depth = int(steps.cumsum(dtype=np.int32).max(initial=0))
+    limits.check(depth, limits.JSON_NESTING, f"{source} is nested", "levels deep", advice)
 
 
 def _likely_encodings(content: bytes) -> list[str]:

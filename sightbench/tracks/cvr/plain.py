@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
@@ -49,5 +50,12 @@ def _choices(table: Table, first: int | None) -> NDArray[np.int64]:
             f"{table.place(row)}: choice is {choices[row]}, but panels are numbered {low} to "
             f"{low + 3}. "
             + ("If yours run from 1 to 4, give --first-choice 1." if from_one else "Correct it.")
+        )
+    if first is None and choices.min() >= 1:
+        warnings.warn(
+            f"{table.source}: no choice is 0 and none is 4, so the first panel may be 0 or 1. "
+            "It was taken as 0. Say which with --first-choice 0 or --first-choice 1.",
+            SightbenchWarning,
+            stacklevel=2,
         )
     return choices - low

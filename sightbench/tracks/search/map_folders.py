@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
+from sightbench.core.pictures import check_area
 from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.core.sheets import check_archive
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import records
@@ -104,9 +106,11 @@ def write_summaries(folder: Path, summaries: list[MapSummary]) -> None:
 def _read_summaries(path: Path) -> list[MapSummary]:
     try:
         with np.load(path, allow_pickle=False) as saved:
+            check_archive(saved.zip, path, "Run the model again.")
             if saved["version"] != SUMMARY_VERSION:
                 raise ValueError("another version")
             height, width = map(int, saved["shape"])
+            check_area(height * width, f"Each map of {path}")
             readings = saved["readings"].reshape(-1, 3)
             grids = saved["grids"].reshape(-1, GRID[0] * GRID[1])
             return [

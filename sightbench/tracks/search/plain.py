@@ -7,21 +7,26 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from sightbench.core import files
+import numpy as np
+
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.models import ModelInfo
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
-from sightbench.core.scanpaths import Scanpath, crop
+from sightbench.core.scanpaths import Scanpath, as_fixations, crop
+from sightbench.core.sheets import is_text
 from sightbench.core.submission import Submission
-from sightbench.core.text import read_text
+from sightbench.core.text import decode, read_file
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData, natural_order
-from sightbench.loaders.search.fixation_table import read_fixations
+from sightbench.loaders.search.fixation_table import Coordinates, check_unit, read_fixations
 from sightbench.tracks.search import map_folders
+from sightbench.tracks.search.finds import with_true_finds
 from sightbench.tracks.search.following import joined
 from sightbench.tracks.search.options import SearchOptions, SearchProtocol
-from sightbench.tracks.search.predictions import Outcome, make_submission
+from sightbench.tracks.search.predictions import Outcome, check_samples, make_submission
+
+_CORNER = 0.15
 
 
 def read_plain(
@@ -33,7 +38,6 @@ def read_plain(
         options.refuse("subjects", purpose="a run, or a folder with maps")
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     scanpaths = _read_scanpaths(source, data, options) if source.is_file() else {}
-    records.warn_of_strays((each for paths in scanpaths.values() for each in paths), source)
     outcomes = {
         image: Outcome(image, paths[0].frame, paths[0].receptive_size, paths)
         for image, paths in scanpaths.items()
@@ -58,11 +62,31 @@ def read_plain(
 def _read_scanpaths(
     path: Path, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
-    if _has_records(path):
-        options.refuse("coordinates", purpose="a table of fixations")
-        return {image: [each] for image, each in records.read_scanpaths(path, data).items()}
+    read = _from_records if _has_records(path) else _from_table
+    scanpaths = read(path, data, options.coordinates)
+    records.warn_of_strays((each for paths in scanpaths.values() for each in paths), path)
+    if options.coordinates is None:
+        _warn_of_cells([each for paths in scanpaths.values() for each in paths], path)
+    return with_true_finds(scanpaths, data, path)
+
+
+def _from_records(
+    path: Path, data: SearchData, coordinates: Coordinates | None
+) -> dict[str, list[Scanpath]]:
+    written = records.read_scanpaths(path, data)
+    points = np.vstack([as_fixations([]), *(each.fixations for each in written.values())])
+    check_unit(points, coordinates, path)
+    if coordinates == "fractions":
+        written = records.read_scanpaths(path, data, in_fractions=True)
+    return {image: [each] for image, each in written.items()}
+
+
+def _from_table(
+    path: Path, data: SearchData, coordinates: Coordinates | None
+) -> dict[str, list[Scanpath]]:
     sizes = {image: item.size for image, item in data.trials.items()}
-    recordings = read_fixations(path, sizes, data.set_aside, options.coordinates)
+    recordings = read_fixations(path, sizes, data.set_aside, coordinates)
+    check_samples((recording.image for recording in recordings), path)
     scanpaths: dict[str, list[Scanpath]] = {}
     for recording in sorted(recordings, key=lambda each: natural_order(each.subject)):
         item, window = data.trials[recording.image], data.receptive_size
@@ -72,12 +96,23 @@ def _read_scanpaths(
     return scanpaths
 
 
+def _warn_of_cells(scanpaths: list[Scanpath], path: Path) -> None:
+    """Grid cells or percentages, read as pixels, crowd into one corner."""
+    shares = [(each.fixations / each.frame[::-1]).max() for each in scanpaths if len(each)]
+    if len(shares) > 1 and max(shares) < _CORNER:
+        warnings.warn(
+            f"{path}: every fixation lies in the top left corner of its image. Cells or "
+            "percentages must be scaled to pixels; if these are pixels, give --coordinates pixels.",
+            SightbenchWarning,
+            stacklevel=2,
+        )
+
+
 def _has_records(path: Path) -> bool:
     """One object keyed by image, as against a table in any form, JSON Lines included."""
-    if files.read_bytes(path).startswith((b"PK", b"PAR1", b"\xd0\xcf")):
-        return False
-    opening = r'\s*\{(\s*\}|[ \t]*\n|\s*"(\\.|[^"\\])*"\s*:\s*[{[])'
-    return bool(re.match(opening, read_text(path)))
+    content = read_file(path)
+    opening = r'\s*\{(\s*\}|[ \t]*\n|\s*"(?:\\.|[^"\\])*+"\s*:\s*[{[])'
+    return is_text(content) and bool(re.match(opening, decode(content, str(path))))
 
 
 def _read_maps(

@@ -7,6 +7,7 @@ frame and map shape, `people` each person's digest, and `examples` a few small m
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,17 +16,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
+from sightbench.tracks.search.finds import with_true_finds
 from sightbench.tracks.search.following import READINGS, Readings
 from sightbench.tracks.search.options import SearchProtocol
-
-LARGEST_MAP = 50_000_000
-LONGEST_SCANPATH = 5000
 
 _FRAME = ("frame_height", "frame_width", "receptive_height", "receptive_width")
 _SIZES = (*_FRAME, "map_height", "map_width")
@@ -143,22 +143,25 @@ def read_scanpaths(submission: Submission, data: SearchData) -> dict[str, list[S
         return {}
     table = submission.table("scanpaths", _SCANPATHS)
     refuse_repeats(table, ["id", "sample"], submission.source)
+    check_samples(table["id"], submission.source)
     scanpaths: dict[str, list[Scanpath]] = {}
     for row in table.sort_values(["id", "sample"]).to_dict("records"):
         place = f"{submission.source}, scanpath {row['sample']} of {row['id']!r}"
         item = known_item(row["id"], data, place)
         record = Record({**row, "X": row["x"], "Y": row["y"]}, place)
         fixations, frame = positions(record), record.size("frame")
-        if len(fixations) > LONGEST_SCANPATH:
-            raise SightbenchError(
-                f"{place} has over {LONGEST_SCANPATH:,} fixations, the limit. "
-                "Give fixations, not the tracker's samples."
-            )
-        found = bool(row["found"]) and len(fixations) > 0
+        found = bool(row["found"])
         box = move_box(item.box, item.size, frame)
         path = Scanpath("", fixations, found, frame, record.size("receptive"), box, data.limit)
         scanpaths.setdefault(item.id, []).append(path)
-    return scanpaths
+    return with_true_finds(scanpaths, data, submission.source)
+
+
+def check_samples(images: Iterable[str], source: object) -> None:
+    """`images` has an entry for each of a model's scanpaths."""
+    for image, count in Counter(images).most_common(1):
+        subject = f"{source}: {image!r:.80} has"
+        limits.check(count, limits.SCANPATHS_A_TRIAL, subject, "scanpaths", "Give fewer samples.")
 
 
 def read_map_sizes(submission: Submission, data: SearchData) -> dict[str, tuple[Size, Size, Size]]:
@@ -170,10 +173,8 @@ def read_map_sizes(submission: Submission, data: SearchData) -> dict[str, tuple[
         record = Record(row, f"{submission.source}, maps of {row['id']!r}")
         known_item(row["id"], data, record.place)
         shape = record.size("map")
-        if shape[0] * shape[1] > LARGEST_MAP:
-            raise SightbenchError(
-                f"{record.place} have over {LARGEST_MAP:,} entries, the limit. Make them smaller."
-            )
+        subject, advice = f"{record.place} have", "Make them smaller."
+        limits.check(shape[0] * shape[1], limits.IMAGE_PIXELS, subject, "entries", advice)
         sizes[row["id"]] = record.size("frame"), record.size("receptive"), shape
     return sizes
 

@@ -216,14 +216,17 @@ def test_untidy_scanpaths_are_scored(run, search_folder, frame):
     edit(search_folder / PERSON, "room1.png", X=[], Y=[])
     edit(search_folder / PERSON, "room2.png", X=5, Y=5, target_found=False)
     edit(search_folder / PERSON, "room3.png", X=many[0], Y=many[1])
-    with pytest.warns(sb.SightbenchWarning, match="3 fixations lie on or beyond"):
+    with (
+        pytest.warns(sb.SightbenchWarning, match="1 of the searches marked as found"),
+        pytest.warns(sb.SightbenchWarning, match="3 fixations lie on or beyond"),
+    ):
         submission = run(Nearby(frame))
         result = sb.score(submission)
         own = sb.score(search_folder / PERSON, data_dir=search_folder)
     assert result.unranked is None
     assert submission.tables["fixations"]["index"].max() == 1999
     assert own.scores["AUCperf"].value == pytest.approx(4.5 / 7 / 4)
-    assert own.scores["AvgMM"].n == 2
+    assert own.scores["AvgMM"].n == 1  # The 2,000 fixations claim a find, and make none.
     assert result_from_json(result_to_json(own)).scores == own.scores
 
 

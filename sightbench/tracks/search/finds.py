@@ -1,0 +1,46 @@
+"""A model's claim to have found the target, held against its fixations."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sightbench.core.errors import SightbenchWarning, listed
+from sightbench.core.scanpaths import GRID, Scanpath, hits, move_box
+from sightbench.loaders.search.data import Item, SearchData
+
+
+def with_true_finds(
+    scanpaths: Mapping[str, Sequence[Scanpath]], data: SearchData, source: object
+) -> dict[str, list[Scanpath]]:
+    """The scanpaths by image. One that claims a find and makes none becomes a failed search."""
+    checked: dict[str, list[Scanpath]] = {image: [] for image in scanpaths}
+    untrue = []
+    for image, paths in scanpaths.items():
+        for path in paths:
+            if path.found and not _reaches_target(path, data.trials[image], data):
+                untrue.append(image)
+                path = replace(path, found=False)
+            checked[image].append(path)
+    if untrue:
+        warnings.warn(
+            f"{source}: {len(untrue):,} of the searches marked as found have no fixation on the "
+            f"dataset's target, and count as failed ({listed(dict.fromkeys(untrue), most=3)}). "
+            "Check that X is the column and Y the row, and the frame and receptive size.",
+            SightbenchWarning,
+            stacklevel=2,
+        )
+    return checked
+
+
+def _reaches_target(path: Scanpath, item: Item, data: SearchData) -> bool:
+    """A model states its own frame and window, so a second test bounds what those can gain it.
+
+    The widest published window is IVSN's, with a margin of half a mean target. We allow twice that.
+    """
+    cell = item.size[0] // GRID[0], item.size[1] // GRID[1]
+    rise, reach = map(max, data.receptive_size, data.mean_target_size, cell)
+    stated = hits(path.fixations, move_box(item.box, item.size, path.frame), path.receptive_size)
+    near = hits(path.in_pixels(item.size), item.box, (2 * rise, 2 * reach))
+    return bool((stated & near).any())
