@@ -8,12 +8,14 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
+from sightbench.baselines import repositories
 from sightbench.baselines.entry import ModelEntry
 from sightbench.baselines.training import locating
 from sightbench.core import files
@@ -40,10 +42,14 @@ def registered() -> list[ModelEntry]:
 
 def load_model(name: str, parameters: Mapping[str, Any]) -> Any:
     try:
-        if name.endswith(".py") or name.rpartition(":")[0].endswith(".py"):
+        if _is_file(name):
             return _from_file(name, parameters)
-        if ("/" in name or Path(name).exists()) and all(e.name != name for e in _entries()):
-            return _from_checkpoint(name, parameters)
+        if "server" in parameters and all(entry.name != name for entry in _entries()):
+            from sightbench.baselines.vlm.served import ServedVlm
+
+            return _build(partial(ServedVlm, name), name, parameters)
+        if is_repository(name):
+            return _from_repository(name, parameters)
         entry = _entry(name)
         arguments = {**entry.preset, **parameters}
         model = _build(pkgutil.resolve_name(entry.factory), name, arguments)
@@ -51,6 +57,16 @@ def load_model(name: str, parameters: Mapping[str, Any]) -> Any:
         raise missing_package(f"The model {name}", error) from error
     record_origin(model, name, arguments)
     return model
+
+
+def _is_file(name: str) -> bool:
+    return name.endswith(".py") or name.rpartition(":")[0].endswith(".py")
+
+
+def is_repository(name: str) -> bool:
+    """Whether the name stands for a folder or a Hub id."""
+    is_place = "/" in name or Path(name).exists()
+    return is_place and not _is_file(name) and all(entry.name != name for entry in _entries())
 
 
 def _entries() -> list[ModelEntry]:
@@ -61,7 +77,10 @@ def _entry(name: str) -> ModelEntry:
     entries = _entries()
     matches = {entry.factory: entry for entry in entries if entry.name == name}
     if not matches:
-        hint = "`sightbench list models` lists them; your own is FILE.py:ClassName."
+        hint = (
+            "`sightbench list models` lists them. Name a Hugging Face model by its whole id, such "
+            "as timm/resnet18.a1_in1k, and your own as FILE.py:ClassName."
+        )
         raise unknown_name("model", name, [entry.name for entry in entries], hint)
     if len(matches) > 1:
         raise SightbenchError(
@@ -71,13 +90,22 @@ def _entry(name: str) -> ModelEntry:
     return next(iter(matches.values()))
 
 
-def _from_checkpoint(name: str, parameters: Mapping[str, Any]) -> Any:
-    folder = locating.find_checkpoint(name)
-    if folder is None:
-        raise locating.no_checkpoint(name)
-    from sightbench.baselines.training.checkpoints import load_checkpoint
+def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
+    """A backbone, a vision-language model, or a checkpoint of ours."""
+    from sightbench.baselines.read_outs import BackboneModel
+    from sightbench.baselines.vlm.local import LocalVlm, is_vision_language
 
-    return load_checkpoint(folder, parameters)
+    is_timm = name.startswith("timm/") and repositories.hub_id(name)
+    try:
+        config = {} if is_timm else repositories.locate(name).config
+    except SightbenchError:
+        if (folder := locating.find_checkpoint(name)) is None:
+            raise
+        from sightbench.baselines.training.checkpoints import load_checkpoint
+
+        return load_checkpoint(folder, parameters)
+    kind = LocalVlm if is_vision_language(config) else BackboneModel
+    return _build(partial(kind, name), name, parameters)
 
 
 def _from_file(name: str, parameters: Mapping[str, Any]) -> Any:

@@ -54,7 +54,7 @@ class Attention:
 
     @property
     def trained_on(self) -> str:
-        return f"the training images of {self.backbone.name}" if self.backbone.pretrained else ""
+        return self.backbone.trained_on
 
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
         wanted = self._features([target], self.target_side)[0].max(axis=(1, 2))

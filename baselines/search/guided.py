@@ -155,7 +155,7 @@ class Guided(Habit):
 
 
 def _likeness_maps(likeness: Likeness, trial: Trial) -> dict[str, np.ndarray]:
-    blocks = likeness_blocks(likeness, trial, _size_in_scene(trial))
+    blocks = likeness_blocks(likeness, trial, size_in_scene(trial))
     row, column = (np.array(divmod(blocks.argmax(), BLOCKS[1])) + 0.5) * GRID / BLOCKS - 0.5
     squares = (ROWS - row) ** 2 + (COLUMNS - column) ** 2 if np.ptp(blocks) else np.inf + ROWS
     bumps = [height * np.exp(-squares / (2 * sd**2)) for height, sd in ((3, 0.6), (3, 1.2), (2, 3))]
@@ -164,7 +164,7 @@ def _likeness_maps(likeness: Likeness, trial: Trial) -> dict[str, np.ndarray]:
     return dict(zip(_LIKENESS, [*bumps, *map(_standardised, views)], strict=True))
 
 
-def _size_in_scene(trial: Trial) -> Size:
+def size_in_scene(trial: Trial) -> Size:
     """That of the target's picture, unless it is too large to be at the scene's scale."""
     height, width = target_of(trial).shape[:2]
     at_scale = 2 * height <= trial.size[0] and 2 * width <= trial.size[1]

@@ -90,15 +90,16 @@ def target_of(trial: Trial) -> np.ndarray:
 
 def likeness_blocks(likeness: Likeness, trial: Trial, target_size: Size) -> np.ndarray:
     """The map's maxima in `BLOCKS`, for a target that has `target_size` in the scene's pixels."""
-    scene = resized(trial.scene, PIXELS)
+    frame = trial.size if getattr(likeness, "keeps_scale", False) else PIXELS
+    scene = resized(trial.scene, frame)
     target = in_colours_of(scene, target_of(trial))
     if not isinstance(likeness, Attention):  # which brings the picture to a size of its own
         height, width = (
-            max(1, target_size[axis] * PIXELS[axis] // trial.size[axis]) for axis in (0, 1)
+            max(1, target_size[axis] * frame[axis] // trial.size[axis]) for axis in (0, 1)
         )
         target = resized(target, (height, width))
     key = getattr(likeness, "key", None)
-    if key is None:
+    if key is None or not trial.id:  # A trial of no dataset will not come again.
         return _measured(likeness, scene, target, trial.id)
     pictures = [[picture.shape, digest(picture.tobytes())] for picture in (scene, target)]
     path = home() / "search" / "likeness" / f"{digest([_CACHE_VERSION, key, pictures])}.npy"

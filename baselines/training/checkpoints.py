@@ -18,10 +18,13 @@ from pydantic import Field, JsonValue, field_validator
 from torch import Tensor, nn
 
 from sightbench.baselines import catalog
+from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.cvr.head import READ_OUT, Head
+from sightbench.baselines.devices import device_kind
+from sightbench.baselines.read_outs import BackboneModel
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.locating import RECORD, WEIGHTS
-from sightbench.baselines.training.session import device_kind
 from sightbench.baselines.training.state import packed
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
@@ -32,6 +35,7 @@ from sightbench.tracks.cvr.protocol import Panels
 from sightbench.tracks.cvr.submissions import CvrProtocol
 
 FORMAT_VERSION = 1
+_HEAD_PARAMETERS = ("learning_rate", "weight_decay")
 
 
 class Record(Typed):
@@ -156,37 +160,70 @@ class TrainedModel:
     def choose(self, panels: Panels, task: str) -> NDArray[np.float32]:
         self._learner.check_panel_size(panels.shape[2])
         tasks = self._learner.numbers([task] * len(panels), self._record.joint)
-        return supervised.scores(self._network, panels, tasks)
+        return supervised.scores(self._network, self._learner._inputs(panels), tasks)
 
 
 def load_checkpoint(folder: Path, parameters: Mapping[str, Any]) -> TrainedModel:
     """A checkpoint never chooses what code runs: a user's own class is named by the user."""
     record = read_record(folder)
-    if unknown := parameters.keys() - {"architecture"}:
+    is_head = record.model.parameters.get("read_out") == READ_OUT
+    allowed = {"backbone", "trust_remote_code"} if is_head else {"architecture"}
+    if unknown := parameters.keys() - allowed:
         raise SightbenchError(f"A checkpoint is trained already. Leave out {listed(unknown)}.")
     if record.moco:
         raise SightbenchError(
             f"{folder} holds a MoCo encoder, which cannot choose yet. Fine-tune it with: "
             f"sightbench train {record.model.name} --init {folder}"
         )
-    ours = {entry.name for entry in catalog.built_in("cvr")}
-    if "architecture" not in parameters and record.model.name not in ours:
+    if is_head:
+        learner = _head_of(folder, record.model, parameters)
+    elif "architecture" in parameters:
+        learner = load_learner(str(parameters["architecture"]), record.model.parameters)
+    elif record.model.name in {entry.name for entry in catalog.built_in("cvr")}:
+        learner = load_learner(record.model.name, {})
+    else:
         raise SightbenchError(
             f"{folder} is a checkpoint of {record.model.name}, which is not a built-in model. "
             "Name its class with --param architecture=FILE.py:ClassName."
         )
-    if "architecture" in parameters:
-        learner = load_learner(str(parameters["architecture"]), record.model.parameters)
-    else:
-        learner = load_learner(record.model.name, {})
     check_model(folder, learner)
     network = learner.new_network(record.joint, (), seed=0)
     restore(network, folder)
     return TrainedModel(learner, loop.place(network, torch.device(device_kind())), record)
 
 
+def _head_of(folder: Path, model: ModelInfo, parameters: Mapping[str, Any]) -> NetworkLearner:
+    """A head's checkpoint holds no weights of its backbone, only their digest."""
+    source, commit = str(model.parameters.get("backbone")), model.revision or ""
+    pinned = source if commit.startswith("sha256:") else f"{source}@{commit}"
+    advice = f"{folder} is a head on {source}. Name that with --param backbone=FOLDER_OR_HUB_ID."
+    try:
+        backbone = Backbone(
+            str(parameters.get("backbone", pinned)),
+            model.parameters.get("pretrained") is True,
+            parameters.get("trust_remote_code", False),
+        )
+    except SightbenchError as error:
+        raise SightbenchError(f"{error} {advice}") from error
+    if backbone.fingerprint != model.parameters.get("backbone_sha256"):
+        raise SightbenchError(f"The weights of {backbone.name} are not those it needs. {advice}")
+    head = Head(_backbone=backbone)
+    head.name = model.name
+    return head
+
+
 def load_learner(name: str, parameters: Mapping[str, Any]) -> NetworkLearner:
-    model = catalog.load_model(name, parameters)
+    """A backbone stands for a head on it."""
+    if not catalog.is_repository(name):
+        return as_learner(catalog.load_model(name, parameters), name)
+    rates = {key: parameters[key] for key in _HEAD_PARAMETERS if key in parameters}
+    others = {key: value for key, value in parameters.items() if key not in rates}
+    return as_learner(catalog.load_model(name, others), name, rates)
+
+
+def as_learner(model: Any, name: str, rates: Mapping[str, Any] = {}) -> NetworkLearner:
+    if isinstance(model, BackboneModel):
+        return Head(**rates, _backbone=model._backbone)
     if isinstance(model, NetworkLearner):
         return model
     if isinstance(model, TrainedModel):

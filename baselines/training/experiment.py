@@ -15,6 +15,7 @@ from sightbench.baselines.training.runs import Trainer
 from sightbench.baselines.training.session import Session
 from sightbench.core.errors import unknown_name
 from sightbench.core.files import StrPath
+from sightbench.core.models import describe
 from sightbench.core.options import Selection, checked
 from sightbench.core.submission import Submission
 from sightbench.tracks import get_track
@@ -31,7 +32,10 @@ def train(
     **options: Any,
 ) -> Submission:
     """Run an experiment. `options` are the flags of `sightbench train`, such as preset="paper"."""
-    learner = checkpoints.load_learner(model, {}) if isinstance(model, str) else model
+    if isinstance(model, str):
+        learner = checkpoints.load_learner(model, {})
+    else:
+        learner = checkpoints.as_learner(model, describe(model).name)
     return carry_out(make_trainer(learner, config, data_dir, options))
 
 

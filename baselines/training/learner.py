@@ -104,11 +104,22 @@ class NetworkLearner:
         if joint:
             schedule = Paper().joint(size, len(tasks), self.joint_patience)
         network = self.new_network(joint, tasks, seed=0)
-        self.teach(network, train, validation, schedule, Session().accelerator())
+        accelerator = Session().accelerator()
+        train, validation = (self._prepared(each, accelerator) for each in (train, validation))
+        self.teach(network, train, validation, schedule, accelerator)
         self._network = network
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float32]:
         if self._network is None:
             name = describe(self).name
             raise SightbenchError(f"{name} has not been trained. Run: sightbench train {name}")
-        return supervised.scores(self._network, panels, self.numbers([task] * len(panels), False))
+        tasks = self.numbers([task] * len(panels), False)
+        return supervised.scores(self._network, self._inputs(panels), tasks)
+
+    def _inputs(self, panels: Panels) -> np.ndarray:
+        """What the network gets for these panels."""
+        return panels
+
+    def _prepared(self, problems: Problems, accelerator: Accelerator) -> Problems:
+        """The problems, with `_inputs` for panels."""
+        return problems

@@ -210,7 +210,7 @@ class Trainer:
         own = sources[accelerator.process_index :: accelerator.num_processes]
         prepare_parts([CvrBuilder(source) for source in own], self._workers(own))
         accelerator.wait_for_everyone()
-        return Problems(sources, first)
+        return self.learner._prepared(Problems(sources, first), accelerator)
 
     def _workers(self, sources: list[Source]) -> int | None:
         """Starting workers takes longer than building a few thousand problems does."""

@@ -14,6 +14,7 @@ from accelerate.state import AcceleratorState
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from pydantic import Field
 
+from sightbench.baselines.devices import device_kind
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Typed
@@ -63,14 +64,6 @@ class Session(Typed):
                 raise SightbenchError(
                     f"The tracker {name} is not installed. Run: pip install {name}"
                 )
-
-
-def device_kind() -> str:
-    if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
-        return "cpu"
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def best_precision(kind: str) -> str:

@@ -43,7 +43,8 @@ def train(
         str,
         typer.Argument(
             metavar="MODEL",
-            help="scl, wren, scl_resnet18, resnet50, vit_small, or FILE.py:ClassName.",
+            help="scl, wren, scl_resnet18, resnet50, vit_small, FILE.py:ClassName, or a backbone "
+            "by its Hub id or folder, for a head on its frozen features.",
         ),
     ],
     config: arguments.Config = None,
@@ -58,6 +59,9 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="Also draw the curve, or what the curriculum gains."),
     ] = None,
+    trust_remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
+    ] = False,
 ) -> None:
     """Train a network on CVR, write its submission and print its scores. Run again to resume."""
     from sightbench import api
@@ -69,7 +73,8 @@ def train(
 
     if model.startswith("--"):
         raise SightbenchError(f"Name the model before {model}, as in: sightbench train scl")
-    learner = checkpoints.load_learner(model, arguments.model_parameters(param))
+    trust = {"trust_remote_code": True} if trust_remote_code else {}
+    learner = checkpoints.load_learner(model, arguments.model_parameters(param) | trust)
     trainer = experiment.make_trainer(learner, config, data_dir, _options(context.args))
     out = out or Path(f"{files.readable_stem(name or trainer.model.name)}.sub")
     files.check_writable(out)

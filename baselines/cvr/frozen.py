@@ -1,0 +1,54 @@
+"""A backbone's description of panels, and the read-out that needs no training."""
+
+from __future__ import annotations
+
+import io
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sightbench.baselines.backbones import Backbone
+from sightbench.core import files
+from sightbench.tracks.cvr.protocol import Panels
+
+BLOCK = 10
+"""Problems a pass and a file. It is fixed, since a kernel's rounding depends on a batch's shape."""
+_VERSION = 1
+
+
+def panel_features(backbone: Backbone, panels: Panels) -> NDArray[np.float32]:
+    """The mean of each panel's last feature map, (problems, 4, channels). Cached by content."""
+    blocks = [_cached(backbone, panels[at : at + BLOCK]) for at in range(0, len(panels), BLOCK)]
+    return np.concatenate([np.empty((0, 4, backbone.stages[-1].channels), np.float32), *blocks])
+
+
+def _cached(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
+    key = files.digest([_VERSION, block.shape, files.digest(block.tobytes())])
+    path = files.home() / "cvr-features" / backbone.fingerprint[:32] / f"{key[:32]}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.load(path)
+    filled = block[np.arange(BLOCK) % len(block)].reshape(-1, *block.shape[2:])
+    means = backbone.maps(filled, last_only=True)[0].mean(axis=(2, 3))
+    features = np.ascontiguousarray(means.reshape(BLOCK, 4, -1)[: len(block)])
+    content = io.BytesIO()
+    np.save(content, features)
+    files.write_bytes(path, content.getvalue())
+    return features
+
+
+class LeastAlike:
+    """Picks the panel whose features have the least cosine similarity to the other three."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone = backbone
+        self.name, self.revision = backbone.row_name, backbone.revision
+        self.pretrained, self.trained_on = backbone.pretrained, backbone.trained_on
+        self.notes = backbone.notes
+        self.parameters = {"read_out": f"least alike, version {_VERSION}"}
+
+    def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:
+        features = panel_features(self._backbone, panels).astype(np.float64)
+        lengths = np.linalg.norm(features, axis=2, keepdims=True)
+        unit = features / np.where(lengths > 0, lengths, 1)
+        return -(unit * unit.sum(axis=1, keepdims=True)).sum(axis=2)

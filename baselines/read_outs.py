@@ -1,0 +1,41 @@
+"""A backbone on all three tracks, through one fixed read-out for each."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.brightness.decoder import Decoder
+from sightbench.baselines.cvr.frozen import LeastAlike
+from sightbench.baselines.search.features import GuidedByFeatures, LikenessAlone
+from sightbench.core.errors import SightbenchError
+
+
+class BackboneModel:
+    """`likeness_alone` searches by the features only, as IVSN does, and takes no rank."""
+
+    def __init__(
+        self,
+        source: str,
+        pretrained: bool = True,
+        likeness_alone: bool = False,
+        trust_remote_code: bool = False,
+    ) -> None:
+        if not isinstance(likeness_alone, bool):
+            raise SightbenchError(f"likeness_alone is {likeness_alone!r}. Give True or False.")
+        self._backbone = backbone = Backbone(source, pretrained, trust_remote_code)
+        self.name, self.revision = backbone.row_name, backbone.revision
+        self._read_outs: dict[str, Any] = {
+            "cvr": LeastAlike(backbone),
+            "brightness": Decoder(backbone),
+            "search": (LikenessAlone if likeness_alone else GuidedByFeatures)(backbone),
+        }
+
+    def choose(self, panels: Any, task: str) -> Any:
+        return self._read_outs["cvr"].choose(panels, task)
+
+    def predict(self, image: Any, ppd: float) -> Any:
+        return self._read_outs["brightness"].predict(image, ppd)
+
+    def _read_out_for(self, track: str) -> Any:
+        return self._read_outs.get(track)

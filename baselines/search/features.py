@@ -1,0 +1,115 @@
+"""A backbone's read-out for search: likeness of the scene's features to the target's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import uniform_filter
+
+from sightbench.baselines.backbones import Backbone
+from sightbench.baselines.search.grid import stretched
+from sightbench.baselines.search.guided import Guided, size_in_scene
+from sightbench.baselines.search.likeness import BLOCKS, likeness_blocks
+from sightbench.core.scanpaths import Fixations
+from sightbench.tracks.search.protocol import TrainingTrial, Trial
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class FeatureLikeness:
+    """A `Likeness`: the cosine between each cell's features and the target's mean features.
+
+    Both are taken relative to the scene's mean. It is averaged over a window of the target's size,
+    and then over the stages.
+    """
+
+    backbone: Backbone
+
+    keeps_scale: ClassVar[bool] = True
+
+    @property
+    def key(self) -> str:
+        return f"features {_VERSION} {self.backbone.fingerprint}"
+
+    def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
+        total = np.zeros(BLOCKS, np.float32)
+        both = zip(self.backbone.tiled(scene), self.backbone.tiled(target), strict=True)
+        for (cells, wanted), stage in zip(both, self.backbone.stages, strict=True):
+            cosines = _cosines(np.moveaxis(cells, 0, -1), wanted.mean(axis=(1, 2)))
+            window = [2 * (side // stage.stride // 2) + 1 for side in target.shape[:2]]
+            covered = (0, 0, scene.shape[1] / stage.stride, scene.shape[0] / stage.stride)
+            averaged = Image.fromarray(uniform_filter(cosines, window))
+            total += np.asarray(averaged.resize(BLOCKS[::-1], Image.Resampling.BILINEAR, covered))
+        return total / len(self.backbone.stages)
+
+
+def _cosines(cells: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    usual = cells.mean(axis=1).mean(axis=0)
+    cells, wanted = cells - usual, wanted - usual
+    lengths = np.sqrt(np.einsum("hwc,hwc->hw", cells, cells)) * np.linalg.norm(wanted)
+    return np.divide(cells @ wanted, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+class GuidedByFeatures:
+    """`guided`, with the features' likeness in place of pixel correlation."""
+
+    frame, receptive_size = Guided.frame, Guided.receptive_size
+    sampled = Guided.sampled
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone, self._guided = backbone, Guided(FeatureLikeness(backbone))
+        self.name, self.revision = backbone.row_name, backbone.revision
+        self.trained_on = backbone.trained_on
+        self.parameters = {"read_out": f"guided by likeness, version {_VERSION}"}
+        alone, untrained = f"{self.name} (likeness alone)", f"{backbone.name} (untrained)"
+        self.controls = ("guided (no likeness)", untrained, alone)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._backbone.notes, *self._guided.notes]
+
+    def accepts(self, trial: Trial) -> bool:
+        return self._guided.accepts(trial)
+
+    def fit(self, training_trials: Sequence[TrainingTrial]) -> None:
+        self._guided.fit(training_trials)
+
+    def start(self, trial: Trial) -> None:
+        self._guided.start(trial)
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return self._guided.priority(fixations)
+
+
+class LikenessAlone:
+    """As IVSN searches: to the best match not yet visited. Nothing is fitted to people."""
+
+    role = "reference"
+    receptive_size = "target"
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._likeness = FeatureLikeness(backbone)
+        self.name, self.revision = f"{backbone.row_name} (likeness alone)", backbone.revision
+        self.trained_on, self.notes = backbone.trained_on, backbone.notes
+        self.parameters = {"read_out": f"likeness alone, version {_VERSION}"}
+
+    def accepts(self, trial: Trial) -> bool:
+        return trial.target is not None
+
+    def start(self, trial: Trial) -> None:
+        self._map = stretched(likeness_blocks(self._likeness, trial, size_in_scene(trial)))
+        self._scale = np.divide(BLOCKS, trial.size)
+        self._reach = np.maximum(min(trial.mean_target_size) / 2 * self._scale, 0.5)
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        remaining = self._map.copy()
+        for place in (fixations[:, ::-1] + 0.5) * self._scale:
+            top, left = np.maximum(np.floor(place - self._reach + 0.5), 0).astype(int)
+            bottom, right = np.floor(place + self._reach + 0.5).astype(int)
+            remaining[top:bottom, left:right] = 0
+        return remaining if remaining.any() else np.ones_like(remaining)
