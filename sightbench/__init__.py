@@ -1,6 +1,7 @@
 """Where does a vision model see as people do, and where not?
 
-The names in `__all__` are the public interface. Each is imported at its first use.
+The names in `__all__` are the public interface, each imported at its first use, with the modules
+`protocols`, `tasks`, `training`, `brench` and `visions`.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from sightbench.core.version import VERSION as __version__
 TYPE_CHECKING = False  # Importing `typing` would be the slowest part of importing this package.
 if TYPE_CHECKING:
     from sightbench.api import (
+        compare,
         load_dataset,
         load_metric,
         load_model,
@@ -25,14 +27,17 @@ if TYPE_CHECKING:
     from sightbench.core.stats import Score
     from sightbench.core.submission import Submission
     from sightbench.report.tables import save_table
+    from sightbench.tracks.comparing import Comparison
 
 __all__ = [
+    "Comparison",
     "Result",
     "Score",
     "SightbenchError",
     "SightbenchWarning",
     "Submission",
     "__version__",
+    "compare",
     "load_dataset",
     "load_metric",
     "load_model",
@@ -44,6 +49,7 @@ __all__ = [
 ]
 
 _OUTSIDE_API = {
+    "Comparison": "tracks.comparing",
     "Result": "core.result",
     "Score": "core.stats",
     "SightbenchError": "core.errors",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
+    from sightbench.tracks.comparing import Comparison
 
 _SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
 
@@ -83,11 +84,13 @@ def run(
     split: str = "test",
     *,
     data_dir: StrPath | None = None,
+    quick: bool = False,
     **options: Any,
 ) -> Submission:
     """A model's predictions on a dataset. `model` is an object, or a name for `load_model`.
 
-    `track` may be left out where the model has one ability only.
+    `track` may be left out where the model has one ability only. With `quick` it answers a
+    small, fixed subset, and the submission is marked as such and takes no rank.
     """
     from sightbench.core.models import for_track
 
@@ -99,9 +102,10 @@ def run(
     if len(able) > 1:
         raise SightbenchError(f"This model can run on {listed(able)}. Name the track.")
     chosen = get_track(able[0])
-    selection = chosen.select(config, split, data_dir, options)
+    selection = dataclasses.replace(chosen.select(config, split, data_dir, options), quick=quick)
     submission = chosen.run(for_track(model, chosen.name), selection)
-    return dataclasses.replace(submission, data_dir=selection.data_dir)
+    manifest = submission.manifest.model_copy(update={"quick": bool(quick)})
+    return dataclasses.replace(submission, manifest=manifest, data_dir=selection.data_dir)
 
 
 def tracks_for(model: object, track: str | None) -> list[str]:
@@ -149,6 +153,23 @@ def score(
     return score_submission(
         open_submission(submission, track, config, split, data_dir, name, options)
     )
+
+
+def compare(
+    *models: Result | Submission | StrPath,
+    track: str | None = None,
+    config: str | int | None = None,
+    split: str | None = None,
+    data_dir: StrPath | None = None,
+    **options: Any,
+) -> Comparison:
+    """Paired differences between the first model and each of the others, on the same items.
+
+    Each is a result, anything that `score` takes, or a folder that `sightbench run` wrote.
+    """
+    from sightbench.tracks.comparing import compare_sources
+
+    return compare_sources(models, track, config, split, data_dir, options)
 
 
 def plot(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,7 @@ Predictions = Annotated[
 ModelName = Annotated[
     str | None, typer.Option(metavar="TEXT", help="The model's name in results and on boards.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the model; repeatable."),
@@ -75,11 +77,12 @@ def assignments(words: Sequence[str] | None, flag: str) -> dict[str, str]:
 def model_parameters(words: Sequence[str] | None) -> dict[str, Any]:
     """Values are Python or JSON literals where they can be, and otherwise text."""
     import ast
+    import json
 
     def parsed(text: str) -> Any:
-        try:
-            return ast.literal_eval(text.strip())
-        except (ValueError, SyntaxError):
-            return {"true": True, "false": False, "null": None, "none": None}.get(text, text)
+        for parse in (ast.literal_eval, json.loads):
+            with suppress(ValueError, SyntaxError, TypeError):
+                return parse(text.strip())
+        return None if text == "none" else text
 
     return {name: parsed(text) for name, text in assignments(words, "--param").items()}

@@ -27,7 +27,7 @@ def run_demo(data: Mapping[str, Path]) -> Leaderboard:
             for entry in built_in(track.name):
                 if entry.demo:
                     submission = api.run(entry.name, track.name, config, data_dir=folder)
-                    results.append(leaderboard.submit(submission, verified=True).result)
+                    results.append(leaderboard.submit(submission, baseline=True).result)
             print(f"{_summary(results)}\n", flush=True)
     return leaderboard
 

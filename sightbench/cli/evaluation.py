@@ -1,12 +1,11 @@
-"""Commands that run and score models."""
+"""Commands that run, score and compare models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sightbench.cli import arguments
-from sightbench.core.errors import SightbenchError, listed, unknown_name
 
 commands = typer.Typer()
 
@@ -36,6 +35,9 @@ def run(
             "By default it is named after the model.",
         ),
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
+    ] = False,
     trust_remote_code: Annotated[
         bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
     ] = False,
@@ -44,75 +46,31 @@ def run(
         typer.Option(metavar="URL", help="An OpenAI-compatible server that has MODEL."),
     ] = None,
 ) -> None:
-    """Run a model, write its submission and print its scores."""
+    """Run a model on each track that it can do, write submissions and print its report card."""
     from sightbench import api
+    from sightbench.cli import running
     from sightbench.core import files
-    from sightbench.core.models import describe
-    from sightbench.tracks.scoring import open_submission, score_submission
+    from sightbench.core.models import ModelInfo, describe
+    from sightbench.core.options import checked
 
     options = arguments.track_options(context.args)
     parameters = arguments.model_parameters(param)
     parameters |= {"trust_remote_code": True} if trust_remote_code else {}
     parameters |= {} if server is None else {"server": server}
+    if name is not None:
+        checked(ModelInfo, {"name": name}, "model's")
     loaded = api.load_model(model, **parameters)
-    requests = _requests(api.tracks_for(loaded, track), config, split, data_dir, options)
-    stem = files.readable_stem(name or describe(loaded).name)
-    paths = _output_paths(list(requests), out or Path(f"{stem}.sub" if track else stem), track)
+    tracks = api.tracks_for(loaded, track)
+    requests = running.requests_by_track(tracks, config, split, data_dir, options)
+    requests = {each: request | {"quick": quick} for each, request in requests.items()}
+    stem = files.readable_stem(name or describe(loaded).name) + ("-quick" if quick else "")
+    paths = running.output_paths(tracks, out or Path(f"{stem}.sub" if track else stem), track)
     for path in paths.values():
         files.check_writable(path)
-    for each, request in requests.items():
-        submission = open_submission(api.run(loaded, each, **request), name=name)
-        submission.save(paths[each])
-        print(f"{score_submission(submission)}\nWrote {paths[each]}\n")
-
-
-def _requests(
-    names: list[str],
-    config: str | None,
-    split: str | None,
-    data_dir: Path | None,
-    options: dict[str, Any],
-) -> dict[str, dict[str, Any]]:
-    """Checked arguments of `api.run` by track. Of several, each track gets what it understands."""
-    from sightbench.tracks import get_track
-    from sightbench.tracks.base import existing_folder
-
-    tracks = [get_track(name) for name in names]
-    alone = len(tracks) == 1
-    known = {option for track in tracks for option in track.options.model_fields}
-    for option in options.keys() - known:
-        raise unknown_name("option", _flag(option), map(_flag, sorted(known)))
-    readers = [
-        t for t in tracks if alone or (data_dir and t.reads_folder(existing_folder(data_dir)))
-    ]
-    if data_dir and not readers:
-        raise SightbenchError(f"{data_dir} holds no data for {listed(names)}. Check the folder.")
-    owners = [track for track in tracks if alone or config in track.configs()]
-    if config and not owners:
-        raise unknown_name("config", config, [name for t in tracks for name in t.configs()])
-    requests = {}
-    for track in tracks:
-        own = {name: value for name, value in options.items() if name in track.options.model_fields}
-        folder = data_dir if track in readers else None
-        chosen = track.select(config if track in owners else None, split, folder, own)
-        requests[track.name] = dict(
-            config=chosen.config, split=chosen.split, data_dir=folder, **own
-        )
-    return requests
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"
-
-
-def _output_paths(tracks: list[str], out: Path, named_track: str | None) -> dict[str, Path]:
-    names_a_file = (named_track is not None or out.suffix == ".sub") and not out.is_dir()
-    if names_a_file and len(tracks) > 1:
-        raise SightbenchError(
-            f"This model runs on {listed(tracks)}, and {out} can hold only one. "
-            "Give --track, or a folder as --out."
-        )
-    return {track: out if names_a_file else out / f"{track}.sub" for track in tracks}
+    if len(tracks) == 1:
+        running.run_one(loaded, tracks[0], requests[tracks[0]], name, paths[tracks[0]])
+    else:
+        raise typer.Exit(running.run_several(loaded, requests, name, paths))
 
 
 @commands.command(**arguments.WITH_TRACK_OPTIONS)
@@ -124,7 +82,7 @@ def score(
     split: arguments.Split = None,
     data_dir: arguments.DataDir = None,
     name: arguments.ModelName = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    json: arguments.Json = False,
     figure: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
     ] = None,
@@ -146,3 +104,40 @@ def score(
     if table:
         save_table(result.to_pandas(), table)
     print(dumps(result.to_dict(), allow_nan=False) if json else result)
+
+
+@commands.command(**arguments.WITH_TRACK_OPTIONS)
+def compare(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="A B...",
+            help="Submissions, plain files, or folders that `run` wrote. The first is compared "
+            "with each of the others.",
+        ),
+    ],
+    track: arguments.Track = None,
+    config: arguments.Config = None,
+    split: arguments.Split = None,
+    data_dir: arguments.DataDir = None,
+    json: arguments.Json = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a report, as one .html file.")
+    ] = None,
+) -> None:
+    """Compare models: paired differences, and the items on which they differ most."""
+    from itertools import takewhile
+    from json import dumps
+
+    from sightbench.tracks.comparing import check_report_path, compare_sources
+
+    sources = list(takewhile(lambda word: not word.startswith("--"), words))
+    options = arguments.track_options(words[len(sources) :])
+    if out:
+        check_report_path(out)
+    comparison = compare_sources(sources, track, config, split, data_dir, options)
+    if out:
+        comparison.save(out)
+    print(dumps(comparison.to_dict(), allow_nan=False) if json else comparison)
+    if out and not json:
+        print(f"\nWrote {out}")

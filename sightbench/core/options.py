@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args
+from typing import Any, ClassVar, Generic, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -20,6 +20,8 @@ class Typed(BaseModel):
 
 class Options(Typed):
     """A track's options: keywords in Python, and `--with-dashes` flags on the command line."""
+
+    QUICK_SUBSET: ClassVar[str]
 
     workers: int | None = Field(None, ge=1, description="processes to use; by default, one a core")
 
@@ -46,12 +48,16 @@ ChosenOptions = TypeVar("ChosenOptions", bound=Options, covariant=True)
 
 @dataclass(frozen=True)
 class Selection(Generic[ChosenOptions]):
-    """A config and split that exist, with the folder and the options that go with them."""
+    """A config and split that exist, with the folder and the options that go with them.
+
+    With `quick`, a run answers only the track's fixed subset, which `Options.QUICK_SUBSET` states.
+    """
 
     config: str
     split: str
     data_dir: Path | None
     options: ChosenOptions
+    quick: bool = False
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], what: str) -> Checked:

@@ -12,6 +12,7 @@ from typing import Any
 
 from sightbench.core import files
 from sightbench.core.models import describe
+from sightbench.core.options import Options, Selection
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
@@ -22,20 +23,26 @@ def run_pieces(
     work: Callable[[str], Any],
     pieces: Sequence[str],
     *,
-    key: object,
-    workers: int | None,
+    selection: Selection[Options],
+    data_key: object,
     unit: str,
 ) -> list[Any]:
     """`work(piece)` for each piece, in order. It returns plain data, which is kept until the end.
 
-    `key` covers the data and the options. The model's settings and code are added here, but its
-    weights cannot be seen: so a resumed run does one finished piece again, and starts afresh
+    `data_key` covers the data. The options and the model's settings and code are added here, but
+    its weights cannot be seen: so a resumed run does one finished piece again, and starts afresh
     unless the outcome is the same.
 
     A model stays in this process unless `workers` is given or it declares `parallel = True`.
+    One that keeps its own replies resumes by itself, and has to see every piece to tally them.
     """
-    info = describe(model)
-    identity = [VERSION, info.model_dump(mode="json", exclude={"notes"}), code_digests(model), key]
+    info, options = describe(model), selection.options
+    if getattr(model, "_caches_replies", False):
+        return [work(piece) for piece in progress(pieces, info.name, unit=unit)]
+    identity = [
+        [VERSION, info.model_dump(mode="json", exclude={"notes"}), code_digests(model)],
+        [data_key, options.model_dump(mode="json", exclude={"workers"}), selection.quick],
+    ]
     folder = files.home() / "runs" / files.digest(identity)[:32]
 
     def path(piece: str) -> Path:
@@ -53,7 +60,7 @@ def run_pieces(
             shutil.rmtree(folder, ignore_errors=True)
             done = {piece: again}
     waiting = [piece for piece in pieces if piece not in done]
-    processes = workers or (None if getattr(model, "parallel", False) is True else 1)
+    processes = options.workers or (None if getattr(model, "parallel", False) is True else 1)
     outcomes = progress(parallel_map(do, waiting, processes), info.name, len(waiting), unit)
     done.update(zip(waiting, outcomes, strict=True))
     shutil.rmtree(folder, ignore_errors=True)

@@ -56,7 +56,12 @@ def open_submission(
 
 
 def score_submission(submission: Submission) -> Result:
-    return get_track(submission.manifest.track).score(submission, submission.data_dir)
+    track = get_track(submission.manifest.track)
+    result = track.score(submission, submission.data_dir)
+    if not submission.manifest.quick:
+        return result
+    reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."
+    return dataclasses.replace(result, unranked=reason)
 
 
 def _track_of_plain(path: Path, folder: Path | None) -> str:

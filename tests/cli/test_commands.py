@@ -140,7 +140,6 @@ def test_a_mistake_ends_with_one_message_and_writes_nothing(cli, folder, words, 
         ("export search --images 2 --out some", "images is for running a model"),
         ("score paths.json --track search --config arrays --images 2", "images is for running"),
         ("score paths.json --track search --config arrays --subjects 1", "subjects is for a run"),
-        ("score paths.json --track search --config arrays --coordinates fractions", "a table"),
     ],
 )
 def test_no_option_is_silently_ignored(cli, folder, words, message):

@@ -7,6 +7,7 @@ import pytest
 
 from sightbench import SightbenchError
 from sightbench.core import parallel
+from sightbench.core.options import Options, Selection
 from sightbench.core.resuming import run_pieces
 
 
@@ -61,7 +62,8 @@ class Weighted:
         return piece * self.weight
 
     def run(self):
-        return run_pieces(self, self.work, list("abcd"), key="test", workers=None, unit="piece")
+        selection = Selection("config", "test", None, Options())
+        return run_pieces(self, self.work, "abcd", selection=selection, data_key="", unit="piece")
 
 
 def test_an_interrupted_run_resumes():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import Item, config_digest, items_of
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.tracks.brightness.lookup import chosen_items, scored_items
-from sightbench.tracks.brightness.options import BrightnessOptions
+from sightbench.tracks.brightness.options import QUICK_STEP, BrightnessOptions
 from sightbench.tracks.brightness.protocol import MapModel, submission_of, target_rows
 
 Rows = list[list[Any]]
@@ -33,6 +34,9 @@ def run(model: Any, selection: Selection[BrightnessOptions]) -> Submission:
             raise SightbenchError(f"{name} makes no maps to draw. Leave out --figures.")
         files.check_writable(options.figures / "figure.png")
     offered = scored_items(config) if makes_maps else items_of(config)
+    if selection.quick:
+        options.refuse("stimuli", purpose="a subset of your own, and --quick has a fixed one")
+        offered = _quick_subset(items_of(config))
     items = {item.id: item for item in chosen_items(offered, config, options.stimuli)}
 
     def predict(identifier: str) -> Rows:
@@ -40,10 +44,20 @@ def run(model: Any, selection: Selection[BrightnessOptions]) -> Submission:
             return _read_map(model, name, items[identifier], options.figures)
         return _ask(model, name, items[identifier])
 
-    key = [config_digest(config), options.model_dump(mode="json", exclude={"workers"})]
-    done = run_pieces(model, predict, list(items), key=key, workers=options.workers, unit="image")
+    key = config_digest(config)
+    done = run_pieces(model, predict, list(items), selection=selection, data_key=key, unit="image")
     rows = [row for piece in done for row in piece]
     return submission_of(describe(model), config, "map" if makes_maps else "judgement", rows)
+
+
+def _quick_subset(items: Sequence[Item]) -> tuple[Item, ...]:
+    """Both copies of a stimulus go together, so that naming one side still scores a half."""
+    strata: dict[str | None, list[str]] = {}
+    for item in items:
+        if not item.turned:
+            strata.setdefault(item.finding.stratum, []).append(item.stimulus)
+    kept = {stimulus for members in strata.values() for stimulus in members[::QUICK_STEP]}
+    return tuple(item for item in items if item.stimulus in kept)
 
 
 def _read_map(model: Any, name: str, item: Item, figures: Path | None) -> Rows:

@@ -17,6 +17,7 @@ from sightbench.loaders.brightness import configs
 from sightbench.loaders.brightness.human import MURRAY_PAIRS, REPEATED
 from sightbench.metrics import brightness as metrics
 from sightbench.metrics.brightness import STRATA, UNIT
+from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.brightness.differences import differences_of
 from sightbench.tracks.brightness.protocol import BrightnessProtocol, Output
 
@@ -46,6 +47,7 @@ def score(submission: Submission) -> Result:
     ranked = table[table.stratum.notna()]
     if len(ranked):
         _add_agreement(report, ranked)
+        report.tables[PARTS] = _parts(ranked)
     _add_doubtful(report, table)
     _add_sizes(report, table, output)
     _add_controls(report, table)
@@ -167,6 +169,11 @@ def _add_agreement(report: _Report, ranked: pd.DataFrame) -> None:
         report.human |= _overall(people) | _by_group(people)
         if "agreement_as_drawn" in report.scores:
             report.human |= _overall(people, "_as_drawn")
+
+
+def _parts(ranked: pd.DataFrame) -> pd.DataFrame:
+    stimuli = ranked.groupby("stimulus")
+    return parts_table(dict(stimuli["id"].agg(sorted)), {"agreement": stimuli["score"].mean()})
 
 
 def _add_doubtful(report: _Report, table: pd.DataFrame) -> None:

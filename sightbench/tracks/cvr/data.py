@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sightbench.core import files
@@ -13,7 +14,7 @@ from sightbench.loaders.cvr import original
 from sightbench.loaders.cvr.problems import check_image_size
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Generated, Source
-from sightbench.tracks.cvr.options import DEFAULT_SIZES, SIZE_OPTIONS, CvrOptions
+from sightbench.tracks.cvr.options import DEFAULT_SIZES, QUICK_PROBLEMS, SIZE_OPTIONS, CvrOptions
 
 GROUPS = {"elementary": TASK_NAMES[:9], "compositions": TASK_NAMES[9:], "all": TASK_NAMES}
 
@@ -57,11 +58,23 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
     return original.Stored(task, split, size or len(paths), options.seed, side, tuple(paths[:size]))
 
 
-def sources(selection: Selection[CvrOptions], split: str | None = None) -> list[Source]:
-    """One source a task, for the selection's own split or another."""
+def sources(
+    selection: Selection[CvrOptions], split: str | None = None, tasks: Sequence[str] | None = None
+) -> list[Source]:
+    """One source a task, for the selection's own split and tasks or for others."""
     split = split or selection.split
-    tasks = task_names(selection.config, selection.data_dir)
+    tasks = task_names(selection.config, selection.data_dir) if tasks is None else tasks
     return [source(selection, task, split, selection.options.size(split)) for task in tasks]
+
+
+def asked_sources(
+    selection: Selection[CvrOptions], tasks: Sequence[str] | None = None
+) -> list[Source]:
+    """All that a model is asked, split by split."""
+    if selection.quick:
+        whole = sources(selection, tasks=tasks)
+        return [replace(each, size=min(each.size, QUICK_PROBLEMS)) for each in whole]
+    return [s for split in answered_splits(selection) for s in sources(selection, split, tasks)]
 
 
 def answered_splits(selection: Selection[CvrOptions]) -> list[str]:

@@ -157,6 +157,6 @@ def validation_sources(selection: Selection[Experiment], run: Run) -> list[Sourc
 
 def tested_sources(selection: Selection[Experiment], run: Run) -> list[Source]:
     """The control from scratch answers the ranked split only."""
-    splits = data.answered_splits(selection) if run.table == TABLE else [selection.split]
-    size = selection.options.size
-    return [data.source(selection, t, split, size(split)) for split in splits for t in run.tested]
+    if run.table == TABLE:
+        return data.asked_sources(selection, run.tested)
+    return data.sources(selection, tasks=run.tested)

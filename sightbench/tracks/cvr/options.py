@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
@@ -16,6 +16,7 @@ SIZE_OPTIONS = {
     "test_gen": "test_gen_size",
 }
 DEFAULT_SIZES = {"train": 10_000, "validation": 500, "test": 1000, "test_gen": 1000}
+QUICK_PROBLEMS = 40
 _LARGEST_SIZE = 10_000_000
 
 
@@ -25,6 +26,8 @@ def _size(split: str) -> int | None:
 
 
 class CvrOptions(Options):
+    QUICK_SUBSET: ClassVar[str] = f"the first {QUICK_PROBLEMS} problems of each task"
+
     seed: int = Field(0, ge=0, lt=2**32, description="the dataset's seed")
     train_size: int | None = _size("train")
     val_size: int | None = _size("validation")

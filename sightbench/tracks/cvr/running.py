@@ -34,7 +34,7 @@ def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
         weights="pretrained" if getattr(model, "pretrained", False) is True else "scratch",
     )
     protocol, trained_size = getattr(model, "cvr_training", (protocol, 0))
-    asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
+    asked = data.asked_sources(selection)
     tasks = data.task_names(selection.config, selection.data_dir)
     train = _training_sources(selection) if learns else []
     prepare_parts([CvrBuilder(source) for source in (*asked, *train)], options.workers)
@@ -51,8 +51,8 @@ def run(model: Chooser, selection: Selection[CvrOptions]) -> Submission:
             for size, choices in _choices(by_size, source).items()
         ]
 
-    key = [data.digest([*asked, *train]), options.model_dump(mode="json", exclude={"workers"})]
-    done = run_pieces(model, answer, list(groups), key=key, workers=options.workers, unit="task")
+    key = data.digest([*asked, *train])
+    done = run_pieces(model, answer, list(groups), selection=selection, data_key=key, unit="task")
     rows = [answers(asked[at], size, choices) for group in done for at, size, choices in group]
     return make_submission(describe(model), selection, protocol, rows)
 

@@ -16,6 +16,7 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
+from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.base import DataUnavailable, Track
 from sightbench.tracks.cvr import data, transfer
 from sightbench.tracks.cvr.answer_key import marked
@@ -62,7 +63,12 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
             unsupported["test_gen"] = "only a part of that split was answered."
         else:
             scores["test_gen"] = _leading(_curve(general), protocol)
-    tables = _tables(curve, answers)
+    if invalid := int((every["choice"] == INVALID).sum()):
+        also = invalid - coverage.invalid
+        notes.append(
+            "An invalid answer counts as wrong." + (f" test_gen has {also:,}." if also else "")
+        )
+    tables = _tables(curve, answers) | {PARTS: _parts(curve, answers, "SES" in scores)}
     if protocol.curriculum != "none":
         if gained := _gains(submission, protocol, answers, own):
             scores["curriculum_gain"], tables["gains"] = gained
@@ -301,6 +307,16 @@ def _tables(curve: LearningCurve, answers: pd.DataFrame) -> dict[str, pd.DataFra
         by_pair = answers.groupby(["composition", "task"])["correct"].mean()
         tables["transfer"] = by_pair.rename("accuracy").reset_index()
     return tables
+
+
+def _parts(curve: LearningCurve, answers: pd.DataFrame, by_ses: bool) -> pd.DataFrame:
+    problems = answers.groupby("task")["index"].unique()
+    scores = {"SES": curve.by_task @ ses_weights(REGIMES)} if by_ses else {}
+    scores["accuracy"] = curve.by_task[:, -1]
+    return parts_table(
+        {task: np.sort(indices).tolist() for task, indices in problems.items()},
+        {name: pd.Series(values, problems.index) for name, values in scores.items()},
+    )
 
 
 def _items(answers: pd.DataFrame, by_ses: bool) -> pd.DataFrame:

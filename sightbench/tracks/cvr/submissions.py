@@ -54,7 +54,7 @@ def tested_sources(
     """What a submission has to answer: its config's tasks, unless a curriculum tests others."""
     named = data.task_names(selection.config, selection.data_dir)
     tasks = curricula.tested_tasks(named, protocol.curriculum, protocol.training == "joint")
-    return [data.source(selection, task, split, selection.options.size(split)) for task in tasks]
+    return data.sources(selection, split, tasks)
 
 
 def answers(source: Source, train_size: int, choices: ArrayLike) -> pd.DataFrame:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from sightbench.core.options import Options, Typed
 
+QUICK_TRIALS = 32
+
 
 class SearchOptions(Options):
+    QUICK_SUBSET: ClassVar[str] = f"{QUICK_TRIALS} trials, evenly spread"
+
     seed: int = Field(0, ge=0, description="seeds the free search of models that draw fixations")
     samples: int = Field(1, ge=1, le=1000, description="free searches of each trial")
     priors: Path | None = Field(None, description="a folder of saliency maps named like the scenes")
@@ -28,7 +32,7 @@ class SearchOptions(Options):
     )
     given_box: bool = Field(False, description="for plain files: the model knew the target's box")
     coordinates: Literal["pixels", "fractions"] | None = Field(
-        None, description="for a table of fixations: pixels, or fractions of the image"
+        None, description="for a plain file: pixels, or fractions of the image"
     )
 
     @field_validator("subjects", "examples", mode="before")

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import describe, learns_here
+from sightbench.core.options import Selection
 from sightbench.core.progress import progress
 from sightbench.core.resuming import run_pieces
 from sightbench.core.scanpaths import folds
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData, is_present
+from sightbench.loaders.search.named import open_data
 from sightbench.loaders.search.records import known_item
 from sightbench.tracks.search import map_folders
-from sightbench.tracks.search.options import SearchOptions, SearchProtocol
+from sightbench.tracks.search.options import QUICK_TRIALS, SearchOptions, SearchProtocol
 from sightbench.tracks.search.predictions import Outcome, make_submission
 from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.searching import Plan, run_trial
@@ -24,7 +27,9 @@ from sightbench.tracks.search.trials import spread, training_trials
 _EXAMPLES = 3
 
 
-def run_model(model: Any, data: SearchData, config: str, options: SearchOptions) -> Submission:
+def run(model: Any, selection: Selection[SearchOptions]) -> Submission:
+    config, options = selection.config, selection.options
+    data = open_data(config, selection.data_dir, options.priors)
     declared = Declarations.of(model)
     name = describe(model).name
     if not data.subjects and (declared.reference or not declared.free_search):
@@ -40,24 +45,27 @@ def run_model(model: Any, data: SearchData, config: str, options: SearchOptions)
                 "Name a new folder with --maps."
             )
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
-    names = spread(data.trials, options.images or len(data.trials))
+    if selection.quick:
+        options.refuse("images", purpose="a subset of your own, and --quick has a fixed one")
+    count = QUICK_TRIALS if selection.quick else options.images
+    names = spread(data.trials, count or len(data.trials))
     examples = [known_item(image, data, "examples").id for image in options.examples or ()]
     plan = Plan(
         name, data, options, frozenset(subjects), frozenset(examples or spread(names, _EXAMPLES))
     )
     learns = learns_here(model, arguments=1, other_ability="choose") and bool(data.subjects)
-    models = fitted_models(model, data) if learns else [model, model]
-    fold = folds(data.trials)
+    seen = replace(data, trials={n: data.trials[n] for n in names}) if selection.quick else data
+    models = fitted_models(model, seen) if learns else [model, model]
+    fold = folds(seen.trials)
 
     def work(image: str) -> Any:
         return run_trial(models[fold[image]], data.trials[image], plan).to_plain()
 
     key = [
         [data.digest, data.references_digest, data.mean_target_size, data.files_stamp()],
-        options.model_dump(mode="json", exclude={"workers"}),
         repr(declared),
     ]
-    done = run_pieces(model, work, names, key=key, workers=options.workers, unit="trial")
+    done = run_pieces(model, work, names, selection=selection, data_key=key, unit="trial")
     outcomes = [Outcome.from_plain(plain, data) for plain in done]
     if not any(outcome.scanpaths or outcome.readings for outcome in outcomes):
         first = data.trials[names[0]].target

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
 from sightbench.metrics import search_efficiency as efficiency
 from sightbench.metrics.search_multimatch import DIMENSIONS, Similarity, similarity
+from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.search import predictions
 from sightbench.tracks.search.map_scores import MapScores, score_maps
 from sightbench.tracks.search.options import SearchProtocol
@@ -24,11 +26,13 @@ from sightbench.tracks.search.trials import spread
 
 MAP_SCORES = ("gain", "AUChsp", "NSShsp", "IGhsp", "LLhsp")
 PATH_SCORES = ("AUCperf", "AvgMM", "Corr", "TFP-AUC", "scanpath_ratio")
+_ON_SOLVED_IMAGES = {"AvgMM", "Corr", "scanpath_ratio", *DIMENSIONS}
+_OTHER_AXIS = "People's AUCperf is over their four saccade limits, not on the models' axis."
 
 ByImage = Mapping[str, Sequence[Scanpath]]
 
 
-def score_submission(submission: Submission, data: SearchData) -> Result:
+def score(submission: Submission, data: SearchData) -> Result:
     manifest = submission.manifest
     protocol = checked(SearchProtocol, manifest.protocol, f"protocol field of {submission.source}")
     if manifest.dataset.digest != data.digest:
@@ -54,21 +58,35 @@ def score_submission(submission: Submission, data: SearchData) -> Result:
     predicted = set(scanpaths) | set(by_image.index)
     board = _board(data, protocol, "gain" in scores)
     order = [*MAP_SCORES[:1], *PATH_SCORES[:3], *MAP_SCORES[1:], *PATH_SCORES[3:], *scores]
-    first = defined.get("gain", _areas(scanpaths, data.limit))
+    by_part = {"gain": defined["gain"]} if "gain" in defined else {}
+    by_part |= {"AUCperf": _areas(scanpaths, data.limit)} if scanpaths else {}
+    first = next(iter(by_part.values()), pd.Series(dtype=np.float64))
+    parts = parts_table(dict.fromkeys(predicted, protocol.subjects), by_part)
     return Result(
         manifest=manifest,
         board=board,
         coverage=Coverage(expected=asked, unit="trials", missing=asked - len(predicted)),
-        scores={name: scores[name] for name in order if name in scores},
+        scores={name: _for_pairing(name, scores[name]) for name in order if name in scores},
         human={name: human[name] for name in [*order, *human] if name in human},
         unsupported=_unsupported(scores, data, maps, bool(scanpaths)),
         unranked=_unranked(
             submission, protocol, data, maps if "gain" in scores else None, scanpaths
         ),
         notes=_notes(submission, protocol, data, maps),
-        tables=_tables(submission, data, scanpaths, people, compared),
+        tables=_tables(submission, data, scanpaths, people, compared) | {PARTS: parts},
         items=pd.DataFrame({"id": first.index, "value": first.to_numpy()}),
     )
+
+
+def score_on_common_people(submissions: Sequence[Submission], data: SearchData) -> list[Result]:
+    people = set(data.subjects).intersection(*map(predictions.read_people, submissions))
+    common = data.with_subjects(people)
+    return [score(submission, common) for submission in submissions]
+
+
+def _for_pairing(name: str, score: Score) -> Score:
+    """Draws over the images that a model solved cannot be paired with another model's."""
+    return replace(score, draws=None) if name in _ON_SOLVED_IMAGES else score
 
 
 def _scanpath_scores(scanpaths: ByImage, data: SearchData) -> dict[str, Score]:
@@ -110,8 +128,7 @@ def _board(data: SearchData, protocol: SearchProtocol, has_gain: bool) -> Board:
     if data.key == "interiors":
         notes.append(
             "The targets are crops of their scenes, so correlation finds the box in nearly every "
-            "trial. A model has shown that it sees when it beats habit. People's AUCperf is over "
-            "their four saccade limits, not on the models' axis."
+            "trial. A model has shown that it sees when it beats habit. " + _OTHER_AXIS
         )
     columns: tuple[str, ...] = (MAP_SCORES[0], *PATH_SCORES[:3], *MAP_SCORES[1:])
     if not data.subjects:
@@ -180,9 +197,10 @@ def _notes(
     if protocol.given_box:
         notes.append("The model is given the target's box.")
     if protocol.folds:
-        notes.append(
-            "Fitted on this dataset's scanpaths in two folds, and scored on the other fold."
-        )
+        scanpaths = "these trials'" if submission.manifest.quick else "this dataset's"
+        notes.append(f"Fitted on {scanpaths} scanpaths in two folds, and scored on the other fold.")
+    if "scanpaths" in submission.tables and _ends_early(data):
+        notes.append(_OTHER_AXIS)
     if maps and (extra := set(predictions.read_people(submission)) - set(data.subjects)):
         notes.append(f"Its data had {len(extra)} more people, who are not scored here.")
     return tuple(notes)

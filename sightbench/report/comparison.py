@@ -1,0 +1,179 @@
+"""Two results side by side. Stored results are enough: nothing is scored here.
+
+Scores on the same items have paired bootstrap draws, so the interval of a difference comes from
+the difference of the draws. A result's table `parts` says what those items were: it has a row for
+each task, illusion or scene, with its `id`, a digest of what it `covers`, and a column a score.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.result import Result
+from sightbench.core.stats import Floats, Score, tiers
+
+PARTS = "parts"
+_STORED_DECIMALS = 6
+_PARTS_SHOWN = 6
+
+
+def parts_table(covers: Mapping[str, Any], scores: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """`covers` has plain data on what was answered of each part. The series are by part."""
+    digests = pd.Series({part: files.digest(what)[:8] for part, what in covers.items()}, dtype=str)
+    table = pd.DataFrame({"covers": digests, **scores}).sort_index()
+    return table.round(_STORED_DECIMALS).rename_axis("id").reset_index()
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """`differences` are first minus second, the leading score first.
+
+    `parts` has the `id`, `first`, `second` and `difference` of each part on the score
+    `parts_score`, the largest difference first.
+    """
+
+    first: Result
+    second: Result
+    names: Sequence[str]
+    differences: Mapping[str, Score]
+    parts: pd.DataFrame
+    parts_score: str | None
+    notes: tuple[str, ...]
+
+    @property
+    def leading(self) -> str:
+        return next(iter(self.differences))
+
+    @property
+    def higher(self) -> int | None:
+        """0 or 1 for the result with the higher leading score, by the rule of the boards' tiers."""
+        draws = _paired_draws(self.first.scores[self.leading], self.second.scores[self.leading])
+        ranks = tiers(draws) if draws else [1, 1]
+        return None if ranks[0] == ranks[1] else ranks.index(1)
+
+    @property
+    def most_different(self) -> pd.DataFrame:
+        return self.parts[self.parts["difference"] != 0].head(_PARTS_SHOWN)
+
+    def verdict(self, names: Sequence[str] | None = None) -> str:
+        names = names or self.names
+        if self.differences[self.leading].low is None:
+            return f"The difference in {self.leading} has no interval, so there is no verdict."
+        if (higher := self.higher) is None:
+            return f"These data do not tell {names[0]} from {names[1]} by {self.leading}."
+        return f"{names[higher]} has a higher {self.leading} than {names[1 - higher]}."
+
+
+def compare_pair(first: Result, second: Result, names: Sequence[str] | None = None) -> Pair:
+    """Refuses results that are not of the same items. `names` stand for them in messages."""
+    names = names or [result.manifest.model.name for result in (first, second)]
+    _check_data(first, second, names)
+    by_part = [name for name in _part_scores(first) if name in _part_scores(second)]
+    _check_coverage(first, second, by_part, names)
+    columns = dict.fromkeys([*first.board.columns, *second.board.columns])
+    shared = [name for name in columns if name in first.scores and name in second.scores]
+    if by_part and next(iter(first.scores)) != next(iter(second.scores)):
+        shared = by_part  # Another score, such as test_gen, may be defined by the first one.
+    if not shared:
+        raise SightbenchError(
+            f"{names[0]} and {names[1]} have no score in common: one has {listed(first.scores)}, "
+            f"and the other {listed(second.scores)}. Score each on its own."
+        )
+    differences = {name: _difference(first.scores[name], second.scores[name]) for name in shared}
+    parts_score = by_part[0] if by_part else None
+    parts = _by_part(first, second, parts_score)
+    notes = _notes(first, second, differences, names)
+    return Pair(first, second, names, differences, parts, parts_score, notes)
+
+
+def _check_data(first: Result, second: Result, names: Sequence[str]) -> None:
+    a, b = first.manifest, second.manifest
+    if a.track != b.track:
+        raise SightbenchError(
+            f"{names[0]} is on the track {a.track}, and {names[1]} on {b.track}. "
+            "Compare results of one track."
+        )
+    if first.board.family != second.board.family:
+        raise SightbenchError(
+            f"{names[0]} and {names[1]} were scored on different data: “{first.board.title}” "
+            f"({first.board.family[:6]}) and “{second.board.title}” ({second.board.family[:6]}). "
+            "Run both with the same config, data and options."
+        )
+
+
+def _part_scores(result: Result) -> list[str]:
+    return [name for name in result.tables.get(PARTS, ()) if name in result.scores]
+
+
+def _check_coverage(
+    first: Result, second: Result, by_part: list[str], names: Sequence[str]
+) -> None:
+    def covered(result: Result, score: str) -> set[tuple[str, str]]:
+        rows = result.tables[PARTS].dropna(subset=score)
+        return set(zip(rows["id"], rows["covers"], strict=True))
+
+    if by_part:
+        is_same = all(covered(first, score) == covered(second, score) for score in by_part)
+    else:
+        is_same = not first.coverage.missing and not second.coverage.missing
+    if not is_same:
+        extents = [
+            f"{name} has {result.coverage}" + (f" ({why.rstrip('.')})" if why else "")
+            for name, result in zip(names, (first, second), strict=True)
+            for why in [result.unranked]
+        ]
+        raise SightbenchError(
+            f"A paired comparison needs answers to the same items, but {extents[0]}, and "
+            f"{extents[1]}. Run both in full, or both with --quick."
+        )
+
+
+def _paired_draws(first: Score, second: Score) -> list[Floats] | None:
+    if first.draws is None or second.draws is None or first.n != second.n:
+        return None
+    # A stored result's draws are rounded, and must not lose to the same model's fresh ones.
+    return [np.round(draws, _STORED_DECIMALS) for draws in (first.draws, second.draws)]
+
+
+def _difference(first: Score, second: Score) -> Score:
+    value = first.value - second.value
+    if draws := _paired_draws(first, second):
+        return Score.from_draws(value, draws[0] - draws[1], first.n, first.unit)
+    return Score(value, None, None, min(first.n, second.n), first.unit)
+
+
+def _by_part(first: Result, second: Result, score: str | None) -> pd.DataFrame:
+    if score is None:
+        return pd.DataFrame(columns=["id", "first", "second", "difference"])
+    a, b = (result.tables[PARTS].set_index("id")[score].dropna() for result in (first, second))
+    table = pd.DataFrame({"first": a, "second": b, "difference": (a - b).round(_STORED_DECIMALS)})
+    return table.sort_values("difference", key=lambda d: -d.abs(), kind="stable").reset_index()
+
+
+def _notes(
+    first: Result, second: Result, differences: Mapping[str, Score], names: Sequence[str]
+) -> tuple[str, ...]:
+    notes = []
+    if first.board.variant != second.board.variant:
+        notes.append(
+            f"The protocols differ, so the difference is not the models' alone: {names[0]} is "
+            f"“{first.board.variant}”, and {names[1]} is “{second.board.variant}”."
+        )
+    if first.unranked and first.unranked == second.unranked:
+        notes.append(f"Both are unranked: {first.unranked}")
+    else:
+        results = zip(names, (first, second), strict=True)
+        notes += [f"{name} is unranked: {each.unranked}" for name, each in results if each.unranked]
+    if unpaired := [name for name, difference in differences.items() if difference.low is None]:
+        notes.append(
+            f"No paired interval for {listed(unpaired)}: each model has items of its own there, "
+            "or a stored result keeps no draws."
+        )
+    return tuple(notes)
