@@ -201,7 +201,7 @@ def scores(paths: Sequence[StrPath], release: Literal[2022, 2025] = 2022) -> pd.
     for path, rows in zip(names, datasets, strict=True):
         for name, row in rows.items():
             for metric in set(search_score.METRICS) & set(row):
-                records.Record(row, f"{path}, row {name!r}").numbers(metric, 1)
+                (row[metric],) = records.Record(row, f"{path}, row {name!r}").numbers(metric, 1)
     return search_score.visions_scores(datasets, release)
 
 

@@ -7,13 +7,12 @@ import sys
 from itertools import product
 
 from sightbench import brench
-from sightbench.loaders.brightness.sweeps import PPD, checkerboard
 
 ROWS, COLUMNS, CHECKS_DEG = [15, 31], [15], [1.0]
 
 models = [{"name": "odog", "model_func": brench.adapters.odog}]
 stimuli = {
-    "{} x {} checks of {} deg".format(*board): brench.Stimulus(*checkerboard(*board), ppd=PPD)
+    "{} x {} checks of {} deg".format(*board): brench.checkerboard(*board)
     for board in product(ROWS, COLUMNS, CHECKS_DEG)
 }
 

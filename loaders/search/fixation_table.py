@@ -14,7 +14,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
 from sightbench.core.scanpaths import Fixations, Size
 from sightbench.core.tables import Table, read_table
-from sightbench.loaders.search.names import folded, image_finder
+from sightbench.loaders.search.names import folded, image_finder, tidied
 from sightbench.loaders.search.records import check_length
 
 Coordinates = Literal["pixels", "fractions"]
@@ -85,7 +85,7 @@ def check_unit(points: Fixations, coordinates: Coordinates | None, source: objec
 
 def _subjects(table: Table) -> list[str]:
     """Two spellings of one name would silently split a scanpath in two."""
-    subjects = table.texts("subject")
+    subjects = [*map(tidied, table.texts("subject"))]
     spellings: dict[str, str] = {}
     for subject in dict.fromkeys(subjects):
         first = spellings.setdefault(folded(subject).strip(".").lstrip("0"), subject)

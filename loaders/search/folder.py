@@ -24,6 +24,7 @@ from sightbench.loaders.search.data import (
     is_present,
     natural_order,
 )
+from sightbench.loaders.search.names import tidied
 from sightbench.loaders.search.records import Record
 
 INFO = "dataset_info.json"
@@ -44,7 +45,7 @@ def read_info(folder: files.StrPath) -> Record:
 
 
 def dataset_name(folder: Path) -> str:
-    return read_info(folder).text("dataset_name", folder.resolve().name)
+    return tidied(read_info(folder).text("dataset_name", "")) or folder.resolve().name
 
 
 def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> SearchData:
@@ -107,7 +108,7 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
         top, left = (trial.whole(f"target_matched_{v}", least=None) for v in ("row", "column"))
         row, column = (trial.whole(f"initial_fixation_{v}", least=0) for v in ("row", "column"))
         height, width = trial.size("target")
-        category = trial.text("target_object", NO_CATEGORY)
+        category = tidied(trial.text("target_object", NO_CATEGORY))
         target = trial.text("target", "")
         items[image] = Item(
             id=image,

@@ -18,6 +18,7 @@ from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import folder, records
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, is_present, pixels
 from sightbench.loaders.search.fixation_table import Coordinates, Recording, read_fixations
+from sightbench.loaders.search.names import tidied
 
 DEFAULT_LIMIT = 16
 
@@ -114,7 +115,7 @@ def read_trial_list(
         start = number["start_x"][row], number["start_y"][row]
         x, y = map(int, np.where(np.isnan(start), (width // 2, height // 2), start))
         top, left, lower, further = map(int, boxes[row])
-        target, category = text["target"][row], text["category"][row]
+        target, category = text["target"][row], tidied(text["category"][row])
         items[key] = Item(
             id=image,
             size=(height, width),

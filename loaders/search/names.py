@@ -10,6 +10,11 @@ from pathlib import PurePosixPath
 from sightbench.core.errors import SightbenchError, unknown_name
 
 
+def tidied(name: str) -> str:
+    """Without the differences that no reader sees: kinds of space, and ways to write an accent."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 

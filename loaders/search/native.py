@@ -134,7 +134,9 @@ def import_cocosearch18(
     if not isinstance(content, list):
         raise SightbenchError(f"{source} must be a JSON list of COCO-Search18 records.")
     everything = [Record(fields, f"{source}, record {n}") for n, fields in enumerate(content, 1)]
-    present = [record for record in everything if record.text("condition", "present") == "present"]
+    present = [
+        each for each in everything if each.text("condition", "present").lower() == "present"
+    ]
     folder.set_aside_absent(len(everything) - len(present), len(present), source)
     scale = _coco_scale(present, source)
     items: dict[tuple[str, str], Item] = {}

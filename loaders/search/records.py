@@ -51,6 +51,8 @@ class Record:
 
     def text(self, name: str, default: str | None = None) -> str:
         value = self._value(name, default)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
         if not isinstance(value, str | int):
             raise self._refusal(name, "Write text.")
         return str(value).strip()

@@ -8,12 +8,13 @@ from sightbench.brench.evaluate import (
     write_report,
 )
 from sightbench.brench.run import run
-from sightbench.brench.stimuli import Stimulus, stimuli_of
+from sightbench.brench.stimuli import Stimulus, checkerboard, stimuli_of
 from sightbench.brench.utils import adapters
 
 __all__ = [
     "Stimulus",
     "adapters",
+    "checkerboard",
     "difference_table",
     "plot_output",
     "plot_overview",

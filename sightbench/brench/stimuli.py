@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.loaders.brightness import sweeps
 from sightbench.loaders.brightness.arrays import picture_pixels, read_array
 from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_plane
 from sightbench.loaders.brightness.configs import items_of
@@ -52,6 +53,11 @@ def stimuli_of(config: str, names: Iterable[str] | None = None) -> dict[str, Sti
         item = named[name]
         stimuli[name] = Stimulus(*draw(item), item.ppd, expected_sign=item.expected_sign)
     return stimuli
+
+
+def checkerboard(rows: int, columns: int, check_deg: float) -> Stimulus:
+    """A board of BRENCH's sweep, with two grey targets, on a field of 32° at 32 pixels a degree."""
+    return Stimulus(*sweeps.checkerboard(rows, columns, check_deg), ppd=sweeps.PPD)
 
 
 def resolve(

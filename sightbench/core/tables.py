@@ -68,12 +68,14 @@ class Table:
         if mark is None and any(map(ambiguous_mark, texts)):
             everything = (cell for other in self.cells.values() for cell in other)
             mark = decimal_mark({cell for cell in everything if isinstance(cell, str)})
+        # Among whole numbers, 1.000 beside a bare 20 is no more a decimal than it is a thousand.
+        is_mixed = whole and not all(isinstance(c, str) and ambiguous_mark(c) for c in cells)
         known: dict[str, float | None] = {}
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             if isinstance(cell, str):
                 if cell not in known:
-                    known[cell] = self._number(column, row, mark, whole)
+                    known[cell] = self._number(column, row, mark, whole, is_mixed)
                 value = known[cell]
             else:
                 is_number = isinstance(cell, int | float) and not isinstance(cell, bool)
@@ -85,18 +87,21 @@ class Table:
             values[row] = value
         return values
 
-    def _number(self, column: str, row: int, proven_mark: str | None, whole: bool) -> float | None:
+    def _number(
+        self, column: str, row: int, proven_mark: str | None, whole: bool, is_mixed: bool
+    ) -> float | None:
         text = self.cells[column][row]
         doubtful = ambiguous_mark(text)
         if doubtful is None:
             value = parse_number(text, ".")
             return parse_number(text, ",") if value is None else value
-        if proven_mark is None and doubtful != self.usual_mark and not whole:
+        is_usual = doubtful == self.usual_mark
+        if proven_mark is None and (is_usual and is_mixed if whole else not is_usual):
             raise self._refusal(
                 column,
                 row,
                 f"Its {doubtful!r} could be a decimal mark or group thousands. "
-                "Write numbers without grouping, and with four decimals.",
+                f"Write numbers without grouping, and with {'no' if whole else 'four'} decimals.",
             )
         return parse_number(text, proven_mark or self.usual_mark)
 

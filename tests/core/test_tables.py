@@ -1,10 +1,11 @@
+import io
 import json
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sightbench import SightbenchError
@@ -119,3 +120,39 @@ def test_bad_input_is_named(tmp_path, content, message):
 def test_a_fraction_is_no_whole_number(tmp_path):
     with pytest.raises(SightbenchError, match=r"line 3: value is '1\.7'"):
         read(tmp_path, b"id,value\na,2.0\nb,1.7\n").integers("value")
+
+
+def test_three_zeros_are_decimals_only_where_the_column_agrees(tmp_path):
+    for column in (b"1.000\nb,2.000", b"1.000\nb,2.0"):
+        assert read(tmp_path, b"id,value\na," + column).integers("value").tolist() == [1, 2]
+    with pytest.raises(SightbenchError, match=r"line 3: value is '1\.000'.*group thousands"):
+        read(tmp_path, b"id,value\na,20\nb,1.000\n").integers("value")
+
+
+def test_a_key_in_two_spellings_is_refused(tmp_path):
+    with pytest.raises(SightbenchError, match="entry 1 has one key in two spellings"):
+        read(tmp_path, b'{"id": "a", "value": 1, "Value": 2}')
+
+
+@pytest.fixture(scope="module")
+def whole_files():
+    frame = pd.DataFrame({"id": ["a", "b"], "value": [1.5, 2]})
+    workbook = io.BytesIO()
+    frame.to_excel(workbook)
+    return [workbook.getvalue(), frame.to_parquet(), *SAME_TABLE.values()]
+
+
+@settings(max_examples=300)
+@given(which=st.integers(0, 1) | st.integers(2, len(SAME_TABLE) + 1), data=st.data())
+def test_a_damaged_file_is_read_or_refused(tmp_path_factory, whole_files, which, data):
+    whole = whole_files[which]
+    at = data.draw(st.integers(0, len(whole)))
+    content = (
+        whole[:at] + data.draw(st.binary(max_size=3)) + whole[at + data.draw(st.integers(0, 3)) :]
+    )
+    try:
+        values = read(tmp_path_factory.getbasetemp(), content).numbers("value")
+    except SightbenchError as error:
+        assert "table.csv" in str(error)
+    else:
+        assert np.isfinite(values).all()

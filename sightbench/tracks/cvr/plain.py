@@ -33,8 +33,7 @@ def read_plain(path: Path, name: str, selection: Selection[CvrOptions]) -> Submi
         )
     choices = _choices(table, options.first_choice)
     rows = pd.DataFrame({"id": table.texts("id"), "train_size": sizes, "choice": choices})
-    asked = [s for split in data.answered_splits(selection) for s in data.sources(selection, split)]
-    marked(rows, asked, table.place)
+    marked(rows, data.asked_sources(selection), table.place)
     protocol = CvrProtocol(
         training=options.training if sizes.any() else "none", weights=options.weights
     )
