@@ -1,0 +1,1 @@
+"""Vision-language models, run here through transformers or asked on a server."""

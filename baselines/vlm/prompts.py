@@ -1,0 +1,41 @@
+"""The questions. Any change to a text, or to the pictures that go with it, raises its version."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sightbench.baselines.vlm.pictures import Picture
+
+
+@dataclass(frozen=True)
+class Prompt:
+    version: int
+    options: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """One user message: the pictures, and then the prompt's text."""
+
+    prompt: Prompt
+    pictures: tuple[Picture, ...]
+
+
+ODD_PANEL = Prompt(
+    version=1,
+    options="ABCD",
+    text="The picture shows four panels: A (top left), B (top right), C (bottom left) and "
+    "D (bottom right). Three of them follow the same rule, and one does not. Which panel is the "
+    "odd one out? Answer with one letter only: A, B, C or D.",
+)
+BRIGHTER_TARGET = Prompt(
+    version=1,
+    options="AB",
+    text="The first picture is a pattern in shades of grey. The second is a line drawing of the "
+    "same pattern, which only shows where two regions lie: region A is filled red and region B is "
+    "filled blue. A region may have several parts. In the first picture, which region looks "
+    "brighter? If they look alike, choose the one that looks even slightly brighter. Answer with "
+    "one letter only: A or B.",
+)
+PROMPTS = {"cvr": ODD_PANEL, "brightness": BRIGHTER_TARGET}
