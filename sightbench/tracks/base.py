@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.exploring import Entrant, Gallery
+    from sightbench.tracks.playing import Playground
 
 
 class DataUnavailable(SightbenchError):
@@ -86,6 +88,10 @@ class Track(ABC, Generic[TrackOptions]):
         """The configs that `export` writes when the user names none."""
         return [self.resolve_config(None, data_dir)]
 
+    def members(self, config: str) -> Sequence[str]:
+        """The configs whose rows, one after the other, are those of this one."""
+        return [config]
+
     def exporters(self) -> Mapping[str, Callable[[Sequence[Selection[TrackOptions]], Path], Any]]:
         """Formats beside Parquet. Each writes the selections to a folder."""
         return {}
@@ -111,6 +117,10 @@ class Track(ABC, Generic[TrackOptions]):
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         """Recompute every score from the predictions, which may come from a stranger."""
 
+    def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
+        """Score submissions of one config against those human references that all of them have."""
+        return [self.score(submission, data_dir) for submission in submissions]
+
     @abstractmethod
     def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
         """Each kind of figure, the default first. It draws results, given the data folder."""
@@ -118,6 +128,18 @@ class Track(ABC, Generic[TrackOptions]):
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         """Published rows for the board on which an entry with this manifest stands."""
         return ()
+
+    @abstractmethod
+    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
+        """The data that this entry answered."""
+
+    @abstractmethod
+    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
+        """What visitors may browse, the richest first. `data` has a folder for some configs."""
+
+    def playground(self) -> Playground[Any] | None:
+        """What visitors may try by hand."""
+        return None
 
 
 def existing_folder(path: StrPath) -> Path:

@@ -13,10 +13,10 @@ from matplotlib.image import AxesImage
 from sightbench.loaders.brightness.configs import Item
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.report.figures import PALETTE, literal, new_figure, tidy
+from sightbench.tracks.brightness.drawings import PROFILES_MOST, rows_through_targets
 
 SHEET_COLUMNS = 7
 SHEET_MOST = 42
-PROFILES_MOST = 6
 
 
 def contact_sheet(items: Sequence[Item]) -> Figure:
@@ -47,7 +47,7 @@ def map_figure(
     figure.colorbar(shown, ax=panels["b"], shrink=0.8)
     panels["a"].set_title("stimulus")
     panels["b"].set_title("model")
-    for row in _rows_through_targets(mask):
+    for row in rows_through_targets(mask):
         crossed = np.unique(mask[row][mask[row] > 0])
         colour = _colour(crossed[0]) if len(crossed) == 1 else "#444444"
         panels["a"].axhline(row, color=PALETTE[4], linewidth=0.6, linestyle=":")
@@ -65,20 +65,6 @@ def map_figure(
         figure.legend(named.values(), named.keys(), loc="outside right center", frameon=False)
     figure.suptitle(literal(title))
     return figure
-
-
-def _rows_through_targets(mask: np.ndarray) -> list[int]:
-    """Few rows that cross every target, each in the middle of those that cross the most."""
-    targets = range(1, min(int(mask.max()), PROFILES_MOST) + 1)
-    crossings = [(mask == target).any(axis=1) for target in targets]
-    rows = []
-    while crossings:
-        counts = np.sum(crossings, axis=0)
-        best = np.flatnonzero(counts == counts.max())
-        first_run = np.split(best, np.flatnonzero(np.diff(best) > 1) + 1)[0]
-        rows.append(int(first_run[len(first_run) // 2]))
-        crossings = [crossing for crossing in crossings if not crossing[rows[-1]]]
-    return rows or [len(mask) // 2]
 
 
 def _colour(target: int) -> str:

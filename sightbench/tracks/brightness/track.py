@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.exploring import Entrant, Gallery
+    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[BrightnessOptions]
 
@@ -93,6 +95,21 @@ class BrightnessTrack(Track[BrightnessOptions]):
         from sightbench.tracks.brightness.figures import groups, overview, sweep
 
         return {"overview": overview, "groups": groups, "sweep": sweep}
+
+    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
+        from sightbench.tracks.brightness.gallery import gallery_of
+
+        return gallery_of(entrant)
+
+    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
+        from sightbench.tracks.brightness.gallery import galleries
+
+        return galleries(entrants)
+
+    def playground(self) -> Playground[Any]:
+        from sightbench.tracks.brightness.playground import BrightnessPlayground
+
+        return BrightnessPlayground()
 
 
 def _export_mat(selections: Sequence[Chosen], out: Path) -> None:

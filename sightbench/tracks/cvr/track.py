@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.exploring import Entrant, Gallery
+    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[CvrOptions]
 
@@ -80,6 +82,11 @@ class CvrTrack(Track[CvrOptions]):
 
         return task_names(self.resolve_config(None, data_dir), data_dir)
 
+    def members(self, config: str) -> Sequence[str]:
+        from sightbench.tracks.cvr.data import task_names
+
+        return task_names(config)
+
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], Any]]:
         from sightbench.tracks.cvr.data import write_original
 
@@ -87,7 +94,7 @@ class CvrTrack(Track[CvrOptions]):
 
     def contact_sheet(self, selection: Chosen) -> Figure:
         from sightbench.tracks.cvr.data import sources
-        from sightbench.tracks.cvr.figures import contact_sheet
+        from sightbench.tracks.cvr.pictures import contact_sheet
 
         return contact_sheet(sources(selection))
 
@@ -129,6 +136,21 @@ class CvrTrack(Track[CvrOptions]):
 
         is_group = manifest.config in _GROUPS
         return reported(CvrProtocol.model_validate(manifest.protocol)) if is_group else ()
+
+    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
+        from sightbench.tracks.cvr.gallery import gallery_of
+
+        return gallery_of(entrant, data_dir)
+
+    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
+        from sightbench.tracks.cvr.gallery import galleries
+
+        return galleries()
+
+    def playground(self) -> Playground[Any]:
+        from sightbench.tracks.cvr.playground import CvrPlayground
+
+        return CvrPlayground()
 
 
 TRACK = CvrTrack()

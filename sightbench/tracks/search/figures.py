@@ -1,8 +1,7 @@
-"""The search track's figures."""
+"""Figures of results."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import cycle
@@ -11,22 +10,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
-from sightbench.core.scanpaths import GRID, Size
+from sightbench.core.scanpaths import GRID
 from sightbench.loaders.search import named
 from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
-from sightbench.tracks.search.trials import spread
+from sightbench.tracks.search.pictures import plot_path, plot_scene, scene_panels
 
-_OUTLINE = [patheffects.withStroke(linewidth=3, foreground="white")]
-_BOX_COLOUR = "#F0E442"
 _PEOPLE_SHOWN = 12
 
 
@@ -91,11 +86,11 @@ def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
     data = _data_at_hand(shown[0][0], data_dir)
     with_people = data is not None and bool(data.subjects)
     columns = max(len(table) for _, table, _ in shown)
-    figure, grid = _panels(len(shown) + with_people, columns)
+    figure, grid = scene_panels(len(shown) + with_people, columns)
     for row, (result, table, colour) in zip(grid, shown, strict=False):
         for axes, example in zip(row, table.to_dict("records"), strict=False):
             _example(axes, example, data, _label(result))
-            _path(axes, example["x"], example["y"], colour)
+            plot_path(axes, example["x"], example["y"], colour)
     for axes, example in zip(grid[-1], shown[0][1].to_dict("records"), strict=False):
         if data is not None and with_people:
             _example(axes, example, data, "people")
@@ -113,14 +108,14 @@ def maps(results: Sequence[Result], data_dir: Path | None) -> Figure:
         for example in result.tables["examples"].to_dict("records")
     ]
     data = _data_at_hand(rows[0][0], data_dir)
-    figure, grid = _panels(len(rows), max(len(table) for *_, table in rows))
+    figure, grid = scene_panels(len(rows), max(len(table) for *_, table in rows))
     for row, (result, example, table) in zip(grid, rows, strict=True):
         for axes, number, levels in zip(row, table["number"], table["levels"], strict=False):
             _example(axes, example, data, f"{_label(result)}, saccade {number}")
             values = np.frombuffer(bytes.fromhex(levels), np.uint8).reshape(GRID)
             extent = (0, example["width"], example["height"], 0)
             axes.imshow(values, "inferno", vmin=0, vmax=255, alpha=0.6, extent=extent)
-            _path(axes, example["x"][:number], example["y"][:number], PALETTE[0])
+            plot_path(axes, example["x"][:number], example["y"][:number], PALETTE[0])
     return figure
 
 
@@ -138,21 +133,6 @@ def set_size(results: Sequence[Result], data_dir: Path | None) -> Figure:
         tidy(axes, title=condition, xlabel="items")
     grid[0].set(ylabel="fixations", ylim=(0, None))
     figure.legend(*grid[0].get_legend_handles_labels(), frameon=False, loc="outside right upper")
-    return figure
-
-
-def contact_sheet(data: SearchData) -> Figure:
-    """Twelve trials, each with its box, its starting point and one person's scanpath."""
-    names = spread(data.trials, 12)
-    figure, grid = _panels(math.ceil(len(names) / 4), min(len(names), 4))
-    for axes, name in zip(grid.flat, names, strict=False):
-        item = data.trials[name]
-        _scene(axes, data.scene(item) if is_present(item.scene) else None, item.size, item.box)
-        axes.set_title(literal(f"{name}: {item.category}" if item.category else name), fontsize=7)
-        axes.plot(*item.start, "+", color=PALETTE[1], markersize=10, path_effects=_OUTLINE)
-        for path in data.people.get(name, ())[:1]:
-            x, y = path.in_pixels(item.size).T
-            _path(axes, x, y, PALETTE[0])
     return figure
 
 
@@ -180,31 +160,8 @@ def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:
     return None
 
 
-def _panels(rows: int, columns: int) -> tuple[Figure, Any]:
-    figure = new_figure(3.2 * columns, 2.6 * rows)
-    grid = figure.subplots(rows, columns, squeeze=False)
-    for axes in grid.flat:
-        axes.set_axis_off()
-    return figure, grid
-
-
 def _example(axes: Axes, example: dict[str, Any], data: SearchData | None, title: str) -> None:
     item = data.trials.get(example["id"]) if data else None
     pixels = data.scene(item) if data and item and is_present(item.scene) else None
-    _scene(axes, pixels, (example["height"], example["width"]), example["box"])
+    plot_scene(axes, pixels, (example["height"], example["width"]), example["box"])
     axes.set_title(f"{title}: {literal(example['id'])}", fontsize=7)
-
-
-def _scene(axes: Axes, pixels: np.ndarray | None, size: Size, box: Sequence[int]) -> None:
-    shown = np.full((1, 1), 200) if pixels is None else pixels
-    axes.imshow(shown, "gray", vmin=0, vmax=255, extent=(0, size[1], size[0], 0))
-    top, left, bottom, right = box
-    outline = Rectangle((left, top), right - left, bottom - top, fill=False, lw=2, zorder=2)
-    outline.set_edgecolor(_BOX_COLOUR)
-    axes.add_patch(outline)
-    axes.set(xlim=(0, size[1]), ylim=(size[0], 0))
-
-
-def _path(axes: Axes, x: Any, y: Any, colour: str) -> None:
-    axes.plot(x, y, "o-", color=colour, linewidth=1.2, markersize=4, path_effects=_OUTLINE)
-    axes.plot(x[:1], y[:1], "s", color=colour, markersize=7, path_effects=_OUTLINE)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.exploring import Entrant, Gallery
+    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[SearchOptions]
 
@@ -90,7 +92,7 @@ class SearchTrack(Track[SearchOptions]):
         return SearchBuilder(selection.config, data).load(streaming)
 
     def card(self, selection: Chosen) -> Card:
-        from sightbench.loaders.search.builder import card
+        from sightbench.loaders.search.card import card
 
         return card(selection.config)
 
@@ -101,7 +103,7 @@ class SearchTrack(Track[SearchOptions]):
         return {"original": _export_original}
 
     def contact_sheet(self, selection: Chosen) -> Figure:
-        from sightbench.tracks.search.figures import contact_sheet
+        from sightbench.tracks.search.pictures import contact_sheet
 
         data = _data(selection)
         folders.warn_of_absent_scenes(data)
@@ -114,11 +116,11 @@ class SearchTrack(Track[SearchOptions]):
         return (folder / folders.INFO).is_file() and (folder / folders.TRIALS).is_file()
 
     def run(self, model: Any, selection: Chosen) -> Submission:
-        from sightbench.tracks.search.running import run_model
+        from sightbench.tracks.search.running import run
 
         selection.options.refuse("given_box", purpose="plain files; a model sets given_box = True")
         selection.options.refuse("coordinates", purpose="a table of fixations")
-        return run_model(model, _data(selection), selection.config, selection.options)
+        return run(model, selection)
 
     def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:
         from sightbench.tracks.search.plain import read_plain
@@ -129,7 +131,7 @@ class SearchTrack(Track[SearchOptions]):
 
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         from sightbench.tracks.search.predictions import read_people
-        from sightbench.tracks.search.scoring import score_submission
+        from sightbench.tracks.search.scoring import score
 
         config = submission.manifest.config
         if data_dir is not None and (own := self.resolve_config(None, data_dir)) != config:
@@ -143,7 +145,13 @@ class SearchTrack(Track[SearchOptions]):
             data = data.with_subjects(
                 people
             )  # The download has more people than the entry's board.
-        return score_submission(submission, data)
+        return score(submission, data)
+
+    def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
+        from sightbench.tracks.search.scoring import score_on_common_people
+
+        data = scoring_data(submissions[0].manifest.config, data_dir)
+        return score_on_common_people(submissions, data)
 
     def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
         from sightbench.tracks.search import figures
@@ -155,6 +163,21 @@ class SearchTrack(Track[SearchOptions]):
         from sightbench.tracks.search.reported import reported_rows
 
         return reported_rows(manifest.config, board.variant)
+
+    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
+        from sightbench.tracks.search.gallery import gallery_of
+
+        return gallery_of(entrant, data_dir)
+
+    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
+        from sightbench.tracks.search.gallery import galleries
+
+        return galleries(entrants, data)
+
+    def playground(self) -> Playground[Any]:
+        from sightbench.tracks.search.playground import SearchPlayground
+
+        return SearchPlayground()
 
 
 def _data(selection: Chosen) -> SearchData:

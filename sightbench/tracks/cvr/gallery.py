@@ -1,0 +1,151 @@
+"""CVR's problems, with each entry's choice."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from sightbench.core.options import Selection
+from sightbench.core.submission import Submission
+from sightbench.loaders.cvr.human import HUMAN_ACCURACY
+from sightbench.loaders.cvr.registry import get_task
+from sightbench.loaders.cvr.sources import Source
+from sightbench.report.exhibits import Answer, Exhibit
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.drawings import LETTERS, panel_drawings
+from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, TABLE
+from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
+
+PROBLEMS_LISTED = 100
+
+
+def gallery_of(entrant: Entrant, data_dir: Path | None) -> CvrGallery:
+    manifest = entrant.manifest
+    folder = data_dir if manifest.dataset.version == FOLDER_VERSION else None
+    options = CvrOptions.model_validate(manifest.dataset.options)
+    return CvrGallery(Selection(manifest.config, manifest.split, folder, options))
+
+
+def galleries() -> list[CvrGallery]:
+    """The standard test problems, which every config shares."""
+    return [CvrGallery(Selection("all", "test", None, CvrOptions.model_validate({})))]
+
+
+class CvrGallery(Gallery):
+    key = "tasks"
+    title = "The 103 tasks"
+    group_noun = "Task"
+    item_noun = "Problem"
+
+    def __init__(self, selection: Selection[CvrOptions]) -> None:
+        self._selection = selection
+
+    def groups(self) -> Mapping[str, str]:
+        tasks = data.task_names(self._selection.config, self._selection.data_dir)
+        return {task: f"{get_task(task).index}: {task}" for task in tasks}
+
+    def items(self, group: str) -> Mapping[str, str]:
+        ids = self.source(group).ids()[:PROBLEMS_LISTED]
+        return {item: str(index) for index, item in enumerate(ids)}
+
+    def source(self, task: str) -> Source:
+        split = self._selection.split
+        return data.source(self._selection, task, split, self._selection.options.size(split))
+
+    def answered_by(self, entrant: Entrant, group: str) -> bool:
+        dataset, own = entrant.manifest.dataset, self._selection
+        return (
+            entrant.manifest.split == own.split
+            and (dataset.version == FOLDER_VERSION) == (own.data_dir is not None)
+            and dataset.options.get("seed", 0) == own.options.seed
+            and dataset.options.get("image_size") == own.options.image_size
+            and group in entrant.result.tables["tasks"]["task"].to_numpy()
+        )
+
+    def example(self, part: str, entrants: Sequence[Entrant]) -> str:
+        """The task's first problem that one entry gets right and another wrong."""
+        source = self.source(part)
+        for index, label in enumerate(source.labels()):
+            choices = [choice_of(entrant, source, index) for entrant in entrants]
+            if len({choice == label for choice in choices if choice is not None}) > 1:
+                return source.ids()[index]
+        return source.ids()[0]
+
+    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
+        *_, task, split, number = item.split("/")
+        source, index = self.source(task), int(number)
+        pngs, label = source.shuffled(index)
+        return Exhibit(
+            title=f"{task}, {split} problem {index}",
+            lead=rule_of(task),
+            drawings=panel_drawings(pngs, odd=label),
+            across=4,
+            answers=[people(task), *(_answer(each, source, index, label) for each in entrants)],
+            notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
+        )
+
+
+def rule_of(task: str) -> str:
+    return f"The rule of the other three: {get_task(task).rule}"
+
+
+def people(task: str) -> Answer:
+    if task not in HUMAN_ACCURACY:
+        return Answer("People", "no data", "people", "This task was not among the 45 tested.")
+    accuracy, count = HUMAN_ACCURACY[task]
+    detail = (
+        f"{count} {'person' if count == 1 else 'people'} in Zerroug et al. (2022), on the "
+        "original generator's stimuli. They did not see this problem."
+    )
+    return Answer("People", f"{accuracy:.1%} on the task", "people", detail, tag="reported")
+
+
+def choice_of(entrant: Entrant, source: Source, index: int) -> int | None:
+    """The choice after the largest training set, or None where the entry has no single one."""
+    choices = (entrant.extract(_last_choices) or {}).get(source.id_prefix)
+    return None if choices is None or index not in choices.index else int(choices[index])
+
+
+def choice_text(choice: int | None) -> str:
+    return NO_ANSWER if choice is None else "invalid" if choice == INVALID else LETTERS[choice]
+
+
+def training_of(entrant: Entrant) -> str:
+    size, protocol = entrant.result.tables["tasks"]["train_size"].max(), entrant.manifest.protocol
+    if not size:
+        return "no training"
+    ways = [f"{protocol['training']} training on {size:,} problems a task"]
+    if protocol.get("preset", "paper") != "paper":
+        ways.append(f"{protocol['preset']} preset")
+    if protocol.get("curriculum", "none") != "none":
+        ways.append(f"{protocol['curriculum']} curriculum")
+    return ", ".join(ways)
+
+
+def _answer(entrant: Entrant, source: Source, index: int, label: int) -> Answer:
+    choice, tasks = choice_of(entrant, source, index), entrant.result.tables["tasks"]
+    last = tasks[
+        (tasks["task"] == source.task) & (tasks["train_size"] == tasks["train_size"].max())
+    ]
+    overall = [f"{accuracy:.1%} on the task" for accuracy in last["accuracy"].dropna()]
+    return Answer(
+        entrant.name,
+        choice_text(choice),
+        "neither" if choice is None else "right" if choice == label else "wrong",
+        "; ".join([*overall, training_of(entrant)]),
+        entrant.tag,
+    )
+
+
+def _last_choices(submission: Submission) -> dict[str, pd.Series]:
+    """By the ids' prefix and then by index. A reverse curriculum may answer an id many times."""
+    table = submission.table(TABLE, COLUMNS)
+    last = table[table["train_size"] == table["train_size"].max()].drop_duplicates("id", keep=False)
+    if last.empty:
+        return {}
+    parts = last["id"].str.rpartition("/")
+    choices = pd.Series(last["choice"].to_numpy("int8"), parts[2].astype("int32").to_numpy())
+    return {f"{prefix}/": own for prefix, own in choices.groupby(parts[0].to_numpy())}

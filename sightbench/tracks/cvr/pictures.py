@@ -1,0 +1,43 @@
+"""Figures of problems: a contact sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from sightbench.loaders.cvr.png import decode_panels
+from sightbench.loaders.cvr.sources import Source
+from sightbench.report import figures
+
+_GAP = 4
+
+
+def contact_sheet(sources: Sequence[Source]) -> Figure:
+    """Nine problems of one task, or the first of each of several. The odd panels are framed."""
+    each = 9 if len(sources) == 1 else 1
+    shown = [(source, index) for source in sources for index in range(min(each, source.size))]
+    columns = min(len(shown), 3 if len(shown) <= 30 else 5)
+    rows = -(-len(shown) // columns)
+    figure = figures.new_figure(4.6 * columns, 1.45 * rows)
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, (source, index) in zip(grid.flat, shown, strict=False):
+        draw_problem(axes, *source.shuffled(index))
+        axes.set_title(figures.literal(f"{source.task} #{index}"), fontsize=9, loc="left")
+    return figure
+
+
+def draw_problem(axes: Axes, pngs: Sequence[bytes], label: int) -> None:
+    panels = decode_panels(list(pngs))
+    framed = np.pad(panels, [(0, 0), (_GAP, _GAP), (_GAP, _GAP), (0, 0)], constant_values=225)
+    side = framed.shape[1]
+    axes.imshow(np.hstack(list(framed)))
+    corner = (label * side + 1.5, 1.5)
+    frame = Rectangle(corner, side - _GAP, side - _GAP, fill=False, lw=2, ec=figures.PALETTE[1])
+    axes.add_patch(frame)
+    axes.set_axis_off()

@@ -1,0 +1,68 @@
+"""Browsing a track's items with the entries' answers. Each track has a module `gallery`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.result import Result
+from sightbench.core.submission import Submission
+from sightbench.report.exhibits import Exhibit
+
+Extract = TypeVar("Extract")
+
+NO_ANSWER = "no answer stored"
+
+
+class Entrant:
+    """A scored entry, whose submission is read only when its answers are shown."""
+
+    def __init__(
+        self, result: Result, read: Callable[[], Submission], name: str = "", remark: str = ""
+    ) -> None:
+        model = result.manifest.model
+        self.result = result
+        self.manifest = result.manifest
+        self.name = name or model.name
+        self.tag = ", ".join(filter(None, ["" if model.role == "model" else model.role, remark]))
+        self._read = read
+        self._extracts: dict[object, Any] = {}
+
+    def extract(self, reader: Callable[[Submission], Extract]) -> Extract | None:
+        """What `reader` takes from the submission, kept for later. None if it is lost or absent."""
+        if reader not in self._extracts:
+            with suppress(SightbenchError):
+                self._extracts[reader] = reader(self._read())
+        return self._extracts.get(reader)
+
+
+class Gallery(ABC):
+    """The items of one dataset, in groups. It never starts a download."""
+
+    key: str
+    title: str
+    group_noun: str
+    item_noun: str
+
+    @abstractmethod
+    def groups(self) -> Mapping[str, str]:
+        """Each group's name, with its label."""
+
+    @abstractmethod
+    def items(self, group: str) -> Mapping[str, str]:
+        """Each item's id, with its label."""
+
+    @abstractmethod
+    def answered_by(self, entrant: Entrant, group: str) -> bool:
+        """Whether the entry is for this group's data, going by its result alone."""
+
+    @abstractmethod
+    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
+        """The item, with the answers of people and of these entries."""
+
+    def example(self, part: str, entrants: Sequence[Entrant]) -> str:
+        """The item that shows how the entries differ on a row of their results' `parts`."""
+        return part
