@@ -3,8 +3,11 @@
 from sightbench.loaders.export import Card
 
 _BODY = """
-Each problem has four panels. Three follow a rule about shape, position, size, colour, rotation,
-mirroring, count, containment or contact, and one does not. {origin}
+Which of four pictures is the odd one out? Three follow a rule about shape, position, size, colour,
+rotation, mirroring, count, containment or contact, and one does not. {origin}
+
+A config is one of the 103 tasks, such as `task_shape`, or a group of them: `elementary` (nine with
+one relation each), `compositions` (the other 94) or `all`.
 
 | Column | Holds |
 |---|---|
@@ -17,22 +20,42 @@ mirroring, count, containment or contact, and one does not. {origin}
 regime of N uses the problems whose `index` is below N.
 
 To be scored, write a CSV with `id`, `choice` (0 to 3) and, for a trained model, `train_size`, and
-run `sightbench score FILE --track cvr --config NAME` with the options of this export.
+run `sightbench score FILE --track cvr --config NAME` with the options, if any, named below.
+"""
+_GENERATED = """\
+These problems come from sightbench's generator, which checks each against its rule. They are not
+the original CVR's images, so its published scores, people's included, are for other stimuli."""
+_CREDIT = """
+{terms} The tasks are those of the CVR benchmark. Please cite it:
 
-The tasks are those of Zerroug, Vaishnav, Colin, Musslick and Serre, *A Benchmark for
-Compositional Visual Reasoning* (2022, arXiv:2206.05379). Please cite it.
+```bibtex
+@article{{zerroug2022benchmark,
+  title={{A Benchmark for Compositional Visual Reasoning}},
+  author={{Zerroug, Aimen and Vaishnav, Mohit and Colin, Julien and Musslick, Sebastian and
+          Serre, Thomas}},
+  journal={{arXiv preprint arXiv:2206.05379}},
+  year={{2022}}
+}}
+```
+"""
+_EXAMPLE = """
+panels = np.array(row["panels"])  # panel, row, column, colour
+odd_one = panels[row["label"]]
 """
 
 
 def card(from_folder: bool) -> Card:
-    origin = (
-        "These problems were read from folders in the original CVR's layout."
-        if from_folder
-        else "These problems come from sightbench's generator, which checks each against its rule."
-    )
+    if from_folder:
+        origin = "These problems were read from folders in the original CVR's layout."
+        terms = "The images keep the terms of the folders that they were read from."
+    else:
+        origin, terms = _GENERATED, "The images are sightbench's own, under the MIT licence."
     return Card(
         title="sightbench CVR",
         license="other" if from_folder else "mit",
         tags=("visual-reasoning", "synthetic"),
         body=_BODY.format(origin=origin),
+        credit=_CREDIT.format(terms=terms),
+        example=_EXAMPLE,
+        size="About 4 kB a problem: 5 GB for all tasks at the standard sizes.",
     )

@@ -1,4 +1,4 @@
-"""Search trials as a `datasets` dataset, and its card."""
+"""Search trials as a `datasets` dataset."""
 
 from __future__ import annotations
 
@@ -12,34 +12,10 @@ from PIL import Image
 from sightbench.core import files
 from sightbench.core.scanpaths import Size
 from sightbench.loaders.building import Row, SplitBuilder
-from sightbench.loaders.export import Card
 from sightbench.loaders.search.data import VERSION, Picture, SearchData, encoded, is_present, pixels
 
 _ROWS_VERSION = 1
 _TRIALS_A_SHARD = 16
-_CREDIT = {
-    "interiors": "Bujia, Sclar, Vita, Solovey and Kamienkowski (2022), Frontiers in Systems "
-    "Neuroscience 16",
-    "cocosearch18": "Chen, Yang, Ahn, Samaras, Hoai and Zelinsky (2021), Scientific Reports 11",
-    "unrestricted": "Zhang, Feng, Ma, Lim, Zhao and Kreiman (2018), Nature Communications 9",
-    "mcs": "Zelinsky and others (2019), CVPR Workshops",
-    "people": "Ehinger, Hidalgo-Sotelo, Torralba and Oliva (2009), Visual Cognition 17",
-}
-_COLUMNS = """\
-| Column | Content |
-|---|---|
-| `id` | the scene's file name |
-| `image`, `target` | the scene and a picture of the target; empty where the file was not at hand |
-| `target_category` | the kind of target, where it is known |
-| `target_box` | top, left, bottom, right, in pixels from the top left |
-| `initial_fixation` | x and y of a model's first fixation |
-| `image_size` | height and width |
-| `max_fixations` | the most fixations for a model, the first included |
-| `scanpaths` | one a person: `subject`, `x`, `y`, `durations` (ms), `found`, `max_fixations` |
-| `condition`, `set_size` | for `arrays`: what sets the target apart, and the number of items |
-
-Durations are as recorded, and need not line up with merged fixations.
-"""
 
 
 class SearchBuilder(SplitBuilder):
@@ -114,24 +90,3 @@ def _cell(picture: Picture | None, size: Size | None = None) -> dict[str, Any] |
         if size and stored.shape[:2] != size:
             picture = partial(Image.fromarray, pixels(picture, size))
     return {"bytes": encoded(picture), "path": None}
-
-
-def card(config: str) -> Card:
-    if config == "arrays":
-        about = (
-            "Generated displays of bars. The target differs from the rest in colour, in "
-            "orientation, or in the conjunction of both. There is no human data."
-        )
-    else:
-        credit = f" The data is from {_CREDIT[config]}." if config in _CREDIT else ""
-        about = (
-            "Scenes with a target to find, and people's scanpaths, in the form of the ViSioNS "
-            f"benchmark (Travi, Ruarte, Bujia and Kamienkowski, 2022).{credit} The scenes and "
-            "scanpaths keep their owners' terms: check those before you share this folder."
-        )
-    return Card(
-        title=f"sightbench search: {config}",
-        license="mit" if config == "arrays" else "other",
-        tags=("visual-search", "eye-movements", "scanpaths"),
-        body=f"{about}\n\n{_COLUMNS}",
-    )

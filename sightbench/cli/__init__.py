@@ -5,22 +5,51 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from sightbench.cli import cvr, data, evaluation, leaderboard, search, training
+from sightbench.cli import cvr, data, evaluation, leaderboard, publish, search, training
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.version import VERSION
 
+_SECTIONS = {
+    "Start here": ("demo", "run", "score", "compare"),
+    "Data": ("list", "show", "download", "export", "import"),
+    "Training": ("train", "grid"),
+    "The leaderboard": ("submit", "serve"),
+    "Hosting a leaderboard": ("publish", "entries", "verify", "withdraw", "rescore"),
+    "For users of CVR and ViSioNS": ("generate", "visions"),
+}
+
+
+class _Sections(TyperGroup):
+    """Lists the commands by what they are for, each with the whole of its first sentence."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        unplaced = dict(self.commands)
+        for title, names in (*_SECTIONS.items(), ("Other commands", tuple(unplaced))):
+            rows = [
+                (f"{name:<8}", unplaced.pop(name).get_short_help_str(limit=200))
+                for name in names
+                if name in unplaced
+            ]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_Sections,
+    epilog="For a command's options, run: sightbench COMMAND --help",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (evaluation, training, data, search, cvr, leaderboard):
+for module in (evaluation, training, data, search, cvr, leaderboard, publish):
     app.add_typer(module.commands)
 
 

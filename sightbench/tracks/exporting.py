@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sightbench.core.errors import unknown_name
+from sightbench.core.options import Selection
 from sightbench.loaders.export import export_parquet
 from sightbench.tracks.base import Track, existing_folder
 
@@ -35,15 +36,19 @@ def export_track(
     for config, split in selections:
         splits_by_config.setdefault(config, []).append(split)
     first = next(iter(selections.values()))
-    recorded = {
-        name: value
-        for name, value in first.options.model_dump(exclude_defaults=True).items()
-        if isinstance(value, int | float | str) and name != "workers"
-    }
     export_parquet(
         out,
         track.card(first),
         splits_by_config,
         lambda config, split: track.load_dataset(selections[config, split]),
-        recorded,
+        recorded_options(first),
     )
+
+
+def recorded_options(selection: Selection[Any]) -> dict[str, Any]:
+    """Those that it takes to make the same data again."""
+    return {
+        name: value
+        for name, value in selection.options.model_dump(exclude_defaults=True).items()
+        if isinstance(value, int | float | str) and name != "workers"
+    }

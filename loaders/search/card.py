@@ -1,0 +1,70 @@
+"""The dataset card of search trials."""
+
+from sightbench.loaders.export import Card
+
+_CREDIT = {
+    "interiors": "Bujia, Sclar, Vita, Solovey and Kamienkowski (2022), Frontiers in Systems "
+    "Neuroscience 16",
+    "cocosearch18": "Chen, Yang, Ahn, Samaras, Hoai and Zelinsky (2021), Scientific Reports 11",
+    "unrestricted": "Zhang, Feng, Ma, Lim, Zhao and Kreiman (2018), Nature Communications 9",
+    "mcs": "Zelinsky and others (2019), CVPR Workshops",
+    "people": "Ehinger, Hidalgo-Sotelo, Torralba and Oliva (2009), Visual Cognition 17",
+}
+_COLUMNS = """\
+| Column | Holds |
+|---|---|
+| `id` | the scene's file name |
+| `image`, `target` | the scene and a picture of the target; empty where the file was not at hand |
+| `target_category` | the kind of target, where it is known |
+| `target_box` | top, left, bottom, right, in pixels from the top left |
+| `initial_fixation` | x and y of a model's first fixation |
+| `image_size` | height and width |
+| `max_fixations` | the most fixations for a model, the first included |
+| `scanpaths` | one a person: `subject`, `x`, `y`, `durations` (ms), `found`, `max_fixations` |
+| `condition`, `set_size` | for `arrays`: what sets the target apart, and the number of items |
+
+To be scored, write a CSV with a fixation a row, as `image` (the `id`), `x` and `y`, and run
+`sightbench score FILE --track search --config {config}`.
+"""
+_EXAMPLE = """
+top, left, bottom, right = row["target_box"]
+in_the_box = np.array(row["image"])[top:bottom, left:right]
+"""
+_VISIONS = """\
+The form of the trials is that of Travi, Ruarte, Bujia and Kamienkowski, *ViSioNS: Visual Search in
+Natural Scenes Benchmark* (NeurIPS 2022, Datasets and Benchmarks).
+"""
+_ARRAYS = """\
+Where do the eyes go next on their way to a target? These are 72 generated displays of 4 to 32 bars.
+The target differs from the rest in colour, in orientation, or in the conjunction of both. No one
+has been recorded searching them, so `scanpaths` is empty.
+
+sightbench ranks models on photographs with people's scanpaths. Those are other people's data, and
+are not here: `sightbench download interiors` fetches them from their authors.
+"""
+
+
+def card(config: str) -> Card:
+    generated = config == "arrays"
+    if generated:
+        about = _ARRAYS
+        terms = "The displays are sightbench's own, under the MIT licence."
+    else:
+        about = (
+            "Scenes with a target to find, and people's scanpaths. Durations are as recorded, and "
+            "need not line up with merged fixations.\n"
+        )
+        source = f"The data is from {_CREDIT[config]}. " if config in _CREDIT else ""
+        terms = (
+            f"{source}The scenes and scanpaths keep their owners' terms: check those before you "
+            "share this folder."
+        )
+    return Card(
+        title=f"sightbench search: {config}",
+        license="mit" if generated else "other",
+        tags=("visual-search", "synthetic" if generated else "eye-movements"),
+        body=f"{about}\n{_COLUMNS.format(config=config)}",
+        credit=f"{terms} {_VISIONS}",
+        example=_EXAMPLE,
+        size="Under 1 MB." if generated else "",
+    )

@@ -1,0 +1,1 @@
+"""Building our repositories, and uploading them to a Hugging Face Hub."""

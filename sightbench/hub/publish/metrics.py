@@ -1,0 +1,56 @@
+"""Each `evaluate` module as a static Space, which is where `evaluate.load` looks for it."""
+
+from __future__ import annotations
+
+import html
+
+from markdown_it import MarkdownIt
+
+from sightbench.core.version import VERSION
+from sightbench.hub.publish.repository import CARD, Repository, card, split_card
+from sightbench.hub.publish.standalone import standalone_script
+from sightbench.hub.publish.wheel import licence_text
+from sightbench.metrics import catalog
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ font: 1rem/1.5 system-ui, sans-serif; max-width: 50rem; margin: auto; padding: 1rem; }}
+pre {{ background: #8882; padding: 1rem; overflow-x: auto; }}
+table {{ border-collapse: collapse; display: block; overflow-x: auto; }}
+th, td {{ border-bottom: 1px solid #8886; padding: 0.4rem 0.8rem 0.4rem 0; text-align: left; }}
+</style>
+{body}
+</html>
+"""
+
+
+def metric_repositories(namespace: str) -> list[Repository]:
+    return [_repository(name, namespace) for name in catalog.folders()]
+
+
+def _repository(name: str, namespace: str) -> Repository:
+    repo_id, folder = f"{namespace}/{name}", catalog.folders()[name]
+    scripts, libraries = standalone_script(folder / f"{name}.py")
+    header, body = split_card((folder / CARD).read_text(encoding="utf-8"))
+    body = body.replace("import sightbench as sb", "import evaluate")
+    body = body.replace(f'sb.load_metric("{name}")', f'evaluate.load("{repo_id}")')
+    body += (
+        f"\n## Source\n\nThis metric is part of sightbench {VERSION}, under the MIT licence. It "
+        f"runs without sightbench, and needs only: `pip install {' '.join(libraries)}`\n"
+    )
+    markdown = MarkdownIt("commonmark").enable("table")
+    page = _PAGE.format(title=html.escape(header["title"]), body=markdown.render(body))
+    files = {
+        **{path: text.encode() for path, text in scripts.items()},
+        "requirements.txt": "".join(f"{library}\n" for library in libraries).encode(),
+        "LICENSE": licence_text(),
+        "index.html": page.encode(),
+        CARD: card({**header, "sdk": "static", "license": "mit"}, body),
+    }
+    summary = f'For evaluate.load("{repo_id}").'
+    return Repository(repo_id, summary, files, sdk="static", obsolete=("sightbench_*.py",))

@@ -1,0 +1,71 @@
+"""What belongs in one repository. Describing it builds nothing and needs no Hub."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from sightbench.core import files
+from sightbench.core.progress import progress
+
+CARD = "README.md"
+TAG = "sightbench"
+"""Every card has it. It tells our repositories from others of the same name."""
+
+Content = bytes | Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class Repository:
+    """`files` are built in order, and those that take long are functions.
+
+    A repository with an `sdk` is a Space, and one without is a dataset. On the Hub, files that
+    match `obsolete` and are not among `files` are deleted. `check` gets the paths that are there
+    already, and may refuse. With `adds_only`, none of those is changed. `variables` are set where
+    the Space lacks them. `next_step` tells the owner what is left to do.
+    """
+
+    id: str
+    summary: str
+    files: Mapping[str, Content]
+    sdk: Literal["gradio", "static"] | None = None
+    private: bool = False
+    obsolete: tuple[str, ...] = ()
+    check: Callable[[Collection[str]], None] | None = None
+    adds_only: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
+    next_step: str = ""
+
+    @property
+    def kind(self) -> str:
+        return "space" if self.sdk else "dataset"
+
+    def contents(self) -> Iterator[tuple[str, bytes]]:
+        for path, content in progress(self.files.items(), self.id, unit="file"):
+            yield path, content() if callable(content) else content
+
+    def write(self, folder: Path) -> None:
+        with files.whole_folder(folder) as draft:
+            for path, content in self.contents():
+                (draft / path).parent.mkdir(parents=True, exist_ok=True)
+                (draft / path).write_bytes(content)
+
+
+def card(header: Mapping[str, Any], body: str) -> bytes:
+    tags = list(dict.fromkeys([*header.get("tags", ()), TAG]))
+    front = yaml.safe_dump({**header, "tags": tags}, sort_keys=False, allow_unicode=True)
+    return f"---\n{front}---\n\n{body.strip()}\n".encode()
+
+
+def split_card(text: str) -> tuple[dict[str, Any], str]:
+    """A card's header, empty where there is none that can be read, and its body."""
+    front, found, body = text.replace("\r\n", "\n").removeprefix("---\n").partition("\n---\n")
+    try:
+        header = yaml.safe_load(front) if found else None
+    except yaml.YAMLError:
+        header = None
+    return (header, body) if isinstance(header, dict) else ({}, text)
