@@ -55,8 +55,7 @@ def run(
 
     options = arguments.track_options(context.args)
     parameters = arguments.model_parameters(param)
-    parameters |= {"trust_remote_code": True} if trust_remote_code else {}
-    parameters |= {} if server is None else {"server": server}
+    parameters |= running.loading_parameters(model, server, trust_remote_code)
     if name is not None:
         checked(ModelInfo, {"name": name}, "model's")
     loaded = api.load_model(model, **parameters)

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from sightbench.core.errors import SightbenchError, unknown_name
 
@@ -16,6 +25,19 @@ class Typed(BaseModel):
     """Immutable, checked data that refuses unknown fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _as_texts(value: object) -> object:
+    """Several values may come as one, as a sequence, or as text with commas."""
+    if isinstance(value, str | Integral) and not isinstance(value, bool):
+        value = str(value).split(",")
+    if isinstance(value, Iterable):
+        return [text for each in value if (text := str(each).strip())]
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Counts = Annotated[tuple[int, ...], BeforeValidator(_as_texts)]
 
 
 class Options(Typed):

@@ -22,6 +22,7 @@ h2 { font-size: 1.3rem; margin: 2.5rem 0 0; padding-top: 1rem; border-top: 1px s
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem 1.1rem .3rem 0; text-align: right; white-space: nowrap; }
+th { white-space: normal; vertical-align: bottom; max-width: 14rem; overflow-wrap: break-word; }
 td:first-child, th:first-child { text-align: left; }
 tr { border-bottom: 1px solid var(--line); }
 .muted, footer { opacity: .75; font-size: .9rem; } footer { margin-top: 3rem; }
@@ -62,7 +63,7 @@ difference overstate it. Made with sightbench {VERSION}.</footer></body></html>
 def _chapter(chapter: Chapter) -> str:
     pair = chapter.pair
     a, b = map(escape, pair.names)
-    heads = ['<span class="first">A</span>', '<span class="second">B</span>', "A − B"]
+    heads = [f'<span class="first">{a}</span>', f'<span class="second">{b}</span>', "Difference"]
     ends = [abs(end or 0) for gap in pair.differences.values() for end in (gap.low, gap.high)]
     scores = [
         [
@@ -77,9 +78,8 @@ def _chapter(chapter: Chapter) -> str:
     meaning = f"{pair.leading}: {chapter.glossary.get(pair.leading, '')}"
     return f"""<section><h2>{escape(f"{chapter.title} ({pair.first.manifest.config})")}</h2>
 <p class="muted">{escape(chapter.question)}</p>
-<p><b class="first">A</b> is {a}, and <b class="second">B</b> is {b}.
-<b>{escape(pair.verdict())}</b></p>
-{_table(["Score", *heads[:2], "A − B [95% interval]", "", "n"], scores)}
+<p><b>{escape(pair.verdict())}</b> Differences are {a} minus {b}.</p>
+{_table(["Score", *heads[:2], "Difference [95% interval]", "", "n"], scores)}
 <div class="muted">{_list([meaning, *remarks(pair)])}</div>
 {_parts(chapter, heads)}</section>
 """

@@ -67,7 +67,7 @@ class Comparison:
         return "\n\n".join([*map(pair_text, self._pairs), *self._remarks()])
 
     def _remarks(self) -> list[str]:
-        return [f"{track} is left out: {reason}" for track, reason in self._left_out.items()]
+        return [f"{track} is left out. {reason}" for track, reason in self._left_out.items()]
 
     def _pictures(self, pair: Pair) -> dict[str, str]:
         """Of each part that differs most, the item that shows its difference best."""
@@ -108,25 +108,29 @@ def compare_sources(
         raise SightbenchError("A comparison takes two models or more. Name another.")
     folder = None if data_dir is None else existing_folder(data_dir)
     models = _open_all(sources, track, config, split, folder, options)
-    names = _distinct_names(sources, models)
+    labels = _distinct_names(sources, [next(iter(model.values())) for model in models])
     pairs: list[Pair] = []
     submissions: dict[Result, Submission] = {}
     left_out = {}
     for name in (name for name in TRACK_NAMES if any(name in model for model in models)):
-        if without := [who for who, model in zip(names, models, strict=True) if name not in model]:
-            left_out[name] = f"{listed(without)} has no {name} submission."
+        if without := [who for who, model in zip(labels, models, strict=True) if name not in model]:
+            left_out[name] = f"There is no {name} submission of {listed(without)}."
             continue
+        entries = [model[name] for model in models]
+        names = _distinct_names(sources, entries)
         try:
-            results = [_scored(model[name], submissions) for model in models]
+            first, *others = (_scored(entry, submissions) for entry in entries)
             pairs += [
-                compare_pair(results[0], other, (names[0], who))
-                for who, other in zip(names[1:], results[1:], strict=True)
+                compare_pair(first, other, (names[0], who))
+                for who, other in zip(names[1:], others, strict=True)
             ]
         except SightbenchError as error:
             left_out[name] = str(error)
     if not pairs:
-        raise SightbenchError(" ".join(dict.fromkeys(left_out.values())))
-    return Comparison(names, pairs, submissions, left_out)
+        lines = [f"\n  {name}: {reason}" for name, reason in left_out.items()]
+        only = next(iter(left_out.values()))
+        raise SightbenchError("No track can be compared." + "".join(lines) if lines[1:] else only)
+    return Comparison(labels, pairs, submissions, left_out)
 
 
 def _scored(opened: Opened, submissions: dict[Result, Submission]) -> Result:
@@ -192,9 +196,9 @@ def _open_ours(
     return opened
 
 
-def _distinct_names(sources: Sequence[Source], models: Sequence[Mapping[str, Opened]]) -> list[str]:
+def _distinct_names(sources: Sequence[Source], entries: Sequence[Opened]) -> list[str]:
     """Models of one name are told apart by their paths, or else by their places."""
-    names = [next(iter(model.values())).manifest.model.name for model in models]
+    names = [entry.manifest.model.name for entry in entries]
     paths = [str(each) if isinstance(each, str | os.PathLike) else "" for each in sources]
     labels = paths if all(paths) and len(set(paths)) == len(paths) else range(1, len(names) + 1)
     counts = Counter(names)

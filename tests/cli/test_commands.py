@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 import sightbench as sb
+from sightbench.cli.arguments import model_parameters
 
 MODEL = """
 import numpy as np
@@ -110,6 +111,17 @@ def test_show_draws_a_sheet(cli, folder, words):
         ("run mine.py:Bath", "Did you mean 'Both'"),
         ("run broken.py:A", "broken.py, line 2"),
         ("run mine.py:Both --out one.sub", "Give --track"),
+        ("run mine.py:Both --data-dir .", "holds no data for cvr, brightness"),
+        ("run odog --server http://127.0.0.1:9", "--server is for a vision-language model"),
+        ("run mine.py:Both --server http://127.0.0.1:9", "mine.py:Both runs here"),
+        ("run odog --trust-remote-code", "from the Hub or a folder"),
+        ("run a/b --server http://127.0.0.1:9 --trust-remote-code", "from the Hub or a folder"),
+        ("run odog --quick --stimuli white", "--quick has a fixed one"),
+        ("run uniform --config arrays --quick --images 2", "--quick has a fixed one"),
+        ("compare cut.sub", "two models or more"),
+        ("compare absent.sub absent.csv", "absent.sub: there is no such file"),
+        ("compare mine.py broken.py", "Give --track"),
+        ("compare cut.sub cut.sub --out report.pdf", "must end in .html"),
         ("run blind --data-dir nowhere", "nowhere: there is no such folder"),
         ("score absent.sub", "absent.sub: there is no such file"),
         ("score cut.sub", "cut.sub is not a whole sightbench submission"),
@@ -147,6 +159,12 @@ def test_no_option_is_silently_ignored(cli, folder, words, message):
     done = cli(*words.split())
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_parameters_are_python_or_json():
+    words = ['a={"b": false}', "c=(1, 2)", "d=None", "e=true", "f=timm/x", "g=none"]
+    expected = {"a": {"b": False}, "c": (1, 2), "d": None, "e": True, "f": "timm/x", "g": None}
+    assert model_parameters(words) == expected
 
 
 def test_only_a_submission_or_a_path_is_scored():

@@ -1,4 +1,4 @@
-"""Running a model over a config."""
+"""Running a model over the stimuli."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Scoring a brightness submission."""
+"""The scores of a brightness submission, and its board."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def score(submission: Submission) -> Result:
         manifest=submission.manifest,
         board=_board(config),
         coverage=coverage,
-        unranked=_why_unranked(config, coverage, table),
+        unranked=_unranked(config, coverage, table),
         notes=("An invalid judgement scores 0.",) if coverage.invalid else (),
         items=ranked[["id", "score"]].rename(columns={"score": "value"}),
         **vars(report),
@@ -110,7 +110,7 @@ def _columns_apart(has_directions: bool) -> tuple[str, ...]:
     return ("agreement", "share_correct") if has_directions else ("target_difference",)
 
 
-def _why_unranked(config: str, coverage: Coverage, table: pd.DataFrame) -> str | None:
+def _unranked(config: str, coverage: Coverage, table: pd.DataFrame) -> str | None:
     if not coverage.missing:
         return None
     unturned = config == configs.RANKED and not table.turned.any()

@@ -59,12 +59,15 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
 
 
 def sources(
-    selection: Selection[CvrOptions], split: str | None = None, tasks: Sequence[str] | None = None
+    selection: Selection[CvrOptions],
+    split: str | None = None,
+    tasks: Sequence[str] | None = None,
+    size: int | None = None,
 ) -> list[Source]:
-    """One source a task, for the selection's own split and tasks or for others."""
+    """One source a task, for the selection's own split, tasks and size or for others."""
     split = split or selection.split
     tasks = task_names(selection.config, selection.data_dir) if tasks is None else tasks
-    return [source(selection, task, split, selection.options.size(split)) for task in tasks]
+    return [source(selection, task, split, size or selection.options.size(split)) for task in tasks]
 
 
 def asked_sources(

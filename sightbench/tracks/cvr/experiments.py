@@ -145,14 +145,14 @@ def training_sources(selection: Selection[Experiment], run: Run) -> list[Source]
     """The regimes all read the largest one's problems, so that these are built only once."""
     samples = selection.options.samples
     size = max(samples) if run.size in samples and set(run.tested) == set(run.tasks) else run.size
-    return [data.source(selection, task, "train", size) for task in run.tasks]
+    return data.sources(selection, "train", run.tasks, size)
 
 
 def validation_sources(selection: Selection[Experiment], run: Run) -> list[Source]:
     experiment = selection.options
     size = experiment.val_size or experiment.schedules().validation_size
     tasks = () if run.moco else run.tasks
-    return [data.source(selection, task, "validation", size) for task in tasks]
+    return data.sources(selection, "validation", tasks, size)
 
 
 def tested_sources(selection: Selection[Experiment], run: Run) -> list[Source]:

@@ -1,4 +1,4 @@
-"""The options of the CVR track."""
+"""The CVR track's options."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from sightbench.core.options import Options
+from sightbench.core.options import Counts, Options
 from sightbench.metrics.cvr import REGIMES
 
 SIZE_OPTIONS = {
@@ -34,7 +34,7 @@ class CvrOptions(Options):
     test_size: int | None = _size("test")
     test_gen_size: int | None = _size("test_gen")
     image_size: int | None = Field(None, ge=1, description="a panel's side; by default 128 pixels")
-    samples: tuple[int, ...] = Field(
+    samples: Counts = Field(
         REGIMES, min_length=1, description="the sizes of training set for a model that learns"
     )
     training: Literal["individual", "joint"] = Field(
@@ -47,13 +47,6 @@ class CvrOptions(Options):
     first_choice: int | None = Field(
         None, ge=0, le=1, description="for a plain file: the first panel's number, 0 or 1"
     )
-
-    @field_validator("samples", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: object) -> object:
-        if isinstance(value, str):
-            return value.split(",")
-        return [value] if isinstance(value, int) else value
 
     @field_validator("samples")
     @classmethod

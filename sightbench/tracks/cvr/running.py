@@ -65,18 +65,15 @@ def _training_sources(selection: Selection[CvrOptions]) -> list[Source]:
             f"Training on {largest:,} problems needs more than train_size {options.train_size:,}. "
             "Choose the sizes of training set with --samples."
         )
-    tasks = data.task_names(selection.config, selection.data_dir)
-    return [data.source(selection, task, "train", largest) for task in tasks]
+    return data.sources(selection, "train", size=largest)
 
 
 def _fitted(
     model: Any, selection: Selection[CvrOptions], train: list[Source]
 ) -> dict[int, Chooser]:
-    options = selection.options
-    held_out = [data.source(selection, s.task, "validation", options.val_size) for s in train]
-    validation = Problems(held_out)
+    validation = Problems(data.sources(selection, "validation", [each.task for each in train]))
     fitted = {}
-    for size in options.samples:
+    for size in selection.options.samples:
         fitted[size] = copy.deepcopy(model)
         fitted[size].fit(Problems(train, size), validation)
     return fitted

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from sightbench.core.options import Options, Typed
+from sightbench.core.options import Names, Options, Typed
 
 QUICK_TRIALS = 32
 
@@ -18,7 +18,7 @@ class SearchOptions(Options):
     seed: int = Field(0, ge=0, description="seeds the free search of models that draw fixations")
     samples: int = Field(1, ge=1, le=1000, description="free searches of each trial")
     priors: Path | None = Field(None, description="a folder of saliency maps named like the scenes")
-    subjects: tuple[str, ...] | None = Field(
+    subjects: Names | None = Field(
         None, min_length=1, description="follow only these people; the entry takes no rank"
     )
     images: int | None = Field(
@@ -27,21 +27,13 @@ class SearchOptions(Options):
     maps: Path | None = Field(
         None, description="also write Scanpaths.json and every map here, as ViSioNS lays them out"
     )
-    examples: tuple[str, ...] | None = Field(
+    examples: Names | None = Field(
         None, max_length=8, description="the trials that the figures show; by default, three"
     )
     given_box: bool = Field(False, description="for plain files: the model knew the target's box")
     coordinates: Literal["pixels", "fractions"] | None = Field(
         None, description="for a plain file: pixels, or fractions of the image"
     )
-
-    @field_validator("subjects", "examples", mode="before")
-    @classmethod
-    def _as_names(cls, value: object) -> object:
-        names = value.split(",") if isinstance(value, str) else value
-        if isinstance(names, int) and not isinstance(names, bool):
-            names = [names]
-        return [str(n).strip() for n in names] if isinstance(names, list | tuple | range) else names
 
 
 class SearchProtocol(Typed):

@@ -1,4 +1,4 @@
-"""Run a model over a dataset: its folds, all cores, and resuming."""
+"""Running a model over the trials, in two folds if it learns."""
 
 from __future__ import annotations
 

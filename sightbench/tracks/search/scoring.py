@@ -1,4 +1,4 @@
-"""From a search submission to its result and its board."""
+"""The scores of a search submission, and its board."""
 
 from __future__ import annotations
 
