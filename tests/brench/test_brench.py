@@ -196,7 +196,7 @@ def test_the_long_examples_are_configured(root, monkeypatch, name, models, stimu
 
 def test_the_white_sweep_example_ends_in_tables_and_figures(root, tmp_path, monkeypatch):
     run = sb.run
-    monkeypatch.setattr(sb, "run", lambda *given: run(*given, stimuli="f03_h01_i05 f04_h01_i05"))
+    monkeypatch.setattr(sb, "run", lambda *given: run(*given, stimuli="f03_h01_i05,f04_h01_i05"))
     monkeypatch.setattr(sys, "argv", ["white_sweep", str(tmp_path)])
     runpy.run_path(root / "examples" / "brench" / "white_sweep.py", run_name="__main__")
     assert (pd.read_csv(tmp_path / "median_differences.csv")["0.5"] > 0).tolist() == [True, True]
