@@ -18,6 +18,11 @@ MODELS = (
     ModelEntry("domijan", f"{__name__}.domijan:Domijan", "filling-in between boundaries"),
     ModelEntry("highpass", f"{__name__}.highpass:Highpass", "the image minus its local mean"),
     ModelEntry(
+        "pixel_decoder",
+        f"{__name__}.neighbourhoods:PixelDecoder",
+        "the backbones' reflectance decoder, on raw pixel neighbourhoods",
+    ),
+    ModelEntry(
         "border_contrast",
         f"{__name__}.borders:BorderContrast",
         "trivial: the target with the darker border is the brighter",
