@@ -39,7 +39,7 @@ class Hunt(NamedTuple):
 class SearchPlayground(Playground[Hunt]):
     subject_noun = "Scene"
     subjects = {"shelves": "Shelves", "bars": "Coloured bars", UPLOAD: "Your picture"}
-    models = ("greedy", "cibs", "sibs", "guided", "blind")
+    models = ("guided", "greedy", "cibs", "blind")
     button = "Search again"
 
     def play(self, turn: Turn[Hunt]) -> tuple[Exhibit, Hunt | None]:
@@ -94,8 +94,7 @@ def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
     name, side = describe(model).name, item.box[2] - item.box[0]
     data = SearchData("Yours", item.size, _LIMIT, _RECEPTIVE_SIZE, (side, side), {item.id: item})
     plan = Plan(name, data, SearchOptions.model_validate({"seed": seed}), frozenset(), frozenset())
-    searched = run_trial(model, item, plan)
-    path = searched.scanpaths[0]
+    path = run_trial(model, item, plan).scanpaths[0]
     points = path.in_pixels(item.size)
     steps = []
     for count in range(1, len(path)):
@@ -110,7 +109,7 @@ def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
         lead="The yellow box is the target. Click anywhere in the scene to choose another.",
         drawings=[scene.drawing("The scene", scene.path(points, animated=True))],
         answers=steps,
-        notes=[" ".join([*notes, *searched.notes])],
+        notes=[" ".join(notes)],
         pick="point",
     )
 
