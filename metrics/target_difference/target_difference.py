@@ -32,7 +32,7 @@ class TargetDifference(CheckedInputs, evaluate.Metric):
         pair, sign = datasets.List(datasets.Value("float64")), datasets.Value("int64")
         return evaluate.MetricInfo(
             description=__doc__,
-            citation="",
+            citation="The differences follow BRENCH. The agreement score is sightbench's own.",
             inputs_description=INPUTS,
             features=datasets.Features({"predictions": pair, "references": sign}),
         )

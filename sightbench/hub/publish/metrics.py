@@ -40,7 +40,7 @@ def _repository(name: str, namespace: str) -> Repository:
     body = body.replace("import sightbench as sb", "import evaluate")
     body = body.replace(f'sb.load_metric("{name}")', f'evaluate.load("{repo_id}")')
     body += (
-        f"\n## Source\n\nThis metric is part of sightbench {VERSION}, under the MIT licence. It "
+        f"\n## Licence\n\nThis metric is part of sightbench {VERSION}, under the MIT licence. It "
         f"runs without sightbench, and needs only: `pip install {' '.join(libraries)}`\n"
     )
     markdown = MarkdownIt("commonmark").enable("table")
