@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.brightness.decoder import Decoder
 from sightbench.baselines.cvr.frozen import LeastAlike
 from sightbench.baselines.search.features import GuidedByFeatures, LikenessAlone
 from sightbench.core.errors import SightbenchError
+from sightbench.tracks.cvr.protocol import Panels
 
 
 class BackboneModel:
@@ -30,11 +34,15 @@ class BackboneModel:
             "brightness": Decoder(backbone),
             "search": (LikenessAlone if likeness_alone else GuidedByFeatures)(backbone),
         }
+        untrained, alone = f"{backbone.name} (untrained)", f"{backbone.name} (likeness alone)"
+        # The rows that show what the features add, for the report card.
+        self._read_outs["brightness"].controls = (untrained, "pixel_decoder")
+        self._read_outs["search"].controls = (untrained, "guided (no likeness)", alone)
 
-    def choose(self, panels: Any, task: str) -> Any:
+    def choose(self, panels: Panels, task: str) -> np.ndarray:
         return self._read_outs["cvr"].choose(panels, task)
 
-    def predict(self, image: Any, ppd: float) -> Any:
+    def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
         return self._read_outs["brightness"].predict(image, ppd)
 
     def _read_out_for(self, track: str) -> Any:

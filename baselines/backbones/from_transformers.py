@@ -142,6 +142,8 @@ def _hidden_states(module: Any, images: torch.Tensor) -> list[torch.Tensor]:
     extra: dict[str, Any] = {}
     if "interpolate_pos_encoding" in inputs:
         extra["interpolate_pos_encoding"] = True
+    if "output_hidden_states_before_downsampling" in inputs:
+        extra["output_hidden_states_before_downsampling"] = True
     if "noise" in inputs:  # Rising noise keeps a masked autoencoder's patches in order.
         patches = images[0, 0].numel() // module.config.patch_size**2
         extra["noise"] = torch.arange(patches, device=images.device).expand(len(images), -1)

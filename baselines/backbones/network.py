@@ -83,10 +83,14 @@ class Network:
         return np.zeros((1, height, width, 3), np.uint8)
 
     def _takes_other_sizes(self) -> bool:
+        # transformers' Swin shrinks its windows for good when it meets a small image.
+        settings = [(part, dict(vars(part))) for part in self.built.module.modules()]
         try:
             for rows, columns in ((1, 1), (3, 5)):
                 self.maps(self._blank(rows * self.step, columns * self.step))
         except (AssertionError, RuntimeError, ValueError):
+            for part, before in settings:
+                vars(part).update(before)
             return False
         return True
 

@@ -18,14 +18,15 @@ from sightbench.core.scanpaths import Fixations
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
 _VERSION = 1
+_CELLS_A_TARGET = 4
+_LEAST_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
 class FeatureLikeness:
-    """A `Likeness`: the cosine between each cell's features and the target's mean features.
+    """A `Likeness`: the cosine between the target's mean features and a window's, of its size.
 
-    Both are taken relative to the scene's mean. It is averaged over a window of the target's size,
-    and then over the stages.
+    Each channel is first standardised over the scene. The stages' cosines are averaged.
     """
 
     backbone: Backbone
@@ -40,19 +41,37 @@ class FeatureLikeness:
         total = np.zeros(BLOCKS, np.float32)
         both = zip(self.backbone.tiled(scene), self.backbone.tiled(target), strict=True)
         for (cells, wanted), stage in zip(both, self.backbone.stages, strict=True):
-            cosines = _cosines(np.moveaxis(cells, 0, -1), wanted.mean(axis=(1, 2)))
-            window = [2 * (side // stage.stride // 2) + 1 for side in target.shape[:2]]
-            covered = (0, 0, scene.shape[1] / stage.stride, scene.shape[0] / stage.stride)
-            averaged = Image.fromarray(uniform_filter(cosines, window))
-            total += np.asarray(averaged.resize(BLOCKS[::-1], Image.Resampling.BILINEAR, covered))
+            merged = max(1, min(target.shape[:2]) // _CELLS_A_TARGET // stage.stride)
+            stride = merged * stage.stride
+            window = [2 * (side // stride // 2) + 1 for side in target.shape[:2]]
+            cosines = _cosines(_coarser(cells, merged), wanted.mean(axis=(1, 2)), window)
+            covered = (0, 0, scene.shape[1] / stride, scene.shape[0] / stride)
+            blocks = Image.fromarray(cosines).resize(
+                BLOCKS[::-1], Image.Resampling.BILINEAR, covered
+            )
+            total += np.asarray(blocks)
         return total / len(self.backbone.stages)
 
 
-def _cosines(cells: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    usual = cells.mean(axis=1).mean(axis=0)
-    cells, wanted = cells - usual, wanted - usual
-    lengths = np.sqrt(np.einsum("hwc,hwc->hw", cells, cells)) * np.linalg.norm(wanted)
-    return np.divide(cells @ wanted, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+def _coarser(maps: np.ndarray, merged: int) -> np.ndarray:
+    """Means of squares of cells, from (channels, h, w) to (rows, columns, channels)."""
+    cells = np.moveaxis(maps, 0, -1)
+    if merged == 1:
+        return cells
+    margins = [(0, -side % merged) for side in cells.shape[:2]]
+    cells = np.pad(cells, [*margins, (0, 0)], mode="edge") if np.any(margins) else cells
+    bands = cells.reshape(-1, merged, *cells.shape[1:]).mean(axis=1)
+    return bands.reshape(len(bands), -1, merged, len(maps)).mean(axis=2)
+
+
+def _cosines(cells: np.ndarray, wanted: np.ndarray, window: list[int]) -> np.ndarray:
+    usual, spread = cells.mean(axis=(0, 1)), cells.std(axis=(0, 1))
+    # A channel that hardly varies over the scene would turn rounding into likeness.
+    weight = 1 / np.maximum(spread, _LEAST_SPREAD * spread.mean() + np.finfo(np.float32).eps)
+    windows = uniform_filter((cells - usual) * weight, [*window, 1], mode="constant")
+    wanted = (wanted - usual) * weight
+    lengths = np.linalg.norm(windows, axis=2) * np.linalg.norm(wanted)
+    return np.divide(windows @ wanted, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
 
 class GuidedByFeatures:
@@ -62,12 +81,10 @@ class GuidedByFeatures:
     sampled = Guided.sampled
 
     def __init__(self, backbone: Backbone) -> None:
-        self._backbone, self._guided = backbone, Guided(FeatureLikeness(backbone))
+        self._backbone, self._guided = backbone, Guided(likeness=FeatureLikeness(backbone))
         self.name, self.revision = backbone.row_name, backbone.revision
         self.trained_on = backbone.trained_on
         self.parameters = {"read_out": f"guided by likeness, version {_VERSION}"}
-        alone, untrained = f"{self.name} (likeness alone)", f"{backbone.name} (untrained)"
-        self.controls = ("guided (no likeness)", untrained, alone)
 
     @property
     def notes(self) -> list[str]:

@@ -134,6 +134,8 @@ class Guided(Habit):
         self._likeness = None
         if self.likeness is not None or self.backbone is not None:
             self._likeness = likeness_named(self.likeness or "none", self.backbone)
+        else:
+            self.name = "guided (no likeness)"
         self.trained_on = getattr(self._likeness, "trained_on", "")
         self.revision = getattr(self._likeness, "revision", None)
         super().__post_init__()

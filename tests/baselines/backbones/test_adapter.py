@@ -1,0 +1,187 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers as hf
+from PIL import Image
+
+import sightbench as sb
+from sightbench.baselines.backbones import Backbone
+from tests.hub.loopback import running_hub
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 96, 3), np.uint8)
+SMALL = {
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_hidden_layers": 4,
+    "num_attention_heads": 2,
+}
+PATCHES = {**SMALL, "image_size": 64, "patch_size": 8}
+WORDS = {**SMALL, "vocab_size": 50, "bos_token_id": 0, "eos_token_id": 1}
+PYRAMID = [4, 8, 16, 32]
+
+
+def check_maps(backbone, strides):
+    assert [stage.stride for stage in backbone.stages] == strides
+    odd = IMAGES[:, :61, :90]
+    together, alone = backbone.maps(odd), backbone.maps(odd[1:])
+    for both, one, (stride, channels) in zip(together, alone, backbone.stages, strict=True):
+        assert both.shape == (2, channels, -(-61 // stride), -(-90 // stride))
+        assert np.allclose(one[0], both[1], atol=1e-4 * np.abs(one).max())
+        assert not np.allclose(both[0], both[1], atol=1e-4 * np.abs(one).max())
+
+
+@pytest.mark.parametrize(
+    ("name", "strides"),
+    [
+        ("test_resnet", PYRAMID),
+        ("test_convnext", PYRAMID),
+        ("timm/test_vit", [16] * 4),
+        ("swin_tiny_patch4_window7_224", PYRAMID),
+    ],
+)
+def test_timm_families_give_maps_that_cover_the_image(name, strides):
+    check_maps(Backbone(name, pretrained=False), strides)
+
+
+@pytest.mark.parametrize(
+    ("config", "strides"),
+    [
+        (hf.ViTConfig(**PATCHES), [8] * 4),
+        (hf.Dinov2WithRegistersConfig(**SMALL, image_size=70, patch_size=14), [14] * 4),
+        (hf.ViTMAEConfig(**PATCHES), [8] * 4),
+        (hf.CLIPConfig(vision_config=PATCHES, text_config=WORDS), [8] * 4),
+        (hf.SiglipConfig(vision_config=PATCHES, text_config=WORDS), [8] * 4),
+        (hf.ConvNextConfig(hidden_sizes=[4, 8, 8, 8], depths=[1] * 4), PYRAMID),
+        (hf.SwinConfig(embed_dim=4, depths=[1] * 4, num_heads=[1] * 4), PYRAMID),
+    ],
+    ids=lambda value: getattr(value, "model_type", ""),
+)
+def test_transformers_families_give_maps_that_cover_the_image(saved, config, strides):
+    backbone = Backbone(str(saved(config)[0]))
+    check_maps(backbone, strides)
+    assert "normalised as for ImageNet" in backbone.notes[-1]
+
+
+def test_a_transformer_s_map_is_the_library_s_own_output(saved):
+    processor = hf.ViTImageProcessor(size=64, image_mean=[0.1, 0.5, 0.9], image_std=[0.2, 0.3, 0.4])
+    folder, model = saved(hf.ViTConfig(**PATCHES), processor)
+    image = IMAGES[0, :, :64]
+    with torch.no_grad():
+        tokens = model(**processor(image, return_tensors="pt")).last_hidden_state[0, 1:]
+    ours = Backbone(str(folder)).tiled(image)[-1]
+    assert np.allclose(ours.reshape(16, -1).T, tokens, atol=1e-5)
+
+
+def test_a_timm_folder_gives_the_library_s_own_output(tmp_path):
+    from timm.models._hub import save_for_hf
+
+    model = timm.create_model("test_resnet", zero_init_last=False).eval()
+    save_for_hf(model, tmp_path, safe_serialization=True)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    image = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
+    normalised = transform.transforms[-1](transform.transforms[-2](Image.fromarray(image)))
+    with torch.no_grad():
+        expected = model.forward_features(normalised[None])[0]
+    assert np.allclose(Backbone(str(tmp_path)).tiled(image)[-1], expected, rtol=1e-4, atol=1e-4)
+
+
+def test_a_large_image_is_its_tiles_side_by_side(saved):
+    backbone = Backbone(str(saved(hf.ViTConfig(**PATCHES))[0]))
+    image = np.random.default_rng(1).random((128, 168), np.float32)
+    whole = backbone.tiled(image)[-1]
+    assert whole.shape == (16, 16, 21)
+    assert np.allclose(whole[:, 8:, 7:14], backbone.tiled(image[64:, 56:112])[-1], atol=1e-5)
+    image[-1, -1] = 1 - image[-1, -1]
+    changed = np.abs(backbone.tiled(image)[-1] - whole).sum(axis=0)
+    assert changed.argmax() == changed.size - 1
+
+
+def test_the_revision_is_the_hub_s_commit_or_the_weights_digest(tiny_resnet, tmp_path):
+    with running_hub(tmp_path) as hub:
+        files = {path.name: path.read_bytes() for path in tiny_resnet.iterdir()}
+        repository = hub.create("model", "lab/eye", files)
+        first = repository.head
+        repository.commit({"README.md": b"A later commit."})
+        latest, pinned = sb.load_model("lab/eye"), sb.load_model(f"lab/eye@{first}")
+        assert (latest.name, latest.revision) == ("lab/eye", repository.head)
+        assert (pinned.name, pinned.revision) == ("lab/eye", first)
+        with pytest.raises(sb.SightbenchError, match="Unknown model 'lab/eyes'"):
+            sb.load_model("lab/eyes")
+    local, untrained = sb.load_model(tiny_resnet), sb.load_model(tiny_resnet, pretrained=False)
+    assert (local.name, untrained.name) == ("tiny-resnet", "tiny-resnet (untrained)")
+    assert local.revision.startswith("sha256:")
+    assert local.revision != untrained.revision
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (hf.BertConfig(), "is a text-only model"),
+        (hf.GPT2Config(), "is a text-only model"),
+        (hf.Wav2Vec2Config(num_hidden_layers=1), "is not a vision model"),
+        (hf.ViTConfig(hidden_size=12 * 2**15), "too large for memory.* GiB are free"),
+    ],
+    ids=["bert", "gpt2", "audio", "huge"],
+)
+def test_a_model_that_cannot_run_says_why_before_it_needs_weights(config, message, tmp_path):
+    config.save_pretrained(tmp_path)
+    with pytest.raises(sb.SightbenchError, match=message):
+        sb.load_model(tmp_path)
+
+
+def test_weights_that_do_not_fit_are_refused_and_not_left_random(tiny_resnet, tmp_path):
+    folder = shutil.copytree(tiny_resnet, tmp_path / "deeper")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"depths": [1, 1, 1, 2]}))
+    with pytest.raises(sb.SightbenchError, match="has no weights for"):
+        sb.load_model(folder)
+
+
+def test_a_repository_s_code_runs_only_when_trusted(tiny_resnet, tmp_path):
+    folder, mark = shutil.copytree(tiny_resnet, tmp_path / "own"), tmp_path / "ran"
+    (folder / "own.py").write_text(
+        f"import transformers\nopen({str(mark)!r}, 'w').close()\n"
+        "class Config(transformers.ResNetConfig):\n    model_type = 'own'\n"
+        "class Model(transformers.ResNetModel):\n    config_class = Config\n"
+    )
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"model_type": "own"}
+    config |= {"auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(sb.SightbenchError, match="--trust-remote-code"):
+        sb.load_model(folder)
+    assert not mark.exists()
+    trusted = sb.load_model(folder, trust_remote_code=True)
+    assert mark.exists()
+    assert trusted.revision == sb.load_model(tiny_resnet).revision
+
+
+def test_an_unknown_timm_name_gets_suggestions():
+    with pytest.raises(sb.SightbenchError, match="Did you mean 'resnet18'"):
+        Backbone("rsnet18")
+    with pytest.raises(sb.SightbenchError, match=r"cannot be loaded \(Invalid pretrained tag"):
+        Backbone("resnet18.nope")
+
+
+def test_without_timm_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    monkeypatch.delitem(sys.modules, "sightbench.baselines.backbones.from_timm", raising=False)
+    monkeypatch.delattr("sightbench.baselines.backbones.from_timm", raising=False)
+    with pytest.raises(sb.SightbenchError, match=r"\[torch\]"):
+        Backbone("resnet26")
+
+
+@pytest.mark.pretrained
+def test_resnet18_from_the_hub_gives_timm_s_own_features():
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    mean, sd = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
+    with torch.no_grad():
+        expected = model.forward_features(((torch.tensor(IMAGES) / 255 - mean) / sd).movedim(3, 1))
+    backbone = Backbone("timm/resnet18.a1_in1k")
+    assert np.allclose(backbone.features(IMAGES), expected, atol=1e-4)
+    assert len(backbone.revision) == 40
