@@ -1,5 +1,6 @@
-"""Write the CVR task catalogue and the README's picture: python docs/generate.py"""
+"""Write the manual's pictures and the task catalogue: python docs/generate.py [NAME...]"""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.problems import make_problem
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
 from sightbench.report.figures import PALETTE, new_figure
+from sightbench.space.leaderboard import Leaderboard
 
 DOCS = Path(__file__).parent
 
@@ -21,8 +23,9 @@ _INTRODUCTION = """# The 103 CVR tasks
 
 Each picture is a task's first test problem, with the odd panel last. The rule holds in the other
 three. An *exemption* names a cue that may solve the task, because the rule itself implies it. A
-*departure* says how the task differs from the original's, beyond [what all share](cvr.md). People's
-accuracy is as reported by Zerroug et al. (2022), on the original stimuli.
+*departure* says how the task differs from the original's, beyond
+[what all share](methods.md#problems). People's accuracy is as reported by Zerroug et al. (2022), on
+the original stimuli.
 """
 
 
@@ -71,9 +74,33 @@ def three_tracks() -> Figure:
     return figure
 
 
-if __name__ == "__main__":
+def write_tasks() -> None:
     (DOCS / "pictures" / "tasks").mkdir(parents=True, exist_ok=True)
     for name, png in task_pictures().items():
         (DOCS / name).write_bytes(png)
     (DOCS / "cvr-tasks.md").write_text(catalogue(), encoding="utf-8")
+
+
+def write_tracks() -> None:
     three_tracks().savefig(DOCS / "pictures" / "tracks.png", bbox_inches="tight")
+
+
+def write_training() -> None:
+    shipped = {
+        (entry.name, entry.result.manifest.config): entry.result
+        for entry in Leaderboard().entries()
+        if entry.name != "cues" or entry.result.manifest.protocol["training"] == "individual"
+    }
+    curves = [shipped[name, "elementary"] for name in ("scl", "wren", "cues")]
+    sb.plot(curves, "curve", out=DOCS / "pictures" / "training-curves.png")
+    gains = [shipped["scl", f"task_size_color_{number}"] for number in (1, 2)]
+    sb.plot(gains, "curriculum", out=DOCS / "pictures" / "training-curriculum.png")
+
+
+WRITERS = {"tasks": write_tasks, "tracks": write_tracks, "training": write_training}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(WRITERS):
+        sys.exit(f"Name any of: {', '.join(WRITERS)}")
+    for name in sys.argv[1:] or WRITERS:
+        WRITERS[name]()

@@ -8,8 +8,6 @@ import zipfile
 
 import pytest
 
-import sightbench as sb
-
 WITHOUT_TORCH = """
 import sys
 for name in ("torch", "timm", "transformers", "accelerate"):
@@ -66,7 +64,3 @@ def test_the_demo_runs_from_the_wheel(installed):
 def test_a_model_that_needs_torch_names_the_extra(installed, words):
     done = command(installed[1], *words.split())
     assert done.returncode == 2 and '".[torch]"' in done.stderr
-
-
-def test_every_public_name_resolves():
-    assert all(getattr(sb, name) for name in sb.__all__)

@@ -43,5 +43,18 @@ lodog = LODOG_RHS2007 = Adapter(Lodog)
 flodog = FLODOG_RHS2007 = Adapter(Flodog)
 lodog_paper = Adapter(LodogPaper)
 flodog_paper = Adapter(FlodogPaper)
-domijan = domijan2015 = Adapter(Domijan)
+domijan2015 = Adapter(Domijan)
 highpass = Adapter(Highpass)
+
+__all__ = [
+    "FLODOG_RHS2007",
+    "LODOG_RHS2007",
+    "ODOG_RHS2007",
+    "domijan2015",
+    "flodog",
+    "flodog_paper",
+    "highpass",
+    "lodog",
+    "lodog_paper",
+    "odog",
+]
