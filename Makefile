@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DATA_FLAG := $(if $(DATA),--data "$(DATA)")
 
-.PHONY: demo test lint
+.PHONY: demo test lint rows
 
 demo: $(VENV)/.installed
 	$(BIN)/sightbench demo $(DATA_FLAG)
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-with-extras
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+rows: $(VENV)/.installed-with-extras
+	$(BIN)/python -m sightbench.space.regenerate $(if $(DATA),--data-dir "$(DATA)")
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sightbench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

@@ -70,8 +70,8 @@ def test_a_head_shares_the_zero_shot_run_s_features_and_reloads(tiny_resnet, enc
     checkpoint = next((tmp_path / "runs").glob("*/*50*/checkpoint"))
     moved = shutil.copytree(tiny_resnet, tmp_path / "moved")
     again = sb.run(sb.load_model(checkpoint, backbone=moved), "cvr", "task_size", **SIZES)
-    answers = trained.tables["predictions"].query("train_size == 50")
-    assert again.tables["predictions"].choice.tolist() == answers.choice.tolist()
+    answers = trained.tables["choices"].query("train_size == 50")
+    assert again.tables["choices"].choice.tolist() == answers.choice.tolist()
     with pytest.raises(sb.SightbenchError, match="--param backbone="):
         sb.load_model(checkpoint)
 

@@ -20,7 +20,7 @@ def test_on_vgg16_a_tile_is_the_papers_computation(textured_trial):
     attention = Attention.as_in("ivsn", Backbone(VGG16, pretrained=False))
 
     torch.manual_seed(0)
-    layers = timm.create_model("vgg16").features.eval()
+    layers = timm.create_model("vgg16", num_classes=0).features.eval()
     mean, sd = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
     scene, target = (
         ((torch.tensor(picture) / 255 - mean) / sd).permute(2, 0, 1)[None]

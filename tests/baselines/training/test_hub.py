@@ -28,7 +28,10 @@ def test_a_checkpoint_loads_by_its_hub_id_and_then_offline(hub, root, tiny):
         sb.load_model("lab/uncached")
 
 
-@pytest.mark.parametrize("name", ["lab/other", "lab/absent"])
-def test_another_model_or_none_is_no_checkpoint(hub, name):
-    with pytest.raises(sb.SightbenchError, match="is no sightbench checkpoint"):
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("lab/other", "no sightbench checkpoint"), ("lab/absent", "Unknown model")],
+)
+def test_another_model_or_none_is_no_checkpoint(hub, name, message):
+    with pytest.raises(sb.SightbenchError, match=message):
         sb.load_model(name)
