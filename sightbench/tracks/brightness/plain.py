@@ -58,9 +58,8 @@ def _from_maps(folder: Path, config: str) -> list[list[Any]]:
 def _from_table(path: Path, config: str) -> list[list[Any]]:
     table = read_table(path, ["stimulus", "target", "value"], ["median"], *_OTHER_HEADINGS)
     values = table.numbers("value")
-    medians = np.full(len(table), np.nan)
-    if "median" in table and any(table.texts("median", allow_blank=True)):
-        medians = table.numbers("median")
+    has_medians = "median" in table and any(table.texts("median", allow_blank=True))
+    medians = table.numbers("median") if has_medians else np.full(len(table), np.nan)
     lines: dict[tuple[str, int], int] = {}
     items: dict[str, tuple[Item, int]] = {}
     rows = []
