@@ -61,4 +61,5 @@ model-labelled.
 image, mask = np.array(row["image"]), np.array(row["target_mask"])
 first, second = image[mask == 1].mean(), image[mask == 2].mean()
 """,
+    size="6 MB for all configs.",
 )

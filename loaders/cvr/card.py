@@ -4,7 +4,9 @@ from sightbench.loaders.export import Card
 
 _BODY = """
 Which of four pictures is the odd one out? Three follow a rule about shape, position, size, colour,
-rotation, mirroring, count, containment or contact, and one does not. {origin}
+rotation, mirroring, count, containment or contact, and one does not.
+
+{origin}
 
 A config is one of the 103 tasks, such as `task_shape`, or a group of them: `elementary` (nine with
 one relation each), `compositions` (the other 94) or `all`.
@@ -57,5 +59,5 @@ def card(from_folder: bool) -> Card:
         body=_BODY.format(origin=origin),
         credit=_CREDIT.format(terms=terms),
         example=_EXAMPLE,
-        size="About 4 kB a problem: 5 GB for all tasks at the standard sizes.",
+        size="4 to 5 kB a problem: over 5 GB for all tasks at the standard sizes.",
     )
