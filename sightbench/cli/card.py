@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
-from sightbench.report.card import Section, first_score
-from sightbench.report.comparison import compare_pair
+from sightbench.report.card import Section
+from sightbench.report.comparison import compare_pair, first_score
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Entry
 from sightbench.tracks import get_track

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
-from sightbench.report.comparison import Pair
+from sightbench.report.comparison import Pair, first_score
 
 _WIDTH = 100
 _HUMAN_COLUMNS = 2
@@ -22,10 +22,6 @@ class Section:
     pairs: Sequence[Pair] = ()
     controls: Sequence[str] = ()
     notes: Sequence[str] = ()
-
-
-def first_score(result: Result) -> str:
-    return next(name for name in (*result.board.columns, *result.scores) if name in result.scores)
 
 
 def card_table(section: Section) -> str:
@@ -63,7 +59,8 @@ def card_section(title: str, section: Section) -> str:
     heading = f"{title}: {manifest.track}/{manifest.config} ({result.coverage})"
     unranked = [f"Unranked: {result.unranked}"] if result.unranked else []
     notes = [*unranked, *section.notes, *manifest.model.notes, *result.notes]
-    return "\n".join([heading, card_table(section), *map(wrapped, notes)])
+    table = [card_table(section)] if result.scores else []
+    return "\n".join([heading, *table, *map(wrapped, notes)])
 
 
 def wrapped(note: str) -> str:

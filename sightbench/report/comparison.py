@@ -24,6 +24,11 @@ _STORED_DECIMALS = 6
 _PARTS_SHOWN = 6
 
 
+def first_score(result: Result) -> str:
+    """The score that leads a result, or nothing where it has none."""
+    return next(iter(result.scores), "")
+
+
 def parts_table(covers: Mapping[str, Any], scores: Mapping[str, pd.Series]) -> pd.DataFrame:
     """`covers` has plain data on what was answered of each part. The series are by part."""
     digests = pd.Series({part: files.digest(what)[:8] for part, what in covers.items()}, dtype=str)
@@ -77,9 +82,9 @@ def compare_pair(first: Result, second: Result, names: Sequence[str] | None = No
     _check_data(first, second, names)
     by_part = [name for name in _part_scores(first) if name in _part_scores(second)]
     _check_coverage(first, second, by_part, names)
-    columns = dict.fromkeys([*first.board.columns, *second.board.columns])
+    columns = dict.fromkeys([first_score(first), *first.board.columns, *second.board.columns])
     shared = [name for name in columns if name in first.scores and name in second.scores]
-    if by_part and next(iter(first.scores)) != next(iter(second.scores)):
+    if by_part and first_score(first) != first_score(second):
         shared = by_part  # Another score, such as test_gen, may be defined by the first one.
     if not shared:
         raise SightbenchError(

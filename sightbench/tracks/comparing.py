@@ -187,8 +187,8 @@ def _open_ours(
             raise SightbenchError(f"{source} has no {track}.sub. Run the model on that track.")
         found = [path] if is_submission(path) else found
     opened: dict[str, Opened] = {}
-    for each in found:
-        submission = open_submission(each, track, config, split)
+    for entry in found:
+        submission = open_submission(entry, track, config, split)
         name = submission.manifest.track
         if folder and (len(found) == 1 or get_track(name).reads_folder(folder)):
             submission = dataclasses.replace(submission, data_dir=folder)

@@ -10,6 +10,7 @@ import sightbench as sb
 from sightbench.cli.card import beside_baselines
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.search.folder import read_folder
+from sightbench.report.card import card_table
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Store
 from sightbench.tracks.search import running
@@ -109,6 +110,14 @@ def test_shipped_rows_are_scored_on_the_models_own_items():
         whole = sb.score(shipped(pair.names[1], "illusions")).items.set_index("id")["value"]
         assert pair.second.items["value"].tolist() == whole[pair.second.items["id"]].tolist()
         assert set(pair.second.items["id"]) == set(sb.score(part).items["id"])
+
+
+def test_a_learner_without_the_six_regimes_stands_beside_accuracies():
+    submission = shipped("cues", "elementary")
+    table = submission.tables["choices"]
+    smallest = replace(submission, tables={"choices": table[table["train_size"] == 20]})
+    printed = card_table(beside_baselines(smallest, sb.score(smallest), ()))
+    assert "accuracy [95%]" in printed and "cues [trivial, shipped]" in printed
 
 
 def test_an_entry_with_more_people_is_scored_on_those_in_common(search_folder):
