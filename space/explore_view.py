@@ -22,7 +22,11 @@ def build(leaderboard: Leaderboard, tab: gr.Tab) -> None:
     with gr.Row():
         menus = [gr.Dropdown([], visible=False, min_width=140) for _ in range(3)]
         models = gr.Dropdown(
-            [], label="Models", multiselect=True, max_choices=ENTRIES_SHOWN, min_width=140
+            [],
+            label="Only these models",
+            multiselect=True,
+            max_choices=ENTRIES_SHOWN,
+            min_width=140,
         )
     with gr.Row():
         back, forth = (

@@ -72,7 +72,7 @@ class Explorer:
             note = "No entry has answered these yet. Run a model on them, and submit it."
             exhibit = replace(exhibit, notes=[note, *exhibit.notes])
         elif len(able) > len(shown) and not kept:
-            note = f"These are {len(shown)} of {len(able):,} entries. Choose others under Models."
+            note = f"These are {len(shown)} of {len(able):,} entries. Choose others above."
             exhibit = replace(exhibit, notes=[note, *exhibit.notes])
         labels = {key: each.name + (each.tag and f" ({each.tag})") for key, each in able.items()}
         return Place((datasets, groups, items), labels, kept, exhibit)

@@ -74,6 +74,8 @@ class Host:
             exhibit, memory = self.playground.play(turn)
         except SightbenchError as error:
             return Exhibit("That did not work", str(error)), visit
+        about = [f"{e.name}: {e.summary}." for e in catalog.built_in(self.track) if e.name == model]
+        exhibit = replace(exhibit, notes=[*exhibit.notes, *about])
         return exhibit, replace(visit, memory=memory, turns=visit.turns + 1)
 
     def _model(self, name: str | None) -> Any:

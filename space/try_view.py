@@ -7,7 +7,6 @@ from typing import Any
 
 import gradio as gr
 
-from sightbench.baselines import catalog
 from sightbench.report.exhibits import exhibit_html
 from sightbench.space.entrants import Entrants
 from sightbench.space.exhibit_view import exhibit_view
@@ -26,7 +25,7 @@ def build(leaderboard: Leaderboard, tab: gr.Tab) -> None:
     offered = [(track, play) for track in all_tracks() if (play := track.playground())]
     tracks = [(track.title, track.name) for track, _ in offered]
     chosen = gr.Radio(tracks, value=tracks[0][1], label="Track", container=False)
-    columns = []
+    columns: list[gr.Column] = []
     for track, playground in offered:
         with gr.Column(visible=not columns) as column:
             _Panel(Host(track.name, playground, entrants), chosen).listen(tab)
@@ -47,8 +46,7 @@ class _Panel:
         self._host, self._chosen = host, chosen
         first = next(iter(playground.subjects))
         subjects = [(label, name) for name, label in playground.subjects.items()]
-        summaries = {entry.name: entry.summary for entry in catalog.built_in(host.track)}
-        models = [(f"{name}: {summaries[name]}", name) for name in playground.models]
+        models = list(playground.models)
         with gr.Row(equal_height=True):
             self._subject = gr.Radio(subjects, value=first, label=playground.subject_noun, scale=3)
             self._model = gr.Dropdown(
@@ -56,8 +54,8 @@ class _Panel:
                 label="Model",
                 filterable=False,
                 visible=bool(models),
-                scale=2,
-                min_width=280,
+                scale=1,
+                min_width=180,
             )
         with gr.Row():
             self._dials = {
@@ -73,7 +71,7 @@ class _Panel:
                 for dial in playground.dials
             }
         with gr.Row():
-            look = {"size": "md", "scale": 0, "min_width": 150}
+            look = {"size": "md", "scale": 0, "min_width": 180}
             self._upload = gr.UploadButton(
                 "Upload a picture", file_types=["image"], visible=first == UPLOAD, **look
             )

@@ -29,7 +29,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """All text is plain. The drawings stand `across` to a row, and at most two on a phone.
+    """All text is plain. The drawings fill `columns` of these relative widths.
 
     A visitor may `pick` one of the drawings, or a point in the first.
     """
@@ -37,7 +37,7 @@ class Exhibit:
     title: str
     lead: str = ""
     drawings: Sequence[Drawing] = ()
-    across: int = 1
+    columns: Sequence[int] = (1,)
     answers: Sequence[Answer] = ()
     notes: Sequence[str] = ()
     pick: Literal["drawing", "point"] | None = None
@@ -52,7 +52,9 @@ def exhibit_html(exhibit: Exhibit) -> str:
     rows = "".join(_answer(each, embedded) for each in exhibit.answers if not each.drawing)
     cards = "".join(_answer(each, embedded) for each in exhibit.answers if each.drawing)
     notes = "".join(_element("p", "", escaped(note)) for note in exhibit.notes)
-    stage = figures and f'<div class="stage across-{exhibit.across}">{figures}</div>'
+    widths = " ".join(f"{width}fr" for width in exhibit.columns)
+    kind = "stage folding" if len(exhibit.columns) > 2 else "stage"
+    stage = figures and f'<div class="{kind}" style="--columns:{widths}">{figures}</div>'
     parts = (
         _element("h3", "", escaped(exhibit.title)),
         _element("p", "lead", escaped(exhibit.lead)),

@@ -55,7 +55,7 @@ class Click(NamedTuple):
         x, y = (min(1, max(0, at)) if isinstance(at, int | float) else 0 for at in (x, y))
         return cls(drawing, x, y)
 
-    def pixel(self, size: tuple[int, int]) -> tuple[int, int]:
+    def pixel(self, size: tuple[int, ...]) -> tuple[int, int]:
         """(x, y) in a picture of this height and width."""
         return min(int(self.x * size[1]), size[1] - 1), min(int(self.y * size[0]), size[0] - 1)
 

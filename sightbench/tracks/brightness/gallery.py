@@ -77,7 +77,7 @@ class BrightnessGallery(Gallery):
             title=item,
             lead=_STRATA.get(stimulus.finding.stratum or "", ""),
             drawings=[grey_drawing(image, "The stimulus"), marked_drawing(image, mask)],
-            across=2,
+            columns=(1, 1),
             answers=[people(stimulus), *(_answer(entrant, item) for entrant in entrants)],
             notes=notes,
         )

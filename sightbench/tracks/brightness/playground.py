@@ -96,7 +96,7 @@ def _illusion(turn: Turn[Targets]) -> Exhibit:
         title=illusion.title,
         lead="The two grey targets are equal. Does the model see what you see?",
         drawings=_drawings(image[shown], brightness[shown], mask[shown], on_picture=False),
-        across=2,
+        columns=(1, 1),
         answers=[*_readings(turn, image, brightness, mask), people],
         notes=[f"The model sees the figure on a grey field, {sweeps.FIELD_DEG}° square. {_KEY}"],
     )
@@ -149,7 +149,7 @@ def _photo(turn: Turn[Targets], picture: Image.Image) -> tuple[Exhibit, Targets]
         title="Your picture",
         lead=leads[len(targets)],
         drawings=_drawings(image, brightness, mask, on_picture=True),
-        across=2,
+        columns=(1, 1),
         answers=_readings(turn, image, brightness, mask) if len(targets) == 2 else (),
         notes=[f"The model sees its grey levels as intensities, {_PHOTO_PX} pixels long. {_KEY}"],
         pick="point",

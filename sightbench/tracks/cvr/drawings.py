@@ -8,6 +8,7 @@ from sightbench.loaders.cvr.png import decode_panels
 from sightbench.report.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
 
 LETTERS = "ABCD"
+PANEL_COLUMNS = (1, 1, 1, 1)
 
 
 def panel_drawings(

@@ -11,10 +11,10 @@ from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
-from sightbench.loaders.cvr.sources import Source
+from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.drawings import LETTERS, panel_drawings
+from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, TABLE
 from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
@@ -56,14 +56,19 @@ class CvrGallery(Gallery):
         return data.source(self._selection, task, split, self._selection.options.size(split))
 
     def answered_by(self, entrant: Entrant, group: str) -> bool:
+        return group in self.tasks_of(entrant)
+
+    def tasks_of(self, entrant: Entrant) -> set[str]:
+        """The tasks of which the entry has answered these very problems."""
         dataset, own = entrant.manifest.dataset, self._selection
-        return (
+        is_same_data = (
             entrant.manifest.split == own.split
             and (dataset.version == FOLDER_VERSION) == (own.data_dir is not None)
             and dataset.options.get("seed", 0) == own.options.seed
-            and dataset.options.get("image_size") == own.options.image_size
-            and group in entrant.result.tables["tasks"]["task"].to_numpy()
+            and (dataset.options.get("image_size") or PANEL_SIZE)
+            == (own.options.image_size or PANEL_SIZE)
         )
+        return set(entrant.result.tables["tasks"]["task"].tolist()) if is_same_data else set()
 
     def example(self, part: str, entrants: Sequence[Entrant]) -> str:
         """The task's first problem that one entry gets right and another wrong."""
@@ -82,7 +87,7 @@ class CvrGallery(Gallery):
             title=f"{task}, {split} problem {index}",
             lead=rule_of(task),
             drawings=panel_drawings(pngs, odd=label),
-            across=4,
+            columns=PANEL_COLUMNS,
             answers=[people(task), *(_answer(each, source, index, label) for each in entrants)],
             notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
         )
@@ -117,7 +122,8 @@ def training_of(entrant: Entrant) -> str:
     size, protocol = entrant.result.tables["tasks"]["train_size"].max(), entrant.manifest.protocol
     if not size:
         return "no training"
-    ways = [f"{protocol['training']} training on {size:,} problems a task"]
+    unit = "composition" if protocol.get("curriculum") == "reverse" else "task"
+    ways = [f"{protocol['training']} training on {size:,} problems a {unit}"]
     if protocol.get("preset", "paper") != "paper":
         ways.append(f"{protocol['preset']} preset")
     if protocol.get("curriculum", "none") != "none":

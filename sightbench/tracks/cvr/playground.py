@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.cvr.data import GROUPS
-from sightbench.tracks.cvr.drawings import LETTERS, panel_drawings
+from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.tracks.cvr.gallery import (
     choice_of,
     choice_text,
@@ -68,7 +69,9 @@ class CvrPlayground(Playground[Quiz]):
         if not quiz.answered:
             lead = "Three of these follow a rule. Click the one that does not."
             title = f"Problem {len(quiz.attempts) + 1}: which is the odd one out?"
-            return Exhibit(title, lead, panel_drawings(pngs), 4, scores, pick="drawing"), quiz
+            return Exhibit(
+                title, lead, panel_drawings(pngs), PANEL_COLUMNS, scores, pick="drawing"
+            ), quiz
         choice = quiz.attempts[-1].choice
         title = f"{'Right' if choice == label else 'No'}: the odd one is {LETTERS[label]}."
         notes = [
@@ -76,7 +79,9 @@ class CvrPlayground(Playground[Quiz]):
             "have trained on it. You had neither."
         ]
         drawings = panel_drawings(pngs, label, choice)
-        return Exhibit(title, rule_of(task), drawings, 4, [*scores, people(task)], notes), quiz
+        return Exhibit(
+            title, rule_of(task), drawings, PANEL_COLUMNS, [*scores, people(task)], notes
+        ), quiz
 
     def _unseen(self, turn: Turn[Quiz], attempts: Sequence[Attempt]) -> Problem:
         """A problem of one of the tasks that the visitor has met least."""
@@ -89,13 +94,9 @@ class CvrPlayground(Playground[Quiz]):
     def _scores(self, quiz: Quiz, entrants: Sequence[Entrant]) -> list[Answer]:
         right = sum(attempt.choice == attempt.label for attempt in quiz.attempts)
         tasks = {attempt.problem.task for attempt in quiz.attempts}
-        rivals = [
-            entrant
-            for entrant in entrants
-            if any(self._gallery.answered_by(entrant, task) for task in tasks)
-        ]
-        rows = filter(None, (self._rival(entrant, quiz) for entrant in rivals[:RIVALS_SHOWN]))
-        alone = "" if rivals else "No entry has answered these tasks yet."
+        rivals = (entrant for entrant in entrants if tasks & self._gallery.tasks_of(entrant))
+        rows = [row for each in islice(rivals, RIVALS_SHOWN) if (row := self._rival(each, quiz))]
+        alone = "" if rows else "No entry has answered these problems yet."
         return [Answer("You", f"{right} of {len(quiz.attempts)} right", "people", alone), *rows]
 
     def _rival(self, entrant: Entrant, quiz: Quiz) -> Answer | None:
@@ -107,7 +108,7 @@ class CvrPlayground(Playground[Quiz]):
         shared = [pair for pair in zip(quiz.attempts, choices, strict=True) if pair[1] is not None]
         if not shared:
             return None
-        details = [f"here: {choice_text(choices[-1])}"] if quiz.answered else []
+        details = [f"this one: {choice_text(choices[-1])}"] if quiz.answered else []
         if len(shared) < len(choices):
             own = sum(attempt.choice == attempt.label for attempt, _ in shared)
             details.append(f"you have {own} of the {len(shared)} that it answered")

@@ -91,12 +91,14 @@ class SearchGallery(Gallery):
         return entrant.manifest.dataset.digest == self._digest and _has_scanpaths(entrant)
 
     def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
-        notes = ["A model's path starts at the green dot. The yellow box is the target."]
+        notes = [
+            "A model's path starts at the green dot. A yellow box, where known, is the target."
+        ]
         if self._data is None:
             scene = _scene_in_results(item, [*self._searchers, *entrants])
             lead = (
                 f"The scenes, boxes and people's scanpaths of {self._config} are not shipped, so "
-                "these are the models' paths alone. To see them all, name the dataset's folder: "
+                "these are the models' paths alone. To add them, serve the dataset's folder: "
                 f"sightbench serve --data {self._config}=FOLDER"
             )
             answers = [_answer(entrant, item, scene) for entrant in entrants]
@@ -110,9 +112,11 @@ class SearchGallery(Gallery):
             notes.append("The scene's picture is not in the dataset's folder.")
         return Exhibit(
             title=item,
-            lead=f"Find the {trial.category}." if trial.category else "",
+            lead=f"The dataset files this target under “{trial.category}”."
+            if trial.category
+            else "",
             drawings=[scene.drawing("The scene", crowd, caption=caption), *_target(data, trial)],
-            across=2,
+            columns=(5, 1),
             answers=[_people(paths), *(_answer(entrant, item, scene) for entrant in entrants)],
             notes=notes,
         )
@@ -163,7 +167,7 @@ def _people(paths: Sequence[Scanpath]) -> Answer:
         return Answer("People", "no data", "people", "There are no human scanpaths for this trial.")
     lengths = [len(path) for path in paths if path.found]
     limits = sorted({path.limit for path in paths})
-    details = [f"They took a median of {np.median(lengths):g} fixations."] if lengths else []
+    details = [f"Those took a median of {np.median(lengths):g} fixations."] if lengths else []
     if len(limits) > 1:
         details.append(f"Each search was cut off after {limits[0]} to {limits[-1]} fixations.")
     return Answer("People", f"{len(lengths)} of {len(paths)} found it", "people", " ".join(details))
