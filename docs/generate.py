@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 import sightbench as sb
+from sightbench.baselines.vlm import pictures
 from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.problems import make_problem
@@ -97,7 +98,29 @@ def write_training() -> None:
     sb.plot(gains, "curriculum", out=DOCS / "pictures" / "training-curriculum.png")
 
 
-WRITERS = {"tasks": write_tasks, "tracks": write_tracks, "training": write_training}
+def write_vlm() -> None:
+    problem = sb.load_dataset("cvr", "task_inside", split="test", test_size=20)[4]
+    dungeon = next(iter(sb.load_dataset("brightness", "domijan2015", split="test", streaming=True)))
+    image, numbers = np.array(dungeon["image"]), np.array(dungeon["target_mask"])
+    shown = {
+        "The four panels": pictures.panel_sheet(np.array(problem["panels"])),
+        "First picture: the stimulus": pictures.stimulus_picture(image),
+        "Second picture: its targets": pictures.locator_picture(image, numbers == 1, numbers == 2),
+    }
+    figure = new_figure(9, 3.3)
+    for axes, (title, picture) in zip(figure.subplots(1, 3), shown.items(), strict=True):
+        axes.imshow(picture)
+        axes.set(title=title, xticks=[], yticks=[])
+        axes.spines[:].set_visible(True)
+    figure.savefig(DOCS / "pictures" / "vlm-questions.png", bbox_inches="tight")
+
+
+WRITERS = {
+    "tasks": write_tasks,
+    "tracks": write_tracks,
+    "training": write_training,
+    "vlm": write_vlm,
+}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(WRITERS):
