@@ -3,97 +3,131 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 
-from sightbench.core import files
-from sightbench.core.result import Board, Result
-from sightbench.core.stats import Score, tiers
+import numpy as np
+
+from sightbench.core.result import Result
+from sightbench.core.stats import RESAMPLES, Score, beats
 from sightbench.space.store import Entry
 
 
-@dataclass(frozen=True)
 class Standings:
-    """One board: the `members` scored for it, and its family's trivial and reference `guests`."""
+    """One board: the `members` scored for it, and its family's trivial and reference `guests`.
 
-    key: str
-    title: str
-    members: Sequence[Entry]
-    guests: Sequence[Entry]
+    `entries` has the ranked ones by their score, and then the rest. `ranks` has each ranked
+    entry's tier, by digest. With the board as it was `before`, only the changes are compared.
+    """
 
-    @property
-    def lead(self) -> Result:
+    def __init__(
+        self,
+        title: str,
+        members: Sequence[Entry],
+        guests: Sequence[Entry],
+        before: Standings | None = None,
+    ) -> None:
+        self.title, self.members, self.guests = title, members, guests
+        self.key, self.track = members[0].board_key, members[0].track
+        self.board = members[0].result.board
+        self.first_score = self.board.ranked_by or self.board.columns[0]
+        self.lead: Result = max((entry.result for entry in members), key=_human_items)
         """The entry that speaks for the board: the one whose human values cover most items."""
-        results = (entry.result for entry in self.members)
-        return max(results, key=lambda result: sum(score.n for score in result.human.values()))
+        self._tiers = _Tiers(self._draws(), before._tiers if before else None)
+        self.ranks = self._tiers.by_digest()
+        self.entries = sorted((*members, *guests), key=self._order)
 
-    @property
-    def board(self) -> Board:
-        return self.members[0].result.board
+    def human(self) -> dict[str, Score]:
+        return {name: s for name, s in self.lead.human.items() if name in self.board.columns}
 
-    @property
-    def first_score(self) -> str:
-        return self.board.ranked_by or self.board.columns[0]
-
-    @cached_property
-    def ranks(self) -> dict[str, int]:
-        """The tier of each ranked entry, by digest."""
-        draws = {
-            entry.digest: score.draws
+    def _draws(self) -> dict[Entry, np.ndarray]:
+        return {
+            entry: score.draws
             for entry in (*self.members, *self.guests)
             if (score := entry.result.scores.get(self.board.ranked_by or ""))
             and score.draws is not None
             and entry.result.unranked is None
         }
-        return dict(zip(draws, tiers(list(draws.values())), strict=True)) if draws else {}
 
-    @cached_property
-    def entries(self) -> list[Entry]:
-        """Ranked entries by their score, and then the rest."""
-
-        def order(entry: Entry) -> tuple[bool, float, str]:
-            score = entry.result.scores.get(self.first_score)
-            value = -score.value if score else float("inf")
-            return entry.digest not in self.ranks, value, entry.result.manifest.model.name
-
-        return sorted((*self.members, *self.guests), key=order)
-
-    def human(self) -> dict[str, Score]:
-        return {name: s for name, s in self.lead.human.items() if name in self.board.columns}
+    def _order(self, entry: Entry) -> tuple[bool, float, bool, str]:
+        score = entry.result.scores.get(self.first_score)
+        value = -score.value if score else float("inf")
+        return entry.digest not in self.ranks, value, not entry.verified, entry.name
 
 
-def board_key(result: Result) -> str:
-    return files.digest([result.manifest.track, result.board.family, result.board.variant])[:12]
+class _Tiers:
+    """What `stats.tiers` gives, at the cost of one pass over the board for each changed entry."""
+
+    def __init__(self, draws: Mapping[Entry, np.ndarray], before: _Tiers | None) -> None:
+        self._entries: list[Entry] = []
+        self._draws = np.empty((0, RESAMPLES), np.float32)
+        self._beaten_by = np.empty(0, np.int64)
+        if before:
+            self._keep(before, np.array([entry in draws for entry in before._entries], bool))
+        kept = set(self._entries)
+        self._add({entry: own for entry, own in draws.items() if entry not in kept})
+
+    def by_digest(self) -> dict[str, int]:
+        counts = zip(self._entries, self._beaten_by.tolist(), strict=True)
+        return {entry.digest: 1 + count for entry, count in counts}
+
+    def _keep(self, before: _Tiers, stays: np.ndarray) -> None:
+        self._entries = [entry for entry, kept in zip(before._entries, stays, strict=True) if kept]
+        self._draws = before._draws if stays.all() else before._draws[stays]
+        self._beaten_by = before._beaten_by[stays]
+        for gone in before._draws[~stays]:
+            self._beaten_by -= beats(gone, self._draws)
+
+    def _add(self, added: Mapping[Entry, np.ndarray]) -> None:
+        new = np.array(list(added.values()), np.float32).reshape(-1, RESAMPLES)
+        for own in new:
+            self._beaten_by += beats(own, self._draws)
+        self._entries += added
+        self._draws = np.concatenate([self._draws, new])
+        counts = np.array([beats(self._draws, own).sum() for own in new], np.int64)
+        self._beaten_by = np.concatenate([self._beaten_by, counts])
 
 
-def standings(entries: Iterable[Entry], track: str) -> list[Standings]:
-    """A track's boards: ranked ones first, then by being verified, largest and fullest."""
+def standings(entries: Iterable[Entry], before: Iterable[Standings] = ()) -> list[Standings]:
+    """One track's boards: ranked ones first, then by being verified, largest and fullest.
+
+    A board that has not changed since `before` stays the same object.
+    """
     groups: dict[str, list[Entry]] = {}
     yardsticks: dict[str, list[Entry]] = {}
     for entry in entries:
-        if entry.result.manifest.track == track:
-            groups.setdefault(board_key(entry.result), []).append(entry)
-            if entry.result.manifest.model.role != "model":
-                yardsticks.setdefault(entry.result.board.family, []).append(entry)
+        groups.setdefault(entry.board_key, []).append(entry)
+        if entry.role != "model":
+            yardsticks.setdefault(entry.result.board.family, []).append(entry)
     titles = Counter(members[0].result.board.title for members in groups.values())
+    earlier = {each.key: each for each in before}
     boards = []
     for key, members in groups.items():
         board = members[0].result.board
         guests = [
             entry
             for entry in yardsticks.get(board.family, ())
-            if entry.result.board.variant != board.variant
+            if entry.board_key != key
             and (board.ranked_by or board.columns[0]) in entry.result.scores
         ]
         title = board.title if titles[board.title] == 1 else f"{board.title} (data {key[:6]})"
-        boards.append(Standings(key, title, members, guests))
+        old = earlier.get(key)
+        if old and (old.title, old.members, old.guests) == (title, members, guests):
+            boards.append(old)
+        else:
+            boards.append(Standings(title, members, guests, old))
     return sorted(boards, key=_prominence)
 
 
+def _human_items(result: Result) -> int:
+    return sum(score.n for score in result.human.values())
+
+
 def _prominence(each: Standings) -> tuple[object, ...]:
-    only_yardsticks = all(entry.result.manifest.model.role != "model" for entry in each.members)
-    unverified = not any(entry.verified for entry in each.members)
-    items = max(entry.result.coverage.expected for entry in each.members)
-    first = (each.board.ranked_by is None, unverified, -items, only_yardsticks)
-    return (*first, -len(each.members), each.title)
+
+    verified = [entry for entry in each.members if entry.verified]
+    # Where there are verified entries only they count, so that uploads cannot reorder the boards.
+    counted = verified or each.members
+    only_yardsticks = all(entry.role != "model" for entry in counted)
+    items = max(entry.result.coverage.expected for entry in counted)
+    first = (each.board.ranked_by is None, not verified, -items, only_yardsticks)
+    return (*first, -len(counted), each.title)

@@ -3,31 +3,68 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.result import Result
-from sightbench.core.submission import Submission, read_submission
-from sightbench.space.boards import Standings, board_key, standings
-from sightbench.space.store import BASELINE_ROWS, Contents, Entry, Store
+from sightbench.core.result import Result, result_from_json, result_to_json
+from sightbench.core.submission import Submission
+from sightbench.space.boards import Standings, standings
+from sightbench.space.identity import as_shown, reserved_names
+from sightbench.space.store import BASELINE_ROWS, SHORTEST_DIGEST, Contents, Entry, Store
+from sightbench.tracks import TRACK_NAMES
 from sightbench.tracks.scoring import score_submission
+
+_SUBMISSIONS_KEPT = 16
+_RESULTS_A_WRITE = 50
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A submission that is ready to be stored. `packed` is its file.
+
+    `warnings` tell the sender how their file was read.
+    """
+
+    digest: str
+    packed: bytes = field(repr=False)
+    result: Result
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Receipt:
-    digest: str
-    result: Result
-    is_new: bool
-    board: Standings
+    """An entry on its board, as it stands or, in a preview, as it would."""
 
-    def message(self) -> str:
+    entry: Entry
+    board: Standings
+    is_new: bool
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        return self.entry.digest
+
+    @property
+    def result(self) -> Result:
+        return self.entry.result
+
+    def place(self) -> str:
         rank = self.board.ranks.get(self.digest)
         place = f"rank {rank} of {len(self.board.ranks)}" if rank else "unranked"
+        return f"{place} on the board “{self.board.title}”"
+
+    def message(self) -> str:
         opening = "Added" if self.is_new else "Already there"
-        return f"{opening}: {place} on the board “{self.board.title}”.\n\n{self.result}"
+        lines = [
+            f"{opening}: {self.place()}.",
+            f"The entry is {self.digest[:12]}, {self.entry.state}.",
+        ]
+        return "\n".join([*lines, *self.remarks, "", str(self.result)])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -35,54 +72,215 @@ class Receipt:
             "new": self.is_new,
             "board": self.board.title,
             "rank": self.board.ranks.get(self.digest),
+            "submitter": self.entry.submitter,
+            "verified": self.entry.verified,
             "message": self.message(),
             "result": self.result.to_dict(),
         }
 
 
+@dataclass(frozen=True)
+class _View:
+    """All that readers see. It is replaced whole, so that they need no lock."""
+
+    sources: tuple[Contents, ...] = ()
+    reserved: frozenset[str] = frozenset()
+    shown: Mapping[Entry, Entry] = field(default_factory=dict)
+    """For each stored entry, its form on the boards."""
+    by_digest: Mapping[str, Entry] = field(default_factory=dict)
+    entries: Sequence[Entry] = ()
+    boards: Mapping[str, Sequence[Standings]] = field(default_factory=dict)
+
+
 class Leaderboard:
-    """A store's entries beside the shipped baseline rows. `data` has a folder for each config."""
+    """A store's entries beside the shipped baseline rows. `data` has a folder for each config.
 
-    def __init__(self, store: Store, data: Mapping[str, Path] | None = None) -> None:
+    With `needs_login`, a server takes submissions only from Hugging Face users.
+    """
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        data: Mapping[str, Path] | None = None,
+        *,
+        needs_login: bool = False,
+    ) -> None:
         self.store = store
+        self.needs_login = needs_login
         self.data = dict(data or {})
-        self._baselines = Store(BASELINE_ROWS)
+        self._shipped = Store(BASELINE_ROWS)
+        self._stores = [self._shipped, *([store] if store else [])]
+        self._view = _View()
+        self._renewing = threading.Lock()
+        self._read_submission = lru_cache(_SUBMISSIONS_KEPT)(self._stored_submission)
 
-    def contents(self) -> Contents:
-        """A verified run of a baseline in the store takes the place of the shipped one."""
-        own = self.store.contents()
-        run_again = {_row_name(entry) for entry in own.entries if entry.verified}
-        shipped = [
-            dataclasses.replace(entry, verified=True)
-            for entry in self._baselines.contents().entries
-            if _row_name(entry) not in run_again
+    def boards(self, track: str | None = None) -> Sequence[Standings]:
+        """The most prominent first. A board stays the same object until it changes."""
+        boards = self._current().boards
+        return boards[track] if track else [each for own in boards.values() for each in own]
+
+    def entries(self) -> Sequence[Entry]:
+        """All that stand on a board."""
+        return self._current().entries
+
+    def entry(self, digest: str) -> Entry | None:
+        """By its digest, or by eight or more of its first digits. It may be withdrawn."""
+        by_digest = self._current().by_digest
+        if not isinstance(digest, str) or len(digest) < SHORTEST_DIGEST:
+            return None
+        if digest in by_digest:
+            return by_digest[digest]
+        matches = [entry for whole, entry in by_digest.items() if whole.startswith(digest)]
+        return matches[0] if len(matches) == 1 else None
+
+    def related(self, entry: Entry) -> Sequence[Entry]:
+        """The entries of the same name and owner, on all tracks."""
+        own = (entry.name, entry.submitter, entry.baseline)
+        return [
+            each for each in self.entries() if (each.name, each.submitter, each.baseline) == own
         ]
-        by_digest = {entry.digest: entry for entry in (*own.entries, *shipped)}
-        return Contents(list(by_digest.values()), own.unreadable)
 
-    def submit(self, submission: Submission, *, verified: bool = False) -> Receipt:
-        result = self._score(submission)
-        is_new = self.store.add(submission, result, verified=verified)
-        key = board_key(result)
-        boards = standings(self.contents().entries, result.manifest.track)
-        board = next(each for each in boards if each.key == key)
-        return Receipt(submission.digest, result, is_new, board)
+    def board_of(self, entry: Entry) -> Standings | None:
+        return next((each for each in self.boards() if each.key == entry.board_key), None)
 
-    def rescore(self) -> Iterator[tuple[str, Result | SightbenchError]]:
-        """Rebuild each stored result. One that cannot be rebuilt stays, and gives its error."""
-        for digest in self.store.digests():
+    def submission(self, digest: str) -> Submission:
+        return self._read_submission(self._standing(digest))
+
+    def submission_path(self, digest: str) -> Path | None:
+        """None where the file is absent, as the shipped search rows' are on a Space."""
+        digest = self._standing(digest)
+        path = self._store_of(digest).submission_path(digest)
+        return path if path.is_file() else None
+
+    def damaged(self) -> Mapping[str, str]:
+        """The files that cannot be read, each with what is wrong."""
+        return {name: why for each in self._current().sources for name, why in each.damaged.items()}
+
+    def submit(self, submission: Submission, *, baseline: bool = False) -> Receipt:
+        """Score and add. A `baseline` is our own run, and takes the place of the shipped row."""
+        return self.add(score_for_store(submission, self.data), baseline=baseline)
+
+    def add(
+        self, scored: Scored, submitter: str | None = None, *, baseline: bool = False
+    ) -> Receipt:
+        store = self.own_store()
+        was_shown = scored.digest in self._current(wait=True).by_digest
+        is_new = store.add(
+            scored.digest, scored.packed, scored.result, submitter, baseline=baseline
+        )
+        view = self._current(wait=True)
+        entry = view.by_digest[scored.digest]
+        return _receipt(scored, entry, view.boards[entry.track], is_new and not was_shown)
+
+    def preview(self, scored: Scored, submitter: str | None = None) -> Receipt:
+        """The receipt that `add` would give. Nothing is stored."""
+        self.own_store().refuse_withdrawn(scored.digest)
+        view = self._current(wait=True)
+        boards = view.boards[scored.result.manifest.track]
+        if known := view.by_digest.get(scored.digest):
+            return _receipt(scored, known, boards, is_new=False)
+        entry = as_shown(Entry(scored.digest, scored.result, submitter=submitter), view.reserved)
+        others = [each for each in view.entries if each.track == entry.track]
+        return _receipt(scored, entry, standings([*others, entry], boards), is_new=True)
+
+    def own_store(self) -> Store:
+        if self.store is None:
+            raise SightbenchError(
+                "This leaderboard has no store, so it takes no submissions. Its maintainer can "
+                "name one in SIGHTBENCH_STORE."
+            )
+        return self.store
+
+    def _standing(self, digest: str) -> str:
+        entry = self.entry(digest)
+        if entry is None or entry.withdrawn:
+            raise SightbenchError(f"No entry {digest!r:.20} is on the boards. Choose another.")
+        return entry.digest
+
+    def _store_of(self, digest: str) -> Store:
+        is_shipped = self._shipped.submission_path(digest).exists()
+        return self._shipped if is_shipped or self.store is None else self.store
+
+    def _stored_submission(self, digest: str) -> Submission:
+        try:
+            return _with_data(self._store_of(digest).submission(digest), self.data)
+        except SightbenchError as error:
+            raise SightbenchError(
+                f"This server has the scores of {digest[:12]}, but cannot read its predictions."
+            ) from error
+
+    def _current(self, wait: bool = False) -> _View:
+        """While another thread takes in a change, a reader gets the view from before it."""
+        if self._renewing.acquire(blocking=wait or not self._view.sources):
             try:
-                result = self._score(read_submission(self.store.submission_path(digest)))
-            except SightbenchError as error:
-                yield digest, error
-            else:
-                self.store.put_result(digest, result)
-                yield digest, result
-
-    def _score(self, submission: Submission) -> Result:
-        folder = submission.data_dir or self.data.get(submission.manifest.config)
-        return score_submission(dataclasses.replace(submission, data_dir=folder))
+                sources = tuple(store.contents() for store in self._stores)
+                if sources != self._view.sources:
+                    self._view = _renewed(self._view, sources)
+            finally:
+                self._renewing.release()
+        return self._view
 
 
-def _row_name(entry: Entry) -> tuple[str, str]:
-    return board_key(entry.result), entry.result.manifest.model.name
+def score_for_store(submission: Submission, data: Mapping[str, Path]) -> Scored:
+    # In its stored form, so that a preview ranks it exactly as the board will.
+    result = result_from_json(result_to_json(_score(submission, data)))
+    return Scored(submission.digest, submission.to_bytes(), result)
+
+
+def rescored(
+    store: Store, digests: Iterable[str], data: Mapping[str, Path]
+) -> Iterator[tuple[str, Result | SightbenchError]]:
+    """Rebuild these results. One that cannot be rebuilt stays, and gives its error."""
+    rebuilt: dict[str, Result] = {}
+    for digest in digests:
+        outcome: Result | SightbenchError
+        try:
+            outcome = rebuilt[digest] = _score(store.submission(digest), data)
+        except SightbenchError as error:
+            outcome = error
+        if len(rebuilt) == _RESULTS_A_WRITE:
+            store.put_results(rebuilt)
+            rebuilt = {}
+        yield digest, outcome
+    store.put_results(rebuilt)
+
+
+def _score(submission: Submission, data: Mapping[str, Path]) -> Result:
+    return score_submission(_with_data(submission, data))
+
+
+def _with_data(submission: Submission, data: Mapping[str, Path]) -> Submission:
+    folder = submission.data_dir or data.get(submission.manifest.config)
+    return dataclasses.replace(submission, data_dir=folder)
+
+
+def _renewed(old: _View, sources: tuple[Contents, ...]) -> _View:
+    shipped, own = sources[0].entries, [entry for each in sources[1:] for entry in each.entries]
+    rerun = [entry for entry in own if entry.baseline and not entry.withdrawn]
+    reserved = reserved_names([*shipped, *rerun])
+    known = old.shown if reserved == old.reserved else {}
+    shown = {entry: known.get(entry) or as_shown(entry, reserved) for entry in own}
+    replaced = {(entry.board_key, entry.name) for entry in rerun}
+    for entry in shipped:
+        if (entry.board_key, entry.name) not in replaced:
+            shown[entry] = known.get(entry) or Entry(
+                entry.digest, entry.result, verified=True, baseline=True
+            )
+    by_digest = {entry.digest: entry for entry in shown.values()}
+    entries = [e for e in by_digest.values() if not e.withdrawn and e.track in TRACK_NAMES]
+    by_track: dict[str, list[Entry]] = {track: [] for track in TRACK_NAMES}
+    for entry in entries:
+        by_track[entry.track].append(entry)
+    boards = {track: standings(own, old.boards.get(track, ())) for track, own in by_track.items()}
+    return _View(sources, reserved, shown, by_digest, entries, boards)
+
+
+def _receipt(scored: Scored, entry: Entry, boards: Sequence[Standings], is_new: bool) -> Receipt:
+    claimed = scored.result.manifest.model
+    remarks = list(scored.warnings)
+    if entry.name != claimed.name:
+        remarks.append(f"It is shown as “{entry.name}”.")
+    if entry.role != claimed.role:
+        remarks.append(f"It stands as a model, not a {claimed.role} row, until it is verified.")
+    board = next(each for each in boards if each.key == entry.board_key)
+    return Receipt(entry, board, is_new, tuple(remarks))

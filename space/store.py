@@ -1,113 +1,402 @@
-"""A folder of submissions, each named by its digest, with its result beside it.
+"""A folder of submissions, each named by its digest, and what is known about them.
 
 store.json                 the format's version
 submissions/<digest>.sub
+receipts/<digest>.json     who sent it first, and when
 results/<digest>.json      written last, so an entry exists once this does
-verified/<digest>          present where a maintainer has run the model again
+reviews/<digest>.json      the maintainers' decisions, oldest first
 """
 
 from __future__ import annotations
 
 import json
+import os
+import re
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+
+from pydantic import AwareDatetime
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
+from sightbench.core.models import Role
+from sightbench.core.options import Typed
 from sightbench.core.result import Result, result_from_json, result_to_json
-from sightbench.core.submission import Submission
-from sightbench.core.text import read_json
+from sightbench.core.submission import Submission, read_submission
+
+if TYPE_CHECKING:
+    from sightbench.hub.store import HubMirror
 
 FORMAT_VERSION = 1
 BASELINE_ROWS = Path(__file__).parent / "rows"
 """The store of the rows that ship with the package."""
+SHORTEST_DIGEST = 8
+
+_MARKER = "store.json"
+_DIGEST = re.compile("[0-9a-f]{64}")
+_COARSEST_CLOCK_NS = 2 * 10**9
+
+Action = Literal["verify", "unverify", "withdraw", "restore"]
+Parsed = TypeVar("Parsed")
 
 
-@dataclass(frozen=True)
+class Arrival(Typed):
+    """A `baseline` was run by the store's own keeper, as the demo's rows are."""
+
+    submitter: str | None = None
+    received: AwareDatetime | None = None
+    baseline: bool = False
+
+
+class Decision(Typed):
+    action: Action
+    time: AwareDatetime
+    note: str = ""
+
+
+class Review(Typed):
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def verification(self) -> Decision | None:
+        return self._in_force("verify", undone_by="unverify")
+
+    @property
+    def withdrawal(self) -> Decision | None:
+        return self._in_force("withdraw", undone_by="restore")
+
+    def _in_force(self, action: Action, undone_by: Action) -> Decision | None:
+        last = next((d for d in reversed(self.decisions) if d.action in (action, undone_by)), None)
+        return last if last and last.action == action else None
+
+
+@dataclass(frozen=True, eq=False)
 class Entry:
+    """`submitter` is a Hugging Face user name, where the server asked for a login."""
+
     digest: str
     result: Result
-    verified: bool
+    verified: bool = False
+    submitter: str | None = None
+    received: datetime | None = None
+    withdrawn: bool = False
+    review_note: str = ""
+    baseline: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.result.manifest.model.name
+
+    @property
+    def role(self) -> Role:
+        return self.result.manifest.model.role
+
+    @property
+    def track(self) -> str:
+        return self.result.manifest.track
+
+    @property
+    def state(self) -> str:
+        return "withdrawn" if self.withdrawn else "verified" if self.verified else "unverified"
+
+    @cached_property
+    def board_key(self) -> str:
+        return files.digest([self.track, self.result.board.family, self.result.board.variant])[:12]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contents:
-    """`unreadable` names each damaged file, with what is wrong."""
+    """Withdrawn entries are included. `damaged` names each unreadable file, with what is wrong."""
 
-    entries: list[Entry] = field(default_factory=list)
-    unreadable: Mapping[str, str] = field(default_factory=dict)
+    entries: Sequence[Entry]
+    damaged: Mapping[str, str]
 
 
 class Store:
-    """Nothing is written until the first entry is added. Processes may share a store."""
+    """Nothing is written until the first entry is added. Processes may share a store.
 
-    def __init__(self, folder: files.StrPath) -> None:
+    With a `mirror`, the folder is a copy of a Hub dataset, and every change goes there first.
+    """
+
+    def __init__(self, folder: files.StrPath, mirror: HubMirror | None = None) -> None:
         self.folder = Path(folder).expanduser()
-        self._marker = self.folder / "store.json"
-        self._parsed: dict[Path, tuple[int, Result]] = {}
-        self._lock = threading.Lock()
+        self.mirror = mirror
+        self._results = _Shelf(self.folder / "results", result_from_json)
+        self._arrivals = _Shelf(self.folder / "receipts", Arrival.model_validate_json)
+        self._reviews = _Shelf(self.folder / "reviews", Review.model_validate_json)
+        self._contents = Contents([], {})
+        self._reading = threading.Lock()
+        self._writing = threading.Lock()
         self._check_format()
 
-    def add(self, submission: Submission, result: Result, *, verified: bool = False) -> bool:
-        """Store an entry, and tell whether it is new."""
-        digest = submission.digest
-        if not self._marker.exists():
-            files.write_text(self._marker, json.dumps({"format_version": FORMAT_VERSION}) + "\n")
-        is_new = not (self.submission_path(digest).exists() and self._result(digest))
-        if is_new:
-            submission.save(self.submission_path(digest))
-            self.put_result(digest, result)
-        if verified:
-            files.write_text(self.folder / "verified" / digest, "")
-        return is_new
+    @classmethod
+    def on_hub(cls, repo_id: str, *, pull: bool = True) -> Store:
+        from sightbench.hub.store import HubMirror
 
-    def put_result(self, digest: str, result: Result) -> None:
-        files.write_text(self._result_path(digest), result_to_json(result), durable=True)
+        mirror = HubMirror(repo_id, on_demand="submissions/")
+        store = cls(mirror.folder, mirror)
+        if pull:
+            store.pull()
+        return store
 
-    def submission_path(self, digest: str) -> Path:
-        return self.folder / "submissions" / f"{digest}.sub"
+    def pull(self) -> None:
+        """Catch up with the Hub dataset, if this is one."""
+        if self.mirror:
+            self.mirror.pull()
+            self._check_format()
+            self._look_again()
+
+    def __str__(self) -> str:
+        return self.mirror.repo_id if self.mirror else str(self.folder)
+
+    def contents(self) -> Contents:
+        """The same object until something changes, which three calls of stat tell."""
+        with self._reading:
+            shelves = (self._results, self._arrivals, self._reviews)
+            if changed := set().union(*(shelf.refresh() for shelf in shelves)):
+                kept = [entry for entry in self._contents.entries if entry.digest not in changed]
+                entries = [*kept, *filter(None, map(self._entry, changed))]
+                damaged = {
+                    f"{shelf.folder.name}/{digest}.json": reason
+                    for shelf in shelves
+                    for digest, reason in shelf.damaged.items()
+                }
+                self._contents = Contents(sorted(entries, key=lambda e: e.digest), damaged)
+            return self._contents
 
     def digests(self) -> list[str]:
         """Those of all submissions, with a result or not."""
-        return sorted(path.stem for path in self.folder.glob("submissions/[!.]*.sub"))
+        paths = self.mirror.paths() if self.mirror else self.folder.glob("submissions/*.sub")
+        stems = (Path(path).stem for path in paths if Path(path).suffix == ".sub")
+        return sorted(filter(_DIGEST.fullmatch, stems))
 
-    def contents(self) -> Contents:
-        verified = {path.name for path in self.folder.glob("verified/*")}
-        entries, unreadable = [], {}
-        for path in sorted(self.folder.glob("results/[!.]*.json")):
-            try:
-                entries.append(Entry(path.stem, self._read(path), path.stem in verified))
-            except (OSError, ValueError) as error:
-                unreadable[path.name] = str(error).partition("\n")[0]
-        return Contents(entries, unreadable)
+    def standing_digests(self) -> list[str]:
+        """Those of the submissions that are not known to be withdrawn."""
+        self.contents()
+        reviews = self._reviews.parsed
+        return [digest for digest in self.digests() if not reviews.get(digest, Review()).withdrawal]
 
-    def _result_path(self, digest: str) -> Path:
-        return self.folder / "results" / f"{digest}.json"
+    def find(self, start: str) -> str:
+        """The one digest that begins so."""
+        known = {*self.digests(), *(entry.digest for entry in self.contents().entries)}
+        matches = [digest for digest in known if digest.startswith(start.strip().lower())]
+        if len(start.strip()) < SHORTEST_DIGEST or len(matches) != 1:
+            raise SightbenchError(
+                f"{start!r} does not name one entry of {self}. Give {SHORTEST_DIGEST} or more "
+                f"digits of its digest, from: sightbench entries {self}"
+            )
+        return matches[0]
 
-    def _result(self, digest: str) -> Result | None:
-        try:
-            return self._read(self._result_path(digest))
-        except (OSError, ValueError):
+    def submission_path(self, digest: str) -> Path:
+        name = f"submissions/{digest}.sub"
+        return self.mirror.fetch(name) if self.mirror else self.folder / name
+
+    def submission(self, digest: str) -> Submission:
+        path = self.submission_path(digest)
+        submission = read_submission(path)
+        if submission.digest != digest:
+            raise SightbenchError(f"{path} is not the submission that it is named for. Resend it.")
+        return submission
+
+    def add(
+        self,
+        digest: str,
+        packed: bytes,
+        result: Result,
+        submitter: str | None = None,
+        *,
+        baseline: bool = False,
+    ) -> bool:
+        """Store an entry, and tell whether it is new. A repeat writes only what is damaged."""
+        arrival = Arrival(submitter=submitter, received=_now(), baseline=baseline)
+
+        def absent_files() -> dict[str, bytes]:
+            self.refuse_withdrawn(digest)
+            absent = {}
+            if not self._holds_submission(digest, packed):
+                absent[f"submissions/{digest}.sub"] = packed
+            if not self._arrivals.path(digest).exists():
+                absent[f"receipts/{digest}.json"] = _to_json(arrival)
+            if not self._results.is_whole(digest):
+                absent[f"results/{digest}.json"] = result_to_json(result).encode()
+            return absent
+
+        return f"results/{digest}.json" in self._write(absent_files, f"Add {digest[:12]}")
+
+    def refuse_withdrawn(self, digest: str) -> None:
+        if decision := self._review(digest).withdrawal:
+            reason = f" ({decision.note})" if decision.note else ""
+            raise SightbenchError(
+                f"A maintainer withdrew the entry {digest[:12]}{reason}. Only a maintainer can "
+                "restore it."
+            )
+
+    def decide(self, digest: str, action: Action, note: str = "") -> None:
+        def longer_review() -> dict[str, bytes]:
+            decisions = self._review(digest).decisions
+            decision = Decision(action=action, time=_now(), note=note)
+            return {f"reviews/{digest}.json": _to_json(Review(decisions=(*decisions, decision)))}
+
+        self._write(longer_review, f"{action.capitalize()} {digest[:12]}")
+
+    def put_results(self, results: Mapping[str, Result]) -> None:
+        texts = {f"results/{key}.json": result_to_json(r).encode() for key, r in results.items()}
+        self._write(
+            lambda: {name: text for name, text in texts.items() if not self._is(name, text)},
+            "Rebuild results",
+        )
+
+    def _write(self, plan: Callable[[], dict[str, bytes]], message: str) -> Mapping[str, bytes]:
+        """Write the files that `plan` gives for the store as it now is, in their order."""
+
+        def with_marker() -> dict[str, bytes]:
+            planned = plan()
+            if planned and self._format() is None:
+                marker = json.dumps({"format_version": FORMAT_VERSION}) + "\n"
+                return {_MARKER: marker.encode(), **planned}
+            return planned
+
+        with self._writing:
+            if self.mirror:
+                written = self.mirror.commit(with_marker, message)
+            else:
+                written = with_marker()
+                for name, content in written.items():
+                    files.write_bytes(self.folder / name, content, durable=True)
+        self._look_again()
+        return written
+
+    def _look_again(self) -> None:
+        with self._reading:
+            for shelf in (self._results, self._arrivals, self._reviews):
+                shelf.forget_clock()
+
+    def _entry(self, digest: str) -> Entry | None:
+        """An entry whose review is unreadable is left out, since it may have been withdrawn."""
+        if digest not in self._results.parsed or digest in self._reviews.damaged:
             return None
+        arrival = self._arrivals.parsed.get(digest, Arrival())
+        review = self._reviews.parsed.get(digest, Review())
+        verified, withdrawn = review.verification, review.withdrawal
+        shown = withdrawn or verified
+        return Entry(
+            digest,
+            self._results.parsed[digest],
+            verified=bool(verified) or arrival.baseline,
+            submitter=arrival.submitter,
+            received=arrival.received,
+            withdrawn=bool(withdrawn),
+            review_note=shown.note if shown else "",
+            baseline=arrival.baseline,
+        )
 
-    def _read(self, path: Path) -> Result:
-        changed = path.stat().st_mtime_ns
-        with self._lock:
-            if path not in self._parsed or self._parsed[path][0] != changed:
-                self._parsed[path] = changed, result_from_json(path.read_bytes())
-            return self._parsed[path][1]
+    def _review(self, digest: str) -> Review:
+        try:
+            return Review.model_validate_json(self._reviews.path(digest).read_bytes())
+        except FileNotFoundError:
+            return Review()
+        except (OSError, ValueError):
+            raise SightbenchError(
+                f"reviews/{digest}.json in the store cannot be read. A maintainer has to delete "
+                "it, and then verify or withdraw the entry again."
+            ) from None
+
+    def _holds_submission(self, digest: str, packed: bytes) -> bool:
+        if self._is(f"submissions/{digest}.sub", packed):
+            return True
+        with suppress(SightbenchError):
+            return bool(self.submission(digest))
+        return False
+
+    def _is(self, name: str, content: bytes) -> bool:
+        with suppress(OSError):
+            return (self.folder / name).read_bytes() == content
+        return False
+
+    def _format(self) -> int | None:
+        """None where the marker is absent or damaged. The next write makes a new one."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return int(json.loads((self.folder / _MARKER).read_bytes())["format_version"])
+        return None
 
     def _check_format(self) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise SightbenchError(f"{self.folder} is a file. A store is a folder: name one.")
-        if not self._marker.exists():
-            return
-        marker = read_json(self._marker)
-        version = marker.get("format_version") if isinstance(marker, dict) else None
-        if version != FORMAT_VERSION:
+        if (version := self._format()) not in (None, FORMAT_VERSION):
             raise SightbenchError(
-                f"{self.folder} has store format {version}, and this sightbench reads format "
-                f"{FORMAT_VERSION}. Upgrade sightbench, or name another folder."
+                f"{self} has store format {version}, and this sightbench reads format "
+                f"{FORMAT_VERSION}. Upgrade sightbench, or name another store."
             )
+
+
+class _Shelf(Generic[Parsed]):
+    """A folder of <digest>.json files, of which each is parsed once."""
+
+    def __init__(self, folder: Path, parse: Callable[[bytes], Parsed]) -> None:
+        self.folder = folder
+        self.parsed: dict[str, Parsed] = {}
+        self.damaged: dict[str, str] = {}
+        self._parse = parse
+        self._stamps: dict[str, tuple[int, int, int]] = {}
+        self._clock: tuple[int, bool] | None = None
+
+    def path(self, digest: str) -> Path:
+        return self.folder / f"{digest}.json"
+
+    def is_whole(self, digest: str) -> bool:
+        with suppress(OSError, ValueError):
+            return self._parse(self.path(digest).read_bytes()) is not None
+        return False
+
+    def forget_clock(self) -> None:
+        self._clock = None
+
+    def refresh(self) -> set[str]:
+        """Read what has changed, and give those digests."""
+        try:
+            modified = self.folder.stat().st_mtime_ns
+        except OSError:
+            modified = 0
+        # Two writes within one tick of the file system's clock leave one time, so the folder is
+        # listed once more when that tick is surely over.
+        clock = modified, time.time_ns() - modified > _COARSEST_CLOCK_NS
+        if clock == self._clock:
+            return set()
+        stamps = self._list()
+        changed = {digest for digest, _ in stamps.items() ^ self._stamps.items()}
+        for digest in changed:
+            self.parsed.pop(digest, None)
+            self.damaged.pop(digest, None)
+            if digest in stamps:
+                try:
+                    self.parsed[digest] = self._parse(self.path(digest).read_bytes())
+                except (OSError, ValueError) as error:
+                    self.damaged[digest] = str(error).partition("\n")[0]
+        self._clock, self._stamps = clock, stamps
+        return changed
+
+    def _list(self) -> dict[str, tuple[int, int, int]]:
+        stamps = {}
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as listing:
+            for file in listing:
+                digest, _, suffix = file.name.partition(".")
+                if suffix == "json" and (digest in self._stamps or _DIGEST.fullmatch(digest)):
+                    with suppress(OSError):
+                        status = file.stat()
+                        stamps[digest] = status.st_mtime_ns, status.st_size, status.st_ino
+        return stamps
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def _to_json(record: Typed) -> bytes:
+    return f"{record.model_dump_json(exclude_defaults=True)}\n".encode()

@@ -12,8 +12,12 @@ MIB = 1024**2
 
 # The server.
 UPLOAD_BYTES = 200 * MIB
-UPLOADS_A_MINUTE = 60
+UPLOADS_A_MINUTE = 200
 """From one sender."""
+REQUEST_BYTES = 4 * MIB
+"""Of a request that is no upload."""
+SCORING_SECONDS = 300
+MANIFEST_BYTES = MIB // 4
 
 # Any file.
 FILE_BYTES = 512 * MIB

@@ -179,5 +179,7 @@ def _figures(score: Score) -> dict[str, Any]:
 
 def _score(figures: dict[str, Any]) -> Score:
     low, high = (None if figures[end] is None else float(figures[end]) for end in ("low", "high"))
-    draws = np.array(figures["draws"], np.float64).reshape(RESAMPLES) if "draws" in figures else None
+    draws = (
+        np.array(figures["draws"], np.float64).reshape(RESAMPLES) if "draws" in figures else None
+    )
     return Score(float(figures["value"]), low, high, int(figures["n"]), str(figures["unit"]), draws)

@@ -14,22 +14,23 @@ from typing import Literal
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import JsonValue
 
-from sightbench.core import files
+from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed, checked
+from sightbench.core.parquet import TableReader, to_arrow, to_parquet
+from sightbench.core.sheets import check_archive
+from sightbench.core.text import parse_json, read_file
 from sightbench.core.version import VERSION
 
 FORMAT_VERSION = 1
-MAX_UNPACKED_BYTES = 2 * 1024**3
-MAX_ROWS = 50_000_000
 
 _MANIFEST = "manifest.json"
 _PREDICTIONS = "predictions/"
 _ATTACHMENTS = "attachments/"
+_SMALLER = "Write it again with fewer tasks or samples."
 
 Kind = Literal["text", "integer", "number", "flag", "list"]
 _DTYPE_KINDS = {"text": "OUT", "integer": "iu", "number": "iuf", "flag": "b", "list": "O"}
@@ -77,7 +78,7 @@ class Submission:
 
     def __post_init__(self) -> None:
         # Tables take the types that they will have when read back, so saving changes nothing.
-        stored = {name: _to_arrow(table).to_pandas() for name, table in self.tables.items()}
+        stored = {name: to_arrow(table).to_pandas() for name, table in self.tables.items()}
         object.__setattr__(self, "tables", stored)
 
     def __repr__(self) -> str:
@@ -89,7 +90,7 @@ class Submission:
     def digest(self) -> str:
         """Names the content, whichever library versions packed it."""
         tables = {
-            name: files.digest(_to_arrow(table).to_pydict()) for name, table in self.tables.items()
+            name: files.digest(to_arrow(table).to_pydict()) for name, table in self.tables.items()
         }
         attached = {name: files.digest(data) for name, data in (self.attachments or {}).items()}
         # Without the defaults, a field added by a later release leaves older digests as they are.
@@ -122,7 +123,7 @@ class Submission:
         manifest = {"format_version": FORMAT_VERSION, **self.manifest.model_dump(mode="json")}
         members = {_MANIFEST: json.dumps(manifest, indent=2).encode()}
         for name, table in self.tables.items():
-            members[f"{_PREDICTIONS}{name}.parquet"] = _to_parquet(table)
+            members[f"{_PREDICTIONS}{name}.parquet"] = to_parquet(table)
         members |= {_ATTACHMENTS + name: data for name, data in (self.attachments or {}).items()}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
@@ -149,7 +150,7 @@ def is_submission(path: Path) -> bool:
 
 
 def read_submission(path: files.StrPath) -> Submission:
-    content = files.read_bytes(path)
+    content = read_file(path)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return _unpack(archive, str(path))
@@ -164,24 +165,35 @@ def read_submission(path: files.StrPath) -> Submission:
 
 
 def _unpack(archive: zipfile.ZipFile, source: str) -> Submission:
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise SightbenchError(f"{source} unpacks to over 2 GiB. Write it again without maps.")
-    manifest = _read_manifest(archive.read(_MANIFEST), source)
+    check_archive(archive, source, _SMALLER)
+    manifest = _read_manifest(archive, source)
+    reader = TableReader(source, _SMALLER)
     tables, attachments = {}, {}
-    for name in archive.namelist():
+    for member in archive.infolist():
+        name = member.filename
         if name.startswith(_PREDICTIONS) and name.endswith(".parquet"):
-            parquet = pq.ParquetFile(pa.BufferReader(archive.read(name)))
-            if parquet.metadata.num_rows > MAX_ROWS:
-                raise SightbenchError(f"{source}: {name} has over {MAX_ROWS:,} rows, the limit.")
-            table = parquet.read(use_threads=False).replace_schema_metadata()
-            tables[name.removeprefix(_PREDICTIONS).removesuffix(".parquet")] = table.to_pandas()
-        elif name.startswith(_ATTACHMENTS) and not name.endswith("/"):
-            attachments[name.removeprefix(_ATTACHMENTS)] = archive.read(name)
+            table = reader.read(_content(archive, member))
+            tables[name.removeprefix(_PREDICTIONS).removesuffix(".parquet")] = table
+        elif name.startswith(_ATTACHMENTS) and not member.is_dir():
+            attachments[name.removeprefix(_ATTACHMENTS)] = _content(archive, member)
     return Submission(manifest, tables, attachments, source)
 
 
-def _read_manifest(content: bytes, source: str) -> Manifest:
-    fields = json.loads(content)
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """No more is unpacked than the size that the member declares."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename} is compressed by another method than deflate")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
+
+
+def _read_manifest(archive: zipfile.ZipFile, source: str) -> Manifest:
+    member, place = archive.getinfo(_MANIFEST), f"The manifest of {source}"
+    advice = "Shorten the model's notes and parameters."
+    limits.check(member.file_size, limits.MANIFEST_BYTES, f"{place} has", "bytes", advice)
+    fields = parse_json(_content(archive, member).decode(), place)
+    # NaN and half characters pass as JSON in Python, but could not be stored or shown.
+    json.dumps(fields, allow_nan=False, ensure_ascii=False).encode()
     version = fields.pop("format_version", None) if isinstance(fields, dict) else None
     if not isinstance(version, int):
         raise ValueError("its manifest has no format_version")
@@ -194,22 +206,3 @@ def _read_manifest(content: bytes, source: str) -> Manifest:
         return checked(Manifest, fields, "manifest field")
     except SightbenchError as error:
         raise SightbenchError(f"{source}: {error}") from None
-
-
-def _to_arrow(table: pd.DataFrame) -> pa.Table:
-    return pa.Table.from_pandas(table, preserve_index=False, nthreads=1).replace_schema_metadata()
-
-
-def _to_parquet(table: pd.DataFrame) -> bytes:
-    sink = io.BytesIO()
-    # Measurements seldom repeat, so a dictionary of them would only add to the file.
-    measured = [name for name, values in table.items() if values.dtype.kind == "f"]
-    pq.write_table(
-        _to_arrow(table),
-        sink,
-        compression="zstd",
-        compression_level=9,
-        use_dictionary=[name for name in table if name not in measured],
-        use_byte_stream_split=measured,
-    )
-    return sink.getvalue()
