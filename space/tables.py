@@ -1,69 +1,22 @@
-"""A board as the tables that the page shows."""
+"""A board as a table of plain values, and as the files that a reader downloads."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from sightbench.core.result import ReportedRow
 from sightbench.core.stats import Score
+from sightbench.report.tables import to_csv, to_latex
 from sightbench.space.boards import Standings
 from sightbench.space.store import Entry
+from sightbench.tracks import get_track
 
-_DECIMALS = 3
-
-
-def board_table(standings: Standings) -> pd.DataFrame:
-    """People's row, where they have a value, and then the entries."""
-    rows = [
-        {
-            "rank": standings.ranks.get(entry.digest),
-            "model": entry.result.manifest.model.name,
-            **_score_cells(entry.result.scores, standings),
-            "status": _status(entry),
-        }
-        for entry in standings.entries
-    ]
-    if human := standings.human():
-        people = {"model": "people", **_score_cells(human, standings), "status": "human"}
-        rows.insert(0, {"rank": None, **people})
-    table = pd.DataFrame(rows, dtype=object)
-    return table.loc[:, (table.notna() & (table != "")).any()]
+Cells = dict[str, object]
 
 
-def remarks_table(standings: Standings) -> pd.DataFrame:
-    rows = [(entry.result.manifest.model.name, _remarks(entry)) for entry in standings.entries]
-    return pd.DataFrame([row for row in rows if row[1]], columns=["model", "remarks"])
-
-
-def reported_table(rows: Sequence[ReportedRow], columns: Sequence[str]) -> pd.DataFrame:
-    shown = [name for name in columns if any(name in row.scores for row in rows)]
-    cells = [[row.name, *(_rounded(row.scores.get(name)) for name in shown)] for row in rows]
-    return pd.DataFrame(cells, columns=["model, as reported", *shown], dtype=object)
-
-
-def _score_cells(scores: Mapping[str, Score], standings: Standings) -> dict[str, object]:
-    cells: dict[str, object] = {}
-    for name in standings.board.columns:
-        score = scores.get(name)
-        cells[name] = _rounded(score.value) if score else None
-        if name == standings.first_score:
-            cells["95% interval"] = _interval(score)
-    return cells
-
-
-def _interval(score: Score | None) -> str:
-    return "" if score is None or score.low is None else f"{score.low:z.3f} to {score.high:z.3f}"
-
-
-def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, _DECIMALS) + 0.0
-
-
-def _status(entry: Entry) -> str:
-    result = entry.result
-    role = result.manifest.model.role
+def status(entry: Entry) -> list[str]:
+    result, role = entry.result, entry.role
     words = {
         role: role != "model",
         "verified": entry.verified and role == "model",
@@ -71,10 +24,71 @@ def _status(entry: Entry) -> str:
         "unranked": bool(result.unranked and result.board.ranked_by) and role != "reference",
         str(result.coverage): bool(result.coverage.missing or result.coverage.invalid),
     }
-    return ", ".join(word for word, holds in words.items() if holds)
+    return [word for word, holds in words.items() if holds]
 
 
-def _remarks(entry: Entry) -> str:
-    result = entry.result
-    remarks = [f"Unranked: {result.unranked}"] if result.unranked and result.board.ranked_by else []
-    return " ".join([*remarks, *result.manifest.model.notes])
+def people_status(standings: Standings) -> list[str]:
+    return ["human", *filter(None, [get_track(standings.track).human_caveat])]
+
+
+def board_table(standings: Standings) -> pd.DataFrame:
+    """The board's own columns, rounded for print."""
+
+    def cells(scores: Mapping[str, Score]) -> Cells:
+        row: Cells = {}
+        for name in standings.board.columns:
+            score = scores.get(name)
+            row[name] = round(score.value, 3) + 0.0 if score else None
+            if name == standings.first_score:
+                row["95% interval"] = _interval(score)
+        return row
+
+    return _table(standings, cells).drop(columns="digest")
+
+
+def full_table(standings: Standings) -> pd.DataFrame:
+    """Every score with its interval, unrounded, and each entry's digest."""
+    scored = (name for entry in standings.entries for name in entry.result.scores)
+    names = dict.fromkeys([*standings.board.columns, *scored])
+
+    def cells(scores: Mapping[str, Score]) -> Cells:
+        return {
+            name + suffix: getattr(scores.get(name), part, None)
+            for name in names
+            for suffix, part in (("", "value"), ("_low", "low"), ("_high", "high"))
+        }
+
+    return _table(standings, cells)
+
+
+def board_file(standings: Standings, suffix: str) -> str:
+    """The whole board as `.csv` or `.tex`."""
+    if suffix == ".csv":
+        # Without a byte-order mark, Excel garbles every name that is not ASCII.
+        return "\ufeff" + to_csv(full_table(standings)).removeprefix("\ufeff")
+    table = board_table(standings)
+    kinds = {"rank": "Int64"} | dict.fromkeys(standings.board.columns, "float")
+    return to_latex(table.astype({name: kinds[name] for name in table if name in kinds}))
+
+
+def _table(standings: Standings, cells: Callable[[Mapping[str, Score]], Cells]) -> pd.DataFrame:
+    """People's row, where they have a value, and then the entries. No column is empty."""
+    rows = [
+        {
+            "rank": standings.ranks.get(entry.digest),
+            "model": entry.name,
+            "submitter": entry.submitter,
+            **cells(entry.result.scores),
+            "status": ", ".join(status(entry)),
+            "digest": entry.digest,
+        }
+        for entry in standings.entries
+    ]
+    if standings.human():
+        people = {"model": "people", "status": ", ".join(people_status(standings))}
+        rows.insert(0, dict.fromkeys(rows[0]) | people | cells(standings.lead.human))
+    return pd.DataFrame(rows, dtype=object).dropna(axis="columns", how="all")
+
+
+def _interval(score: Score | None) -> str | None:
+    return None if score is None or score.low is None else f"{score.low:z.3f} to {score.high:z.3f}"

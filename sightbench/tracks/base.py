@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -37,6 +38,12 @@ class Track(ABC, Generic[TrackOptions]):
     """What is asked of a model, in a sentence for a newcomer."""
     glossary: ClassVar[Mapping[str, str]]
     """A line on each score."""
+    score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Titles for scores that are shown apart, each with the beginnings of their names."""
+    human_caveat: ClassVar[str] = ""
+    """A few words that must stand beside people's values."""
+    figures_of_data: ClassVar[tuple[str, ...]] = ()
+    """The kinds of figure that show the data itself, which may be a third party's."""
     model_needs: ClassVar[str]
     """The methods that a model must have, as the end of a sentence."""
     default_config: ClassVar[str]
@@ -47,6 +54,10 @@ class Track(ABC, Generic[TrackOptions]):
     @abstractmethod
     def configs(self) -> Mapping[str, str]:
         """Each config's name, with a line on it."""
+
+    def emblem(self) -> str:
+        """A sketch of the task for a newcomer, as SVG with its own label."""
+        return (files(f"{__package__}.{self.name}") / "emblem.svg").read_text(encoding="utf-8")
 
     def is_built_in(self, config: str) -> bool:
         """Whether the config's data needs neither a download nor a folder."""

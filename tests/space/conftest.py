@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -27,6 +28,9 @@ def answers():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """The address of `sightbench serve`, with an empty store."""
+    if running := os.environ.get("SIGHTBENCH_TEST_SERVER"):
+        yield running
+        return
     folder = tmp_path_factory.mktemp("server")
     command = [sys.executable, "-m", "sightbench", "serve", "--store", folder / "store"]
     # Should a test send it search predictions, no download may leave this machine.
@@ -40,8 +44,8 @@ def server(tmp_path_factory):
             process.terminate()
 
 
-@pytest.fixture
-def page(server):
+@pytest.fixture(scope="session")
+def browser():
     from playwright.sync_api import expect, sync_playwright
 
     chromium = os.environ.get("SIGHTBENCH_CHROMIUM") or shutil.which("chromium")
@@ -49,8 +53,60 @@ def page(server):
         pytest.skip("no chromium on PATH; set SIGHTBENCH_CHROMIUM to a browser")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page = browser.new_page(viewport={"width": 1400, "height": 1600})
-        page.goto(server)
-        yield page
-        browser.close()
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def visit(server, browser):
+    """Open the page. A request to another host, a script error or a dialog fails the test."""
+    contexts, mishaps = [], []
+
+    def refuse(route):
+        mishaps.append(f"request to {route.request.url}")
+        route.abort()
+
+    def dismiss(dialog):
+        mishaps.append(f"dialog {dialog.message}")
+        dialog.dismiss()
+
+    def open_page(query="", phone=False, dark=False):
+        context = browser.new_context(
+            viewport={"width": 390, "height": 844} if phone else {"width": 1280, "height": 900},
+            color_scheme="dark" if dark else "light",
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        contexts.append(context)
+        context.set_default_timeout(60_000)
+        context.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), refuse)
+        page = context.new_page()
+        page.on("pageerror", lambda error: mishaps.append(f"script error {error}"))
+        page.on("dialog", dismiss)
+        page.goto(server + query)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not mishaps
+
+
+@pytest.fixture
+def page(visit):
+    return visit()
+
+
+@pytest.fixture
+def screenshot():
+    """Check that a page does not scroll sideways, and save it under SIGHTBENCH_SCREENSHOTS."""
+
+    def take(page, name):
+        if folder := os.environ.get("SIGHTBENCH_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+        # Gradio's container hides what overflows it, so the document's width would not tell.
+        excess = page.evaluate(
+            """Math.max(...[...document.querySelectorAll("html, .gradio-container")].map(
+                (each) => each.scrollWidth - each.clientWidth))"""
+        )
+        assert excess <= 0, f"{name} is {excess} pixels wider than the screen"
+
+    return take

@@ -31,6 +31,13 @@ class BrightnessTrack(Track[BrightnessOptions]):
     model_needs = "predict(image, ppd), or judge(image, ppd, first_mask, second_mask)"
     default_config = RANKED
     options = BrightnessOptions
+    score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        "By family of illusion (model-labelled)": ("family_",),
+        "Effect sizes, controls and doubtful directions": (
+            *("size_", "control_", "murray_"),
+            *("share_transferred", "share_conflicting"),
+        ),
+    }
     glossary: ClassVar[Mapping[str, str]] = {
         "agreement": "How often the model sees people's direction, with assimilation and contrast "
         "weighted equally. A rule that does not see scores 0.5.",

@@ -40,6 +40,7 @@ class CvrTrack(Track[CvrOptions]):
         "accuracy": "The share of right answers, after the largest training set if any.",
         "curriculum_gain": "The first score, less that of the same model without the curriculum.",
     }
+    human_caveat = "reported, on other stimuli"
     model_needs = "choose(panels, task)"
     default_config = "elementary"
     splits = tuple(DEFAULT_SIZES)

@@ -59,6 +59,7 @@ class SearchTrack(Track[SearchOptions]):
     title = "Visual search"
     question = "Where do the eyes go next on their way to a target?"
     glossary = _GLOSSARY
+    figures_of_data = ("scanpaths", "maps")
     model_needs = "start(trial) and priority(fixations), or scanpaths(trial)"
     default_config = "interiors"
     options = SearchOptions

@@ -1,0 +1,89 @@
+"""The tracks' figures of stored results, as HTML. They are slow to draw, so some are kept."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import threading
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.result import Result
+from sightbench.space.links import Links
+from sightbench.space.markup import Html, join, muted, png_of, tag
+from sightbench.space.models import Model
+from sightbench.space.store import Entry
+from sightbench.tracks import get_track
+
+_FIGURES_KEPT = 256
+_LEGEND_LENGTH = 32
+_drawing = threading.Lock()  # matplotlib is not thread-safe.
+
+
+def model_figures(model: Model, data: Mapping[str, Path], links: Links) -> dict[str, Html]:
+    """The figures of all its entries, by digest."""
+    return {entry.digest: figures([entry], data, links) for entry, _ in model.placings}
+
+
+def figures(entries: Sequence[Entry], data: Mapping[str, Path], links: Links) -> Html:
+    """Each kind of figure that applies to these entries, which are of one config.
+
+    Third parties' data is drawn only from a folder in `data`.
+    """
+    track, config = get_track(entries[0].track), entries[0].result.manifest.config
+    has_data = track.is_built_in(config) or config in data
+    withheld = () if has_data else track.figures_of_data
+    captions: dict[bytes, str] = {}  # One kind may fall back on another.
+    failed = []
+    for kind, draw in track.figures().items():
+        try:
+            if kind not in withheld and (png := _png(tuple(entries), kind, data.get(config))):
+                captions[png] = (inspect.getdoc(draw) or kind).partition("\n")[0]
+        except Exception:  # A stranger's entry must not take its page down.
+            logging.getLogger(__name__).exception("The figure %s failed.", kind)
+            failed.append(kind)
+    names = " and ".join(entry.name for entry in entries)
+    drawn = (
+        tag(
+            "figure",
+            tag("img", src=links.image(png), alt=f"{names}: {caption}"),
+            tag("figcaption", caption),
+        )
+        for png, caption in captions.items()
+    )
+    absent = "are left out: they need the scenes and people's scanpaths, which are not here."
+    return join(
+        tag("div", drawn, class_="sb-figures") if captions else muted("No figure applies."),
+        muted(f"The figures of {' and '.join(withheld)} {absent}") if withheld else None,
+        muted(f"These figures could not be drawn: {listed(failed)}.") if failed else None,
+    )
+
+
+@lru_cache(_FIGURES_KEPT)
+def _png(entries: tuple[Entry, ...], kind: str, data_dir: Path | None) -> bytes | None:
+    """None where the kind is not for these results."""
+    with _drawing, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        try:
+            return png_of(get_track(entries[0].track).figures()[kind](_legible(entries), data_dir))
+        except SightbenchError:
+            return None
+
+
+def _legible(entries: Iterable[Entry]) -> list[Result]:
+    """Results under names that fit a legend, and that differ."""
+    names: dict[str, Entry] = {}
+    for entry in entries:
+        name, half = entry.name, _LEGEND_LENGTH // 2
+        name = name if len(name) <= _LEGEND_LENGTH else f"{name[:half]}…{name[-half:]}"
+        names[f"{name} ({entry.digest[:6]})" if name in names else name] = entry
+    results = []
+    for name, entry in names.items():
+        manifest = entry.result.manifest
+        model = manifest.model.model_copy(update={"name": name})
+        results.append(replace(entry.result, manifest=manifest.model_copy(update={"model": model})))
+    return results
