@@ -113,7 +113,7 @@ def _check_flags(
             "publish takes no folder of data: it uploads only what sightbench makes itself, and "
             "never other people's scenes or scanpaths. For a copy on disk, use `sightbench export`."
         )
-    flags = [*(["config"] if config else []), *options]
+    flags = [*(["config"] if config else []), *sorted(options.keys() - {"workers"})]
     if flags and sum(part in TRACK_NAMES for part in parts) != 1:
         raise SightbenchError(
             f"--{flags[0].replace('_', '-')} is not an option of publish, or it belongs to one "
@@ -151,11 +151,23 @@ def _repositories(
         elif part == "space":
             yield from space_repositories(namespace, endpoint)
         elif part == "site":
-            from sightbench.space.site import site_repository
-
-            yield site_repository(namespace, store)
+            yield _site(namespace, store)
         else:
             yield dataset_repository(get_track(part), namespace, configs, options)
+
+
+def _site(namespace: str, address: str | None) -> Repository:
+    from sightbench.space.addresses import open_store
+    from sightbench.space.leaderboard import Leaderboard
+    from sightbench.space.static_site import site_repository
+
+    store = open_store(address) if address else None
+    if store and not store.mirror and not store.digests():
+        raise SightbenchError(f"{address} holds no entries. Check the path, or leave out --store.")
+    leaderboard = Leaderboard(store)
+    for name, reason in leaderboard.damaged().items():
+        print(f"Warning: {name} is left out: {reason}", file=sys.stderr)
+    return site_repository(namespace, leaderboard)
 
 
 def _upload(api: Any, repositories: Sequence[Repository]) -> None:

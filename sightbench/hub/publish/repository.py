@@ -44,13 +44,13 @@ class Repository:
     def kind(self) -> str:
         return "space" if self.sdk else "dataset"
 
-    def contents(self) -> Iterator[tuple[str, bytes]]:
-        for path, content in progress(self.files.items(), self.id, unit="file"):
+    def contents(self, activity: str) -> Iterator[tuple[str, bytes]]:
+        for path, content in progress(self.files.items(), activity, unit="file"):
             yield path, content() if callable(content) else content
 
     def write(self, folder: Path) -> None:
         with files.whole_folder(folder) as draft:
-            for path, content in self.contents():
+            for path, content in self.contents(f"Writing {folder}"):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
                 (draft / path).write_bytes(content)
 

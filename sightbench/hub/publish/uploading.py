@@ -50,7 +50,7 @@ def upload(api: HfApi, repository: Repository) -> Changes:
         present = _open(api, repository)
         changes = Changes()
         batch: dict[str, bytes] = {}
-        for path, content in repository.contents():
+        for path, content in repository.contents(f"Publishing {repository.id}"):
             if path in present and (repository.adds_only or _holds(present[path], content)):
                 changes.unchanged += 1
                 continue
