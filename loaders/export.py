@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow.parquet as pq
 import yaml
@@ -47,7 +48,7 @@ class ParquetFolder:
     def __init__(self) -> None:
         self._digests: dict[str, dict[str, str]] = {}
 
-    def write(self, config: str, split: str, dataset: Any, sink: BinaryIO) -> None:
+    def write(self, config: str, split: str, dataset: Any, sink: io.BufferedIOBase) -> None:
         """`sink` is empty, and open for reading too."""
         schema = dataset.features.arrow_schema
         rows_per_group = max(1, _ROW_GROUP_BYTES * len(dataset) // max(dataset.data.nbytes, 1))
@@ -55,7 +56,7 @@ class ParquetFolder:
             for table in dataset.with_format("arrow").iter(rows_per_group):
                 writer.write_table(table.replace_schema_metadata(schema.metadata))
         sink.seek(0)
-        digest = hashlib.file_digest(sink, "sha256")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(sink, "sha256")
         self._digests.setdefault(config, {})[split] = digest.hexdigest()
 
     def card(

@@ -7,10 +7,10 @@ from functools import partial
 
 from sightbench.core.version import VERSION
 from sightbench.hub.publish.repository import CARD, Content, Repository, card
-from sightbench.space import gallery
 from sightbench.space.board_html import board_page
 from sightbench.space.board_query import BoardQuery
 from sightbench.space.boards import Standings
+from sightbench.space.gallery import model_figures
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.links import Links
 from sightbench.space.markup import Html, join, muted, tag
@@ -63,7 +63,7 @@ def site_repository(namespace: str, leaderboard: Leaderboard) -> Repository:
 
     def of_model(model: Model) -> bytes:
         # With no data folder, the figures draw no scene and no one's scanpath.
-        figures = gallery.model_figures(model, {}, _LINKS)
+        figures = model_figures(model, {}, _LINKS)
         return page(model.name, "Models", model_page(model, _LINKS, figures))
 
     files: dict[str, Content] = {

@@ -9,7 +9,7 @@ import pytest
 
 import sightbench as sb
 from sightbench.loaders.search import named
-from sightbench.space import gallery
+from sightbench.space import static_site
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Store
 
@@ -33,7 +33,7 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def few_figures(monkeypatch):
     """Only one model's are drawn, as they are slow. Its rows are on other people's data."""
-    draw, open_data, opened = gallery.model_figures, named.open_data, []
+    draw, open_data, opened = static_site.model_figures, named.open_data, []
 
     def some(model, *rest):
         return draw(model, *rest) if model.name == "guided" else {}
@@ -42,7 +42,7 @@ def few_figures(monkeypatch):
         opened.append(config)
         return open_data(config, *rest, **options)
 
-    monkeypatch.setattr(gallery, "model_figures", some)
+    monkeypatch.setattr(static_site, "model_figures", some)
     monkeypatch.setattr(named, "open_data", watched)
     yield
     assert "interiors" not in opened
