@@ -10,9 +10,9 @@ import json
 import os
 import re
 import threading
-import time
 from collections import deque
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -36,7 +36,7 @@ class RateLimit:
 
     def count(self, sender: str) -> None:
         """Note one more from this sender, or refuse it."""
-        now = time.monotonic()
+        now = monotonic()
         with self._lock:
             self._recent = {
                 who: own for who, own in self._recent.items() if now - own[-1] < _MINUTE

@@ -11,7 +11,7 @@ from sightbench.space.store import Entry
 _PEOPLE = ("people", "person", "human", "humans", "human observers", "human subjects")
 # Cyrillic and Greek letters that are drawn like the Latin ones below them.
 _LOOKALIKES = str.maketrans(
-    "авсԁеһніјкморԛѕтухαβεικνορτυχ",  # noqa: RUF001
+    "авсԁеһніјкморԛѕтухαβεικνορτυχ",
     "abcdehhijkmopqstyxabeikvoptux",
 )
 

@@ -322,7 +322,7 @@ class Store:
 
     def _format(self) -> int | None:
         """None where the marker is absent or damaged. The next write makes a new one."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             return int(json.loads((self.folder / _MARKER).read_bytes())["format_version"])
         return None
 

@@ -53,7 +53,7 @@ def _journey(desk: Desk, fields: list[Any]) -> None:
         look = "secondary" if upload else "primary"
         return content, upload, gr.update(visible=upload is not None), gr.update(variant=look)
 
-    def check(request: gr.Request, profile: gr.OAuthProfile | None, *values: Any) -> Any:
+    def check_upload(request: gr.Request, profile: gr.OAuthProfile | None, *values: Any) -> Any:
         try:
             upload = _upload(*values)
             receipt = desk.preview(upload, _visitor(request, profile))
@@ -61,7 +61,9 @@ def _journey(desk: Desk, fields: list[Any]) -> None:
             return showing(_refusal(error))
         return showing(receipt_html(receipt, is_preview=True), upload if receipt.is_new else None)
 
-    def confirm(request: gr.Request, profile: gr.OAuthProfile | None, upload: Upload | None) -> Any:
+    def confirm_upload(
+        request: gr.Request, profile: gr.OAuthProfile | None, upload: Upload | None
+    ) -> Any:
         try:
             if upload is None:
                 raise SightbenchError("The preview has expired. Check the file again.")
@@ -74,8 +76,8 @@ def _journey(desk: Desk, fields: list[Any]) -> None:
         return showing()
 
     slow = {"api_visibility": "private", "show_progress_on": outcome, **_SCORING}
-    check_button.click(check, fields, outputs, scroll_to_output=True, **slow)
-    confirm_button.click(confirm, previewed, outputs, **slow)
+    check_button.click(check_upload, fields, outputs, scroll_to_output=True, **slow)
+    confirm_button.click(confirm_upload, previewed, outputs, **slow)
     # What is confirmed has to be what the form shows.
     edits = [fields[0].change, *(field.input for field in fields[1:])]
     gr.on(

@@ -1,12 +1,17 @@
 import io
 import json
+import pickle
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sightbench import SightbenchError, Submission
+from sightbench.core import limits
 from sightbench.core.models import ModelInfo
 from sightbench.core.submission import DatasetInfo, Manifest, read_submission
 
@@ -63,6 +68,11 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path):
         ({"format_version": None}, "no format_version"),
         ({"scores": {"SES": 1}}, "Unknown manifest field 'scores'"),
         ({"model": {"name": ""}}, "'model.name'"),
+        ({"model": {"name": "a", "role": "human"}}, "'model.role'"),
+        ({"verified": True}, "Unknown manifest field 'verified'"),
+        ({"model": {"name": "a", "notes": ["\ud800"]}}, r"a\.sub"),
+        ({"protocol": {"a": float("nan")}}, r"a\.sub"),
+        ({"protocol": {"a": json.loads("[" * 40 + "]" * 40)}}, "32"),
     ],
 )
 def test_a_wrong_manifest_is_named(tmp_path, changes, message):
@@ -75,3 +85,80 @@ def test_a_wrong_manifest_is_named(tmp_path, changes, message):
 def test_columns_are_checked(columns):
     with pytest.raises(SightbenchError, match=next(iter(columns))):
         example().table("rows", columns)
+
+
+def with_table(path, table, **options):
+    packed = io.BytesIO()
+    pq.write_table(table, packed, **options)
+    path.write_bytes(example().to_bytes())
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("predictions/more.parquet", packed.getvalue())
+    return path
+
+
+def repeated(text, times):
+    return pa.DictionaryArray.from_arrays(np.zeros(times, np.int8), [text])
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (lambda: pa.nulls(limits.ROWS, pa.int8()), "over 5,000,000 rows"),
+        (lambda: repeated("x" * 100_000, 1_000_000), "unpacks to over 1,024 MiB"),
+        (lambda: pa.array(["x" * 100_001]), "over 100,000 characters"),
+        (lambda: pa.array([pickle.dumps(print)]), "unknown kind"),
+        (lambda: pa.array([[[1]]]), "unknown kind"),
+        (lambda: pa.array([["x"]]), "unknown kind"),
+    ],
+)
+def test_a_small_file_cannot_unpack_to_a_huge_or_strange_table(tmp_path, column, message):
+    path = with_table(tmp_path / "a.sub", pa.table({"a": column()}), store_schema=False)
+    assert path.stat().st_size < 20_000
+    with pytest.raises(SightbenchError, match=message):
+        read_submission(path)
+
+
+def test_text_that_grows_from_shared_prefixes_is_refused(tmp_path):
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    with pytest.raises(SightbenchError, match="not a whole"):
+        read_submission(with_table(tmp_path / "a.sub", pa.table({"a": ["x", "xx"]}), **options))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("FILE_BYTES", 500, "over 500 bytes"),
+        ("UNPACKED_BYTES", 500, "unpacks to over 500 bytes"),
+        ("MANIFEST_BYTES", 100, "manifest of .* over 100 bytes"),
+        ("ARCHIVE_MEMBERS", 3, "over 3 parts"),
+        ("COLUMNS", 2, "over 2 columns"),
+        ("CELLS", 50, "over 50 cells"),
+    ],
+)
+def test_each_limit_holds(tmp_path, monkeypatch, limit, value, message):
+    path = with_table(tmp_path / "a.sub", pa.table({"one long list": [list(range(50))]}))
+    read_submission(path)
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(SightbenchError, match=message):
+        read_submission(path)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path, method):
+    example().save(tmp_path / "a.sub")
+    with zipfile.ZipFile(tmp_path / "a.sub", "a", method) as archive:
+        archive.writestr("attachments/big", bytes(20_000_000))
+        archive.getinfo("attachments/big").file_size = 10
+    tracemalloc.start()
+    try:
+        with pytest.raises(SightbenchError, match="not a whole"):
+            read_submission(tmp_path / "a.sub")
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_repeated_ids_take_little_room():
+    ids = [f"cvr-1-0-task_size-test-{number:05}" for number in range(20_000)]
+    table = pd.DataFrame({"id": ids * 6, "kind": pd.Categorical(["a", "b"] * 60_000)})
+    assert len(Submission(example().manifest, {"rows": table}).to_bytes()) < len(table) / 4

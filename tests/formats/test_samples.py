@@ -7,19 +7,38 @@ import datasets
 import numpy as np
 
 import sightbench as sb
-from sightbench.space.leaderboard import Leaderboard
+from sightbench.space.leaderboard import rescored
 from sightbench.space.store import Store
 
 HERE = Path(__file__).parent
 
 
-def test_a_version_1_store_opens_and_rescores_to_what_it_holds(tmp_path):
+def test_a_version_1_store_opens_with_its_receipts_and_reviews():
+    contents = Store(HERE / "store-1").contents()
+    assert not contents.damaged
+    assert {
+        e.name: (e.state, e.submitter, e.baseline, e.review_note) for e in contents.entries
+    } == {
+        "cues": ("verified", None, True, ""),
+        "checked": ("verified", "first-sender", False, "Ran again."),
+        "copied": ("withdrawn", "second-sender", False, "A copy."),
+    }
+    assert {entry.received.tzname() for entry in contents.entries} == {"UTC"}
+    assert sb.load_submission(HERE / "cvr-1.sub").digest in Store(HERE / "store-1").digests()
+
+
+def test_a_version_1_store_rescores_to_what_it_holds(tmp_path):
     store = Store(shutil.copytree(HERE / "store-1", tmp_path / "store"))
-    (entry,) = store.contents().entries
-    assert entry.digest == sb.load_submission(HERE / "cvr-1.sub").digest
-    assert (entry.result.manifest.model.name, entry.result.scores["SES"].n) == ("cues", 20)
-    ((_, again),) = Leaderboard(store).rescore()
-    assert (again.scores, again.board.family) == (entry.result.scores, entry.result.board.family)
+    stored = {entry.digest: entry.result for entry in store.contents().entries}
+    again = dict(rescored(store, stored, {}))
+    for digest, result in stored.items():
+        assert (again[digest].scores, again[digest].board.family) == (
+            result.scores,
+            result.board.family,
+        )
+        np.testing.assert_allclose(
+            again[digest].scores["SES"].draws, result.scores["SES"].draws, atol=1e-6
+        )
 
 
 def test_a_version_1_export_and_folder_hold_the_same_problems_as_today(tmp_path):

@@ -1,64 +1,265 @@
+import dataclasses
 import json
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+from functools import cache
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sightbench as sb
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.store import BASELINE_ROWS, Store
-from sightbench.space.tables import board_table
+from sightbench.core import files
+from sightbench.core.stats import RESAMPLES, Score
+from sightbench.space.boards import standings
+from sightbench.space.compacting import compacted
+from sightbench.space.leaderboard import Leaderboard, score_for_store
+from sightbench.space.store import BASELINE_ROWS, Entry, Store
+
+
+@pytest.fixture(autouse=True)
+def few_shipped_rows(monkeypatch, root):
+    """One row, `cues`, in place of the many that every new Leaderboard would read."""
+    sample = root / "tests" / "formats" / "store-1"
+    rows = files.home() / "one-row"
+    if not rows.exists():
+        (cues,) = [entry for entry in Store(sample).contents().entries if entry.baseline]
+        Store(rows).add(cues.digest, Store(sample).submission(cues.digest).to_bytes(), cues.result)
+    monkeypatch.setattr("sightbench.space.leaderboard.BASELINE_ROWS", rows)
 
 
 @pytest.fixture
-def submit(tmp_path, answers):
-    def to_store(name, right, rows=1000):
-        file = answers(tmp_path / f"{name}.csv", right, rows)
-        submission = sb.load_submission(file, "cvr", "task_size")
-        return Leaderboard(Store(tmp_path / "store")).submit(submission)
-
-    return to_store
+def folder(tmp_path):
+    return tmp_path / "store"
 
 
-def test_ranks_are_tiers_and_a_partial_entry_has_none(submit):
+@pytest.fixture
+def leaderboard(folder):
+    return Leaderboard(Store(folder))
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory, answers):
+    tmp_path = tmp_path_factory.mktemp("answers")
+
+    @cache
+    def make(name, right=700, rows=1000):
+        submission = sb.load_submission(
+            answers(tmp_path / "a.csv", right, rows), "cvr", "task_size"
+        )
+        model = submission.manifest.model.model_copy(update={"name": name})
+        manifest = submission.manifest.model_copy(update={"model": model})
+        return score_for_store(dataclasses.replace(submission, manifest=manifest), {})
+
+    return make
+
+
+def rows(board):
+    return [(board.ranks.get(entry.digest), entry.name) for entry in board.entries]
+
+
+def uploads(leaderboard):
+    return {entry.name for entry in leaderboard.entries() if not entry.baseline}
+
+
+def test_ranks_are_tiers_and_a_partial_entry_has_none(leaderboard, scored):
     for name, right in (("good", 900), ("close", 899), ("poor", 500)):
-        submit(name, right)
-    table = board_table(submit("partial", 1000, rows=10).board)
-    assert list(table["model"]) == ["people", "good", "close", "poor", "partial"]
-    assert list(table["rank"]) == [None, 1, 1, 3, None]
-    assert list(table["accuracy"]) == [1, 0.9, 0.899, 0.5, 1]
-    assert table["status"].iloc[-1] == "unverified, unranked, 10 of 1,000 answers"
+        leaderboard.add(scored(name, right))
+    board = leaderboard.add(scored("partial", 1000, rows=10)).board
+    assert rows(board) == [(1, "good"), (1, "close"), (3, "poor"), (None, "partial")]
 
 
-def test_trivial_rows_stand_on_every_board_of_their_data(submit, tmp_path):
-    leaderboard = Leaderboard(Store(tmp_path / "store"))
-    leaderboard.submit(sb.run("chance", "cvr", "task_size", skip_test_gen=True))
-    leaderboard.submit(sb.run("chance", "cvr", "task_size", test_size=20, skip_test_gen=True))
-    table = board_table(submit("untrained", 800).board)
-    assert list(zip(table["rank"], table["model"], strict=True))[1:] == [
-        (1, "untrained"),
-        (2, "chance"),
-    ]
+@given(st.lists(st.sets(st.integers(0, 11), min_size=1), max_size=6))
+def test_tiers_kept_up_to_date_equal_those_counted_afresh(changes):
+    template = Leaderboard().entries()[0].result
+    rng = np.random.default_rng(0)
+    entries = []
+    for number in range(12):
+        draws = (number / 2 + rng.normal(size=RESAMPLES) / 2).round(1)
+        score = Score.from_draws(number, draws, 10, "items")
+        result = dataclasses.replace(template, scores={template.board.ranked_by: score})
+        entries.append(Entry(f"{number:064x}", result))
+    boards = []
+    for present in changes:
+        boards = standings([entries[number] for number in present], boards)
+        draws = {
+            entries[n].digest: next(iter(entries[n].result.scores.values())).draws for n in present
+        }
+        assert boards[0].ranks == {
+            digest: 1 + sum((other > own).mean() > 0.975 for other in draws.values())
+            for digest, own in draws.items()
+        }
 
 
-def test_sending_twice_adds_nothing(submit, tmp_path):
-    assert [submit("same", 700).is_new for _ in range(2)] == [True, False]
-    assert len(list((tmp_path / "store").rglob("*.sub"))) == 1
+def test_a_board_is_rebuilt_only_when_it_changes(leaderboard, scored, folder):
+    own = leaderboard.add(scored("first")).board
+    (other,) = [board for board in leaderboard.boards() if board is not own]
+    assert leaderboard.entries() is leaderboard.entries()
+    Leaderboard(Store(folder)).add(scored("from another process", 900))
+    os.utime(folder / "results", (1, 1))  # As if the clock had moved on since the first.
+    assert other in leaderboard.boards() and own not in leaderboard.boards()
+    assert uploads(leaderboard) == {"first", "from another process"}
 
 
-def test_a_damaged_result_is_set_aside_and_rescore_mends_it(submit, tmp_path, cli):
-    submit("whole", 700)
-    damaged = submit("damaged", 600).digest
-    store = Store(tmp_path / "store")
-    (store.folder / "results" / f"{damaged}.json").write_text('{"format_version": 1, "sco')
-    assert (len(store.contents().entries), list(store.contents().unreadable)) == (
-        1,
-        [f"{damaged}.json"],
+def test_a_preview_gives_the_rank_and_stores_nothing(leaderboard, scored, folder):
+    leaderboard.add(scored("good", 900))
+    before = sorted(folder.rglob("*"))
+    preview = leaderboard.preview(scored("poor", 500))
+    assert (sorted(folder.rglob("*")), uploads(leaderboard)) == (before, {"good"})
+    assert rows(preview.board) == rows(leaderboard.add(scored("poor", 500)).board)
+    assert preview.place().startswith("rank 2 of 2")
+
+
+def test_sending_twice_adds_nothing_and_the_first_sender_keeps_it(leaderboard, scored, folder):
+    first = leaderboard.add(scored("same"), "alice")
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    again = leaderboard.add(scored("same"), "bob")
+    assert (first.is_new, again.is_new, again.entry.submitter) == (True, False, "alice")
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+    assert abs(datetime.now(UTC) - first.entry.received) < timedelta(hours=1)
+
+
+def test_the_same_name_replaces_nothing(leaderboard, scored):
+    alices = leaderboard.add(scored("net", 600), "alice").entry
+    board = leaderboard.add(scored("net", 900), "bob").board
+    assert [entry.submitter for entry in board.entries] == ["bob", "alice"]
+    assert leaderboard.related(alices) == [alices]
+
+
+@pytest.mark.parametrize("name", ["cues", " CUES.", "cu\u200bes", "\u0441ues", "People", "ｈuman"])  # noqa: RUF001
+def test_an_upload_cannot_pass_for_a_baseline_or_for_people(leaderboard, scored, name):
+    entry = leaderboard.add(scored(name), "bob").entry
+    assert entry.name.endswith(" (by bob)") and not (entry.verified or entry.baseline)
+    assert [each.name for each in leaderboard.entries() if each.baseline] == ["cues"]
+
+
+def test_a_name_never_becomes_a_path_or_steers_a_terminal(leaderboard, scored, tmp_path):
+    receipt = leaderboard.add(scored("../../escaped\x1b[2J\n\u202ex"))
+    assert receipt.entry.name == "../../escaped[2J x" and "\x1b" not in receipt.message()
+    assert {path.stem for path in tmp_path.rglob("*.*")} == {"store", receipt.digest}
+
+
+def test_a_role_counts_only_once_a_maintainer_has_verified_it(leaderboard, folder, scored, cli):
+    claimed = leaderboard.submit(sb.run("chance", "cvr", "task_size", skip_test_gen=True))
+    assert (claimed.entry.role, claimed.entry.state) == ("model", "unverified")
+    assert "not a trivial row" in claimed.message()
+    assert rows(leaderboard.add(scored("untrained")).board) == [(1, "untrained")]
+    assert "is now verified" in cli("verify", folder, claimed.digest[:8], "--note", "rerun").stdout
+    later = Leaderboard(Store(folder))
+    assert rows(later.add(scored("untrained")).board) == [(1, "untrained"), (2, "chance")]
+    entry = later.entry(claimed.digest)
+    assert (entry.role, entry.review_note) == ("trivial", "rerun")
+    assert "is now unverified" in cli("verify", folder, claimed.digest, "--undo").stdout
+
+
+def test_a_withdrawn_entry_stays_away_until_a_maintainer_restores_it(folder, scored, cli):
+    digest = Leaderboard(Store(folder)).add(scored("copied")).digest
+    cli("withdraw", folder, digest[:8], "--note", "the answer key")
+    leaderboard = Leaderboard(Store(folder))
+    assert not uploads(leaderboard) and leaderboard.entry(digest[:8]).withdrawn
+    assert f"{digest[:12]}  withdrawn" in cli("entries", folder).stdout
+    for attempt in (leaderboard.add, leaderboard.preview):
+        with pytest.raises(sb.SightbenchError, match=r"withdrew .* \(the answer key\)"):
+            attempt(scored("copied"))
+    with pytest.raises(sb.SightbenchError, match="No entry"):
+        leaderboard.submission(digest)
+    cli("withdraw", folder, digest[:8], "--undo")
+    assert uploads(Leaderboard(Store(folder))) == {"copied"}
+
+
+def test_a_damaged_review_does_not_bring_an_entry_back(leaderboard, scored, folder):
+    digest = leaderboard.add(scored("copied")).digest
+    leaderboard.store.decide(digest, "withdraw")
+    (folder / "reviews" / f"{digest}.json").write_text("")
+    later = Leaderboard(Store(folder))
+    assert not uploads(later) and list(later.damaged()) == [f"reviews/{digest}.json"]
+    with pytest.raises(sb.SightbenchError, match="cannot be read"):
+        later.add(scored("copied"))
+
+
+def test_a_decision_needs_one_whole_match(leaderboard, scored, folder, cli):
+    digest = leaderboard.add(scored("one")).digest
+    for start in (digest[:7], "", "../store", "0" * 64):
+        done = cli("withdraw", folder, start)
+        assert done.returncode == 2 and "does not name one entry" in done.stderr
+    assert not (folder / "reviews").exists()
+
+
+def test_a_rerun_baseline_takes_the_place_of_the_shipped_row(leaderboard):
+    (shipped,) = leaderboard.entries()
+    submission = leaderboard.submission(shipped.digest)
+    assert not leaderboard.submit(submission).is_new
+    model = submission.manifest.model.model_copy(update={"revision": "again"})
+    again = dataclasses.replace(
+        submission, manifest=submission.manifest.model_copy(update={"model": model})
     )
-    rebuilt = json.loads(cli("rescore", store.folder, "--json").stdout)
-    assert {r["model"]: r["scores"]["accuracy"]["value"] for r in rebuilt} == {
-        "whole": 0.7,
-        "damaged": 0.6,
-    }
-    assert len(store.contents().entries) == 2
+    leaderboard.submit(again, baseline=True)
+    assert [entry.digest for entry in leaderboard.entries() if entry.baseline] == [again.digest]
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff", b"[" * 10**5], ids=["empty", "binary", "nested"])
+@pytest.mark.parametrize("part", ["store.json", "submissions", "receipts", "results"])
+def test_one_damaged_file_costs_at_most_its_entry(leaderboard, scored, folder, part, damage):
+    leaderboard.add(scored("whole"))
+    victim = scored("damaged", 600)
+    leaderboard.add(victim)
+    path = next(folder.glob(f"{part}/{victim.digest}.*"), folder / part)
+    path.write_bytes(damage)
+    later = Leaderboard(Store(folder))
+    assert uploads(later) == ({"whole"} if part == "results" else {"whole", "damaged"})
+    later.add(victim)
+    assert later.submission(victim.digest).manifest.model.name == "damaged"
+
+
+@pytest.mark.parametrize("change", [{"draws": [0.5]}, {"value": "high"}, {"low": []}])
+def test_a_result_of_the_wrong_shape_is_set_aside(leaderboard, scored, folder, change):
+    leaderboard.add(scored("whole"))
+    path = folder / "results" / f"{leaderboard.add(scored('odd', 600)).digest}.json"
+    record = json.loads(path.read_text())
+    record["scores"]["accuracy"] |= change
+    path.write_text(json.dumps(record))
+    later = Leaderboard(Store(folder))
+    assert (uploads(later), list(later.damaged())) == ({"whole"}, [f"results/{path.name}"])
+
+
+@pytest.mark.parametrize("writes", range(4))
+def test_a_write_cut_short_shows_nothing_and_can_be_repeated(folder, scored, monkeypatch, writes):
+    write, left = files.write_bytes, iter(range(writes))
+
+    def until_the_power_fails(path, content, **options):
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        write(path, content, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(files, "write_bytes", until_the_power_fails)
+        Leaderboard(Store(folder)).add(scored("cut"))
+    later = Leaderboard(Store(folder))
+    assert not uploads(later) and not later.damaged()
+    assert later.add(scored("cut")).is_new
+
+
+def test_rescore_rebuilds_results_from_the_predictions(leaderboard, scored, folder, cli):
+    digests = [leaderboard.add(scored(name, 600 + 100 * n)).digest for n, name in enumerate("abc")]
+    lost, forged, _ = (folder / "results" / f"{digest}.json" for digest in digests)
+    lost.unlink()
+    forged.write_text(forged.read_text().replace('"value":0.7,', '"value":0.99,'))
+    shutil.copy(*(folder / "submissions" / f"{digests[n]}.sub" for n in (0, 2)))
+    done = cli("rescore", folder, "--json")
+    rebuilt = {r["model"]: r["scores"]["accuracy"]["value"] for r in json.loads(done.stdout)}
+    assert rebuilt == {"a": 0.6, "b": 0.7} and "not the submission that it is named" in done.stderr
+    stored = {e.name: e.result.scores["accuracy"].value for e in Store(folder).contents().entries}
+    assert stored == {"a": 0.6, "b": 0.7, "c": 0.8}
+
+
+def test_rescore_fails_where_it_can_rebuild_nothing(leaderboard, folder, search_folder, cli):
+    leaderboard.submit(sb.run("uniform", "search", data_dir=search_folder))
+    done = cli("rescore", folder, "--json")
+    assert (done.returncode, done.stdout) == (2, "") and "No result" in done.stderr
+    assert len(Store(folder).contents().entries) == 1
+    assert cli("rescore", folder, "--data", search_folder).stdout == "Rebuilt 1 of 1 results.\n"
 
 
 def test_a_refused_file_leaves_no_store(cli, tmp_path):
@@ -74,10 +275,22 @@ def test_a_newer_store_is_refused(tmp_path):
         Store(tmp_path)
 
 
+def test_compacting_keeps_sixteen_bits(search_folder):
+    whole = sb.run("blind", "search", data_dir=search_folder)
+    small = compacted(whole)
+    before, after = (each.tables["fixations"].select_dtypes("float32") for each in (whole, small))
+    assert not before.equals(after) and compacted(small).digest == small.digest
+    np.testing.assert_allclose(after, before, rtol=2**-16)
+
+
+def test_the_shipped_rows_are_under_ten_megabytes():
+    assert sum(path.stat().st_size for path in BASELINE_ROWS.rglob("*.*")) < 10_000_000
+
+
 def test_the_shipped_results_follow_from_their_predictions(reference):
     store = Store(BASELINE_ROWS)
     entries = store.contents().entries
-    assert {entry.result.manifest.track for entry in entries} == {"cvr", "brightness", "search"}
+    assert {entry.track for entry in entries} == {"cvr", "brightness", "search"}
     assert [entry.digest for entry in entries] == store.digests()
     for entry in entries:
         is_interiors = entry.result.manifest.config == "interiors"

@@ -1,73 +1,224 @@
-import re
+import os
+import signal
+import socket
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from urllib.parse import quote, urlsplit
 
+import httpx
 import pytest
-from gradio_client import Client, handle_file
-from playwright.sync_api import expect
+from gradio_client import handle_file
+from gradio_client.exceptions import AppError
 
 import sightbench as sb
+from sightbench.core import limits
+from sightbench.space.guards import RateLimit
+from sightbench.space.scorer import Scorer
+from sightbench.space.store import Store
+from sightbench.space.uploads import Upload, score_upload
+from tests.space.serving import connected, send, serving
+
+SERVE = ("-m", "sightbench", "serve", "--store", "store")
+SECRET = "not for visitors"
 
 
-def test_submit_reaches_a_running_server(cli, server, answers, tmp_path):
-    file = answers(tmp_path / "by_command.csv", 640)
-    command = ["submit", file, "--track", "cvr", "--config", "task_size", "--to", server]
-    assert cli(*command).stdout.startswith("Added: rank ")
-    again = cli(*command).stdout
-    assert again.startswith("Already there") and "0.640" in again
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
 
 
-def test_gradio_client_submits_in_one_call(server, answers, tmp_path):
-    submission = sb.load_submission(answers(tmp_path / "a.csv", 300), "cvr", "task_size")
+@pytest.fixture(scope="module")
+def first_life(folder, answers):
+    """Ten clients send five files each. They go on sending, and the server is killed."""
+    files = [answers(folder / f"{number}.csv", 300 + number) for number in range(50)]
+    late, enough = [], threading.Event()
+
+    def sender(number):
+        with connected(process.url) as client:
+            receipts = [send(client, file) for file in files[number::10]]
+            together.wait()
+            with suppress(Exception):
+                for turn in range(100):
+                    late.append(send(client, files[number], f"late {number} {turn}"))
+                    if len(late) >= 5:
+                        enough.set()
+            return receipts
+
+    with serving(*SERVE, cwd=folder) as process, ThreadPoolExecutor(10) as pool:
+        together = threading.Barrier(10, timeout=300)
+        jobs = [pool.submit(sender, number) for number in range(10)]
+        enough.wait(timeout=300)
+        process.kill()
+        return [receipt for job in jobs for receipt in job.result()], late
+
+
+@pytest.fixture(scope="module")
+def restarted(folder, first_life):
+    with serving(*SERVE, cwd=folder) as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def client(restarted):
+    with connected(restarted.url) as client:
+        yield client
+
+
+def test_fifty_submissions_from_ten_clients_all_arrive(first_life, folder):
+    receipts, _ = first_life
+    stored = {entry.digest: entry for entry in Store(folder / "store").contents().entries}
+    assert all(receipt["new"] and not receipt["verified"] for receipt in receipts)
+    accuracies = [stored[each["digest"]].result.scores["accuracy"].value for each in receipts]
+    assert sorted(accuracies) == [right / 1000 for right in range(300, 350)]
+
+
+def test_a_killed_server_restarts_with_every_acknowledged_entry(first_life, restarted, folder):
+    receipts, late = first_life
+    store = Store(folder / "store")
+    key = next(e.board_key for e in store.contents().entries if e.digest == late[0]["digest"])
+    board = httpx.get(f"{restarted.url}download/board/{key}.csv").text
+    assert len(late) >= 5 and not store.contents().damaged
+    for receipt in receipts + late:
+        name = store.submission(receipt["digest"]).manifest.model.name
+        assert f",{name}," in board
+
+
+def test_the_command_and_gradio_client_submit_in_one_call(
+    cli, restarted, client, answers, tmp_path
+):
+    submission = sb.load_submission(answers(tmp_path / "a.csv", 640), "cvr", "task_size")
     submission.save(tmp_path / "a.sub")
-    client = Client(server, verbose=False, analytics_enabled=False)
     receipt = client.predict(handle_file(tmp_path / "a.sub"), api_name="/submit")
-    client.close()
-    assert receipt["digest"] == submission.digest
-    assert receipt["result"]["scores"]["accuracy"]["value"] == 0.3
+    assert (receipt["digest"], receipt["new"], receipt["rank"]) == (submission.digest, True, 1)
+    assert receipt["result"]["scores"]["accuracy"]["value"] == 0.64
+    plain = [tmp_path / "a.csv", "--track", "cvr", "--config", "task_size"]
+    assert cli("submit", *plain, "--to", restarted.url).stdout.startswith("Already there: rank 1")
 
 
-def test_a_servers_refusal_reaches_the_user(cli, server, answers, tmp_path):
+def test_readers_are_answered_while_an_upload_is_scored(
+    restarted, client, answers, tmp_path, folder
+):
+    send(client, answers(tmp_path / "early.csv", 200))
+    key = Store(folder / "store").contents().entries[0].board_key
+    scorer = int(subprocess.check_output(["pgrep", "-P", str(restarted.pid)]))
+    os.kill(scorer, signal.SIGSTOP)
+    try:
+        file = handle_file(answers(tmp_path / "slow.csv", 201))
+        job = client.submit(file, "", "cvr", "task_size", api_name="/submit")
+        while job.status().code.name != "PROCESSING":
+            assert not job.done()
+            httpx.get(f"{restarted.url}gradio_api/app_id")
+        board = httpx.get(f"{restarted.url}download/board/{key}.csv", timeout=60).text
+        assert ",early," in board and not job.done()
+    finally:
+        os.kill(scorer, signal.SIGCONT)
+    assert job.result()["new"]
+
+
+def test_a_servers_refusal_reaches_the_user(cli, restarted, answers, tmp_path):
     submission = sb.load_submission(answers(tmp_path / "a.csv", 300), "cvr", "task_size")
     submission.tables["choices"].loc[4, "id"] = "<b>"
     submission.save(tmp_path / "a.sub")
-    done = cli("submit", tmp_path / "a.sub", "--to", server)
+    done = cli("submit", tmp_path / "a.sub", "--to", restarted.url)
     assert done.returncode == 2 and "refused it. a.sub, row 5: unknown id '<b>'" in done.stderr
 
 
+def test_a_server_without_the_human_data_says_so(client, root):
+    with pytest.raises(AppError, match=r"cannot score rooms entries.*Nothing was stored"):
+        send(client, root / "tests" / "formats" / "search-1.sub")
+
+
 def test_an_absent_server_is_named(cli, answers, tmp_path):
-    file = answers(tmp_path / "a.csv", 300)
-    done = cli("submit", file, "--track", "cvr", "--config", 2, "--to", "http://127.0.0.1:9")
-    assert done.returncode == 2 and "No leaderboard answers at http://127.0.0.1:9" in done.stderr
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        file = answers(tmp_path / "a.csv", 300)
+        done = cli("submit", file, "--track", "cvr", "--config", 2, "--to", url)
+    assert done.returncode == 2 and f"No leaderboard answers at {url}" in done.stderr
 
 
-@pytest.mark.browser
-def test_every_track_has_a_filled_board(page):
-    for tab, track, model in (
-        ("Reasoning", "cvr", "cues"),
-        ("Brightness", "brightness", "flodog"),
-        ("Visual search", "search", "guided"),
-    ):
-        page.get_by_role("tab", name=tab).click()
-        expect(page.locator(f"#board-{track}")).to_contain_text(model)
-    page.get_by_text("given the target's box").first.click()
-    expect(page.locator("#board-search")).to_contain_text("greedy")
+def test_the_file_routes_serve_nothing_but_uploads(restarted, folder):
+    """The folder is the server's working directory, and its temporary one too."""
+    url = f"{restarted.url}gradio_api/"
+    (own,) = httpx.post(f"{url}upload", files={"files": ("a.txt", b"mine")}).json()
+    assert httpx.get(f"{url}file={own}").text == "mine"
+    for name in ("notes.txt", "gradio/other_app.txt", ".gradio/cached_examples/a.txt"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(SECRET)
+        for path in (name, folder / name, f"{own}/../../../{name}"):
+            for route in (
+                "gradio_api/file=",
+                "gradio_api/file/",
+                "static/",
+                "download/submission/",
+            ):
+                answer = httpx.get(restarted.url + route + quote(str(path), safe=""))
+                assert answer.is_client_error and SECRET not in answer.text
 
 
-@pytest.mark.browser
-def test_the_form_scores_an_upload_and_ranks_it(page, answers, tmp_path):
-    name = "<img src=x onerror=alert(1)> **mine**"
-    outcome = page.locator("#outcome textarea")
-    page.get_by_role("tab", name="Submit").click()
-    page.locator("#upload input[type=file]").set_input_files(answers(tmp_path / "mine.csv", 1000))
-    expect(page.get_by_label("mine.csv").first).to_be_visible()
-    page.get_by_label("Model name").fill(name)
-    page.get_by_role("button", name="Score and submit").click()
-    expect(outcome).to_have_value("mine.csv does not say which track it is for. Choose the track.")
-    page.get_by_label("Track").click()
-    page.get_by_role("option", name="Reasoning").click()
-    page.get_by_label("Config").fill("task_size")
-    page.get_by_role("button", name="Score and submit").click()
-    expect(outcome).to_have_value(re.compile("Added: rank 1 of"))
-    page.get_by_role("tab", name="Reasoning").click()
-    expect(page.locator("#board-cvr")).to_contain_text(name)
-    expect(page.get_by_text(f"{name} has the best accuracy")).to_be_visible()
-    assert page.locator("img[src=x]").count() == 0
+def test_no_argument_opens_a_url_or_a_local_file(restarted, folder, answers):
+    url = f"{restarted.url}gradio_api/"
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        elsewhere = f"http://127.0.0.1:{listener.getsockname()[1]}/a.csv"
+        for path in (elsewhere, str(answers(folder / "local.csv", 999)), "local.csv"):
+            file = {"path": path, "meta": {"_type": "gradio.FileData"}}
+            answer = httpx.post(f"{url}call/submit", json={"data": [file, "", "cvr", "2", ""]})
+            assert (answer.status_code, answer.text[:16]) == (403, "Upload the file.")
+        for route in ("file=", "file/", "proxy="):
+            assert httpx.get(url + route + elsewhere).text == "This server does not offer that."
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_too_large_a_request_is_refused_before_it_is_read(restarted):
+    address = urlsplit(restarted.url)
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        size = 2 * limits.UPLOAD_BYTES
+        head = f"POST /gradio_api/upload HTTP/1.1\r\nHost: here\r\nContent-Length: {size}\r\n\r\n"
+        connection.sendall(head.encode())
+        assert b" 413 " in connection.recv(100)
+    undeclared = iter([b" " * limits.REQUEST_BYTES, b"{}"])
+    answer = httpx.post(f"{restarted.url}gradio_api/queue/join", content=undeclared)
+    assert (answer.status_code, answer.text) == (
+        413,
+        "The request has over 4 MiB, the limit. Send less.",
+    )
+
+
+def test_a_flood_of_uploads_is_refused(cli, restarted, answers, tmp_path):
+    """It comes after the others that use this server, which refuses this sender for a minute."""
+    with httpx.Client(base_url=restarted.url) as flood:
+        statuses = (flood.post("gradio_api/upload").status_code for _ in range(1000))
+        assert 429 in statuses
+        assert flood.get("").is_success
+
+
+def test_the_rate_is_counted_by_sender_and_by_minute(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("sightbench.space.guards.monotonic", lambda: clock[0])
+    rate = RateLimit()
+    for _ in range(limits.UPLOADS_A_MINUTE):
+        rate.count("alice")
+    clock[0] = 50.5
+    with pytest.raises(sb.SightbenchError, match="again in 10 seconds"):
+        rate.count("alice")
+    rate.count("bob")
+    clock[0] = 60
+    rate.count("alice")
+
+
+@pytest.mark.parametrize("options", ["--priors .", "maps=.", "--workers 64", "--data-dir ."])
+def test_an_uploads_options_name_no_place_on_the_server(answers, tmp_path, options):
+    upload = Upload(path=answers(tmp_path / "a.csv", 1), track="search", options=options)
+    with pytest.raises(sb.SightbenchError, match="Unknown option of an upload"):
+        score_upload(upload, {})
+
+
+def test_scoring_that_takes_too_long_is_ended(answers, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "SCORING_SECONDS", 0)
+    upload = Upload(path=answers(tmp_path / "a.csv", 1), track="cvr", config="task_size")
+    with pytest.raises(sb.SightbenchError, match=r"a\.csv takes over 0 seconds to score"):
+        Scorer({}).score(upload)

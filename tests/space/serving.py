@@ -1,0 +1,40 @@
+"""A server of a test's own, for those that stop it or give it other settings."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from gradio_client import Client, handle_file
+
+
+@contextmanager
+def serving(*arguments, cwd, **variables):
+    """Run Python with these arguments. The process has the `url` that it printed."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = os.environ | {"GRADIO_SERVER_PORT": str(port), "TMPDIR": str(cwd)} | variables
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(
+        command, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            process.url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def connected(url, **options):
+    client = Client(url, verbose=False, analytics_enabled=False, token=False, **options)
+    try:
+        yield client
+    finally:
+        client.close()
+
+
+def send(client, path, name="", config="task_size", track="cvr", options=""):
+    return client.predict(handle_file(path), name, track, config, options, api_name="/submit")
