@@ -20,13 +20,13 @@ def build(leaderboard: Leaderboard, tab: gr.Tab) -> None:
     tracks = [(each.title, each.name) for each in all_tracks()]
     track = gr.Radio(tracks, value=tracks[0][1], label="Track", container=False)
     with gr.Row():
-        menus = [gr.Dropdown([], visible=False, min_width=140) for _ in range(3)]
+        menus = [gr.Dropdown([], visible=False, min_width=220) for _ in range(3)]
         models = gr.Dropdown(
             [],
             label="Only these models",
             multiselect=True,
             max_choices=ENTRIES_SHOWN,
-            min_width=140,
+            min_width=220,
         )
     with gr.Row():
         back, forth = (

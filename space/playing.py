@@ -46,7 +46,7 @@ class Host:
         visit: Visit,
         subject: str,
         model: str | None = None,
-        settings: Mapping[Dial, float | None] | None = None,
+        settings: Mapping[Dial, float] | None = None,
         *,
         click: Click | None = None,
         pressed: bool = False,
@@ -63,7 +63,7 @@ class Host:
             dials = (dial for dial in self.playground.dials if dial.subject == subject)
             turn = Turn(
                 subject,
-                dials={dial.name: dial.nearest((settings or {}).get(dial)) for dial in dials},
+                dials={dial.name: (settings or {}).get(dial, dial.default) for dial in dials},
                 model=self._model(model),
                 picture=visit.picture if subject == UPLOAD else None,
                 click=click,

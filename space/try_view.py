@@ -13,7 +13,7 @@ from sightbench.space.exhibit_view import exhibit_view
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.playing import Host, Visit
 from sightbench.tracks import all_tracks
-from sightbench.tracks.playing import UPLOAD, Click
+from sightbench.tracks.playing import UPLOAD, Click, Dial
 
 Values = dict[Any, Any]
 
@@ -48,7 +48,9 @@ class _Panel:
         subjects = [(label, name) for name, label in playground.subjects.items()]
         models = list(playground.models)
         with gr.Row(equal_height=True):
-            self._subject = gr.Radio(subjects, value=first, label=playground.subject_noun, scale=3)
+            self._subject = gr.Radio(
+                subjects, value=first, label=playground.subject_noun, scale=3, min_width=280
+            )
             self._model = gr.Dropdown(
                 models,
                 label="Model",
@@ -57,19 +59,11 @@ class _Panel:
                 scale=1,
                 min_width=180,
             )
-        with gr.Row():
-            self._dials = {
-                dial: gr.Slider(
-                    dial.low,
-                    dial.high,
-                    dial.default,
-                    step=dial.step,
-                    label=dial.label,
-                    visible=dial.subject == first,
-                    min_width=240,
-                )
-                for dial in playground.dials
-            }
+        self._dials: dict[Dial, gr.Slider] = {}
+        self._dial_rows = {}
+        for subject in dict.fromkeys(dial.subject for dial in playground.dials):
+            with gr.Row(visible=subject == first) as self._dial_rows[subject]:
+                self._dials |= {d: _slider(d) for d in playground.dials if d.subject == subject}
         with gr.Row():
             look = {"size": "md", "scale": 0, "min_width": 180}
             self._upload = gr.UploadButton(
@@ -80,8 +74,8 @@ class _Panel:
         self._visit = gr.State(Visit(), time_to_live=_KEPT_SECONDS)
 
     def listen(self, tab: gr.Tab) -> None:
-        controls = [self._chosen, self._subject, self._model, *self._dials.values()]
-        inputs = {*controls, self._visit}
+        choices, sliders = [self._chosen, self._subject, self._model], self._dials.values()
+        inputs = {*choices, *sliders, self._visit}
         options = {
             "outputs": [self._view, self._visit],
             "api_visibility": "private",
@@ -90,7 +84,11 @@ class _Panel:
             # One turn at a time: a visitor's turns stay in order, and the models' memory bounded.
             "concurrency_id": f"try-{self._host.track}",
         }
-        changes = [tab.select, *(control.input for control in controls)]
+        changes = [
+            tab.select,
+            *(each.input for each in choices),
+            *(each.change for each in sliders),
+        ]
         gr.on(changes, self._show, inputs, trigger_mode="always_last", **options)
         self._view.click(self._clicked, inputs, **options)
         self._button.click(self._pressed, inputs, **options)
@@ -98,15 +96,14 @@ class _Panel:
         self._subject.input(
             self._controls_for,
             self._subject,
-            [self._upload, *self._dials.values()],
+            [self._upload, *self._dial_rows.values()],
             api_visibility="private",
             queue=False,
             show_progress="hidden",
         )
 
     def _controls_for(self, subject: str) -> list[Any]:
-        owners = [UPLOAD, *(dial.subject for dial in self._dials)]
-        return [gr.update(visible=owner == subject) for owner in owners]
+        return [gr.update(visible=owner == subject) for owner in (UPLOAD, *self._dial_rows)]
 
     def _show(self, values: Values) -> Any:
         return self._play(values) if values[self._chosen] == self._host.track else gr.skip()
@@ -128,3 +125,12 @@ class _Panel:
         )
         # The count makes a repeated exhibit a new value, so that it plays again.
         return f'<div data-turn="{visit.turns}">{exhibit_html(exhibit)}</div>', visit
+
+
+def _slider(dial: Dial) -> gr.Slider:
+    slider = gr.Slider(
+        dial.low, dial.high, dial.default, step=dial.step, label=dial.label, min_width=240
+    )
+    # Gradio would raise an error at the "0" of a "0.3" that is being typed.
+    slider.preprocess = dial.nearest
+    return slider

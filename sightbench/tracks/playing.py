@@ -32,9 +32,9 @@ class Dial:
     step: float
     default: float
 
-    def nearest(self, value: float | None) -> float:
+    def nearest(self, value: object) -> float:
         """The setting nearest to what a visitor typed."""
-        if value is None or not math.isfinite(value):
+        if not isinstance(value, int | float) or not math.isfinite(value):
             return self.default
         steps = round((min(max(value, self.low), self.high) - self.low) / self.step)
         return round(self.low + steps * self.step, 9)

@@ -180,7 +180,8 @@ def _answer(entrant: Entrant, item: str, scene: Scene) -> Answer:
     details = ["given the box"] if entrant.manifest.protocol.get("given_box") else []
     tables = entrant.result.tables
     if "gain" in (parts := tables.get("parts", ())):
-        details += [f"gain {gain:z.2f}" for gain in parts["gain"][parts["id"] == item].dropna()]
+        gains = parts["gain"][parts["id"] == item].dropna()
+        details += [f"gain {gain:z.2f}".replace("-", "−") for gain in gains]
     if "multimatch" in tables:
         for row in tables["multimatch"][tables["multimatch"]["id"] == item].itertuples():
             details.append(f"MultiMatch to people {row.model:.2f}, among people {row.human:.2f}")
