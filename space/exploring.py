@@ -12,7 +12,7 @@ from sightbench.space.leaderboard import Leaderboard
 from sightbench.tracks import get_track
 from sightbench.tracks.exploring import Entrant, Gallery
 
-ENTRIES_SHOWN = 16
+ENTRIES_SHOWN = 24
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ def shipped():
     return Explorer(Leaderboard())
 
 
+@pytest.fixture(autouse=True)
+def every_entry_is_shown(monkeypatch):
+    monkeypatch.setattr(exploring, "ENTRIES_SHOWN", 1000)
+
+
 def said(exhibit):
     return {answer.who: answer for answer in exhibit.answers}
 
@@ -114,7 +119,11 @@ def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
     def withheld():
         raise sb.SightbenchError("withheld")
 
-    entry = next(each for each in Leaderboard().entries() if each.name == "walk_to_box")
+    entry = next(
+        each
+        for each in Leaderboard().entries()
+        if (each.name, each.result.manifest.config) == ("walk_to_box", "interiors")
+    )
     entrant = Entrant(entry.result, withheld)
     gallery = get_track("search").gallery(entrant, None)
     example = entry.result.tables["examples"].iloc[0]

@@ -23,7 +23,10 @@ def said(exhibit):
     return {answer.who: answer for answer in exhibit.answers}
 
 
-def test_the_quiz_hides_its_answer_and_scores_entries_on_the_same_problems(answers, tmp_path):
+def test_the_quiz_hides_its_answer_and_scores_entries_on_the_same_problems(
+    answers, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sightbench.tracks.cvr.playground.RIVALS_SHOWN", 1000)
     board, track = Leaderboard(Store(tmp_path / "store")), get_track("cvr")
     file = answers(tmp_path / "a.csv", right=1000)
     board.submit(track.read_plain(file, "sizes only", track.select("task_size")))

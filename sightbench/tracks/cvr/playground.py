@@ -21,7 +21,7 @@ from sightbench.tracks.cvr.gallery import (
 from sightbench.tracks.exploring import Entrant
 from sightbench.tracks.playing import Playground, Turn
 
-RIVALS_SHOWN = 8
+RIVALS_SHOWN = 16
 
 
 class Problem(NamedTuple):
