@@ -24,15 +24,16 @@ commands = typer.Typer()
 _DEFAULT_PARTS = ("metrics", "datasets", "space")
 _NOBODY = "YOUR-NAME"
 _UNTESTED = "Publishing is tested against a stand-in for the Hub. The real Hub is untested."
+_EPILOG = "After one track, its own options may follow: sightbench publish cvr --train-size 1000"
 _FILES_LISTED = 16
 
 
-@commands.command(**arguments.WITH_TRACK_OPTIONS)
+@commands.command(**{**arguments.WITH_TRACK_OPTIONS, "epilog": _EPILOG})
 def publish(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PART]...",
+            metavar="PART",
             help="datasets (or cvr, brightness, search), metrics, space or site. "
             "By default, all but site.",
         ),

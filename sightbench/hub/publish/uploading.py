@@ -41,7 +41,7 @@ def check_namespace(name: str) -> None:
 
 
 def logged_in_user(api: HfApi) -> str:
-    with _explained(api, "Publishing needs a Hugging Face login"):
+    with _explained(api, "Nothing was published"):
         return str(api.whoami()["name"])
 
 
@@ -126,9 +126,11 @@ def _explained(api: HfApi, subject: str) -> Iterator[None]:
     try:
         yield
     except errors.LocalTokenNotFoundError:
-        raise SightbenchError(f"{subject}. {_LOG_IN} --dry-run needs none.") from None
+        raise SightbenchError(
+            f"{subject}: you are not logged in. {_LOG_IN} --dry-run needs none."
+        ) from None
     except errors.OfflineModeIsEnabled:
-        raise SightbenchError(f"{subject}, and HF_HUB_OFFLINE is set. Unset it.") from None
+        raise SightbenchError(f"{subject}: HF_HUB_OFFLINE is set. Unset it.") from None
     except (httpx2.HTTPError, RuntimeError) as error:
         # The client wraps the failure of a large file's upload in a RuntimeError.
         cause = error.__cause__ if isinstance(error, RuntimeError) else error
