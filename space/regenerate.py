@@ -14,6 +14,7 @@ from pathlib import Path
 
 from sightbench.core import files
 from sightbench.core.submission import read_submission
+from sightbench.space.compacting import compacted
 from sightbench.space.leaderboard import score_for_store
 from sightbench.space.store import BASELINE_ROWS, Entry, Store
 
@@ -66,7 +67,7 @@ def regenerate(commands: list[str], store: Store, interiors: Path | None) -> Non
                 words += ["--data-dir", str(interiors)]
             if status := subprocess.run(words, check=False).returncode:
                 raise SystemExit(status)
-        scored = score_for_store(read_submission(path), data)
+        scored = score_for_store(compacted(read_submission(path)), data)
         new = Entry(scored.digest, scored.result)
         files.write_bytes(store.submission_path(new.digest), scored.packed)
         store.put_results({new.digest: new.result})

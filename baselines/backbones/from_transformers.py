@@ -29,7 +29,7 @@ def from_repository(repository: Repository, pretrained: bool, trust_remote_code:
     trust = {"trust_remote_code": trust_remote_code}
     if repository.config.get("model_type") not in transformers.CONFIG_MAPPING:
         _check_may_run_its_code(repository, trust_remote_code)
-    with _quiet():
+    with quiet():
         config = transformers.AutoConfig.from_pretrained(folder, **trust)
         if hasattr(config, "mask_ratio"):  # A masked autoencoder would drop most patches.
             config.mask_ratio = 0.0
@@ -159,7 +159,7 @@ def _hidden_states(module: Any, images: torch.Tensor) -> list[torch.Tensor]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Its report of the unused classifier would read as a fault."""
     logging = transformers.logging
     verbosity = logging.get_verbosity()

@@ -12,7 +12,7 @@ import torch
 import transformers
 from PIL import Image
 
-from sightbench.baselines.backbones.from_transformers import _quiet
+from sightbench.baselines.backbones.from_transformers import quiet
 from sightbench.baselines.devices import check_fits, device_kind, memory_errors
 from sightbench.baselines.repositories import Repository, first_line
 from sightbench.baselines.vlm.prompts import Question
@@ -36,7 +36,7 @@ class ChatNetwork:
     ) -> None:
         self._name = repository.name
         trust = {"trust_remote_code": trust_remote_code}
-        with _quiet(), self._errors("cannot be loaded"):
+        with quiet(), self._errors("cannot be loaded"):
             folder = repository.folder(weights=False)
             config = transformers.AutoConfig.from_pretrained(folder, **trust)
             self._processor = self._load_processor(folder, trust, changes)
@@ -78,7 +78,7 @@ class ChatNetwork:
         messages = [{"role": "user", "content": content}]
         if start is not None:
             messages.append({"role": "assistant", "content": [{"type": "text", "text": start}]})
-        with _quiet(), self._errors("failed on a question"), torch.inference_mode():
+        with quiet(), self._errors("failed on a question"), torch.inference_mode():
             inputs = self._processor.apply_chat_template(
                 messages,
                 add_generation_prompt=start is None,
