@@ -16,6 +16,7 @@ from sightbench.space.widgets import html_view
 from sightbench.tracks import all_tracks
 
 _HERE = Path(__file__).parent
+_NAVIGATION = (_HERE / "navigation.js").read_text(encoding="utf-8")
 _THEME = gr.themes.Default(
     primary_hue="blue",
     neutral_hue="slate",
@@ -30,8 +31,8 @@ _THEME = gr.themes.Default(
 
 LAUNCH_STYLE: dict[str, Any] = {
     "theme": _THEME,
-    "css": stylesheet(),
-    "head": f"<script>{(_HERE / 'navigation.js').read_text(encoding='utf-8')}</script>",
+    # As `css`, Gradio would rewrite the selectors, and so change which of them wins.
+    "head": f"<style>{stylesheet()}</style><script>{_NAVIGATION}</script>",
     "favicon_path": str(_HERE / "icon.svg"),
     "footer_links": ["api"],
 }

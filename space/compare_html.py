@@ -8,8 +8,9 @@ from typing import Any
 
 from sightbench.core.errors import SightbenchError
 from sightbench.report.comparison import Pair, compare_pair
+from sightbench.space.gallery import short_names
 from sightbench.space.links import Links
-from sightbench.space.markup import Html, block, join, link, muted, notice, table, tag
+from sightbench.space.markup import Html, block, facts, join, link, muted, notice, table, tag
 from sightbench.space.models import Model, Placing
 from sightbench.space.parts_html import (
     Axis,
@@ -94,27 +95,25 @@ def _pair(a: Placing, b: Placing, links: Links, draw: Draw | None) -> Html:
     names = [entry.name for entry in entries]
     if names[0] == names[1]:
         names = [f"{entry.name} ({entry.digest[:6]})" for entry in entries]
-    sides = (
-        tag(
-            "li",
-            name_link(entry, links),
-            " ",
-            marks(entry),
-            " on ",
-            link(on.title, links.board(on)),
+    sides = facts(
+        (
+            side,
+            join(
+                name_link(entry, links), " ", marks(entry), " on ", link(on.title, links.board(on))
+            ),
         )
-        for entry, on in (a, b)
+        for side, (entry, on) in (("first", a), ("second", b))
     )
     try:
         pair = compare_pair(a.entry.result, b.entry.result, names)
     except SightbenchError as error:
-        return join(tag("ul", sides), notice(str(error), kind="warn"))
+        return join(sides, notice(str(error), kind="warn"))
     return join(
         tag("p", pair.verdict(names), class_="sb-lead"),
-        tag("ul", sides),
-        _differences(pair, names),
+        sides,
+        _differences(pair, short_names(entries)),
         map(muted, pair.notes),
-        _parts(pair, names),
+        _parts(pair, short_names(entries)),
         draw(entries) if draw else drawing_soon(),
     )
 
@@ -137,7 +136,7 @@ def _differences(pair: Pair, names: list[str]) -> Html:
         ]
         for name, difference in pair.differences.items()
     )
-    head = ["Score", *(tag("bdi", name) for name in names), "Difference", "Paired 95% interval"]
+    head = ["Score", *(tag("bdi", name) for name in names), "First − second", "Paired 95% interval"]
     return table(head, rows, "Differences")
 
 
@@ -147,5 +146,5 @@ def _parts(pair: Pair, names: list[str]) -> Html | None:
         return None
     title = f"Where they differ most, by {pair.parts_score}"
     rows = ([str(part), *map(float, values)] for part, *values in parts.itertuples(index=False))
-    head = ["Item", *(tag("bdi", name) for name in names), "Difference"]
+    head = ["Item", *(tag("bdi", name) for name in names), "First − second"]
     return join(tag("h4", title), table(head, rows, title))

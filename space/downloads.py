@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from sightbench.core.errors import SightbenchError
 from sightbench.space.leaderboard import Leaderboard
+from sightbench.space.models import reveals_people
+from sightbench.space.store import Entry
 from sightbench.space.tables import board_file
 
 _MEDIA_TYPES = {"csv": "text/csv", "tex": "text/plain"}
@@ -26,11 +28,7 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
 
     def submission(request: Request) -> Response:
         entry = leaderboard.entry(request.path_params["digest"])
-        try:
-            path = leaderboard.submission_path(entry.digest) if entry else None
-        except SightbenchError:
-            path = None
-        if entry is None or path is None or not path.is_file():
+        if entry is None or (path := offered_file(leaderboard, entry)) is None:
             return PlainTextResponse("There is no such submission.", 404)
         headers = _saved_as(entry.name, f"{entry.track}-{entry.digest[:12]}.sub")
         return FileResponse(path, headers=headers, media_type="application/octet-stream")
@@ -39,6 +37,12 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
         Route("/download/board/{key}.{suffix}", board),
         Route("/download/submission/{digest}.sub", submission),
     ]
+
+
+def offered_file(leaderboard: Leaderboard, entry: Entry) -> Path | None:
+    if entry.withdrawn or reveals_people(entry):
+        return None
+    return leaderboard.submission_path(entry.digest)
 
 
 def _saved_as(title: str, ending: str) -> dict[str, str]:

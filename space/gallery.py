@@ -6,7 +6,7 @@ import inspect
 import logging
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -20,7 +20,7 @@ from sightbench.space.store import Entry
 from sightbench.tracks import get_track
 
 _FIGURES_KEPT = 256
-_LEGEND_LENGTH = 32
+_LEGEND_LENGTH = 24
 _drawing = threading.Lock()  # matplotlib is not thread-safe.
 
 
@@ -30,7 +30,7 @@ def model_figures(model: Model, data: Mapping[str, Path], links: Links) -> dict[
 
 
 def figures(entries: Sequence[Entry], data: Mapping[str, Path], links: Links) -> Html:
-    """Each kind of figure that applies to these entries, which are of one config.
+    """Each kind of figure that applies to one entry, or to two on the same data.
 
     Third parties' data is drawn only from a folder in `data`.
     """
@@ -74,15 +74,17 @@ def _png(entries: tuple[Entry, ...], kind: str, data_dir: Path | None) -> bytes 
             return None
 
 
-def _legible(entries: Iterable[Entry]) -> list[Result]:
-    """Results under names that fit a legend, and that differ."""
-    names: dict[str, Entry] = {}
-    for entry in entries:
-        name, half = entry.name, _LEGEND_LENGTH // 2
-        name = name if len(name) <= _LEGEND_LENGTH else f"{name[:half]}…{name[-half:]}"
-        names[f"{name} ({entry.digest[:6]})" if name in names else name] = entry
+def short_names(entries: Sequence[Entry]) -> list[str]:
+    """Their own names where those differ and fit a legend or a column's head."""
+    names = [entry.name for entry in entries]
+    if len(set(names)) == len(names) and max(map(len, names)) <= _LEGEND_LENGTH:
+        return names
+    return ["this entry"] if len(names) == 1 else ["first", "second"]
+
+
+def _legible(entries: Sequence[Entry]) -> list[Result]:
     results = []
-    for name, entry in names.items():
+    for name, entry in zip(short_names(entries), entries, strict=True):
         manifest = entry.result.manifest
         model = manifest.model.model_copy(update={"name": name})
         results.append(replace(entry.result, manifest=manifest.model_copy(update={"model": model})))

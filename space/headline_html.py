@@ -33,7 +33,7 @@ def headline(standings: Standings, links: Links) -> Html:
     if best.role == "trivial":
         if model := next((entry for entry in entries if entry.role == "model"), None):
             words.append(
-                join(" No model beats it: the best is ", named(model), f", {value(model)}.")
+                join(" No model here beats it: the best is ", named(model), f", {value(model)}.")
             )
         else:
             words.append(join(" No model is ranked here yet."))

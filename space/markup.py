@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_VOID = {"br", "img", "input", "link", "meta"}
+_VOID = {"br", "img", "input", "link", "meta", "wbr"}
 
 
 class Html(str):

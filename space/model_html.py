@@ -23,7 +23,7 @@ from sightbench.space.markup import (
     table,
     tag,
 )
-from sightbench.space.models import Model, Placing
+from sightbench.space.models import Model, Placing, reveals_people
 from sightbench.space.parts_html import (
     Axis,
     actions,
@@ -156,7 +156,7 @@ def _result(placing: Placing, is_detailed: bool, links: Links) -> Html:
             "tr",
             tag("th", who, scope="row"),
             tag("td", axis.draw(each, kind), class_="sb-drawn"),
-            tag("td", number(each and each.value), class_="sb-number"),
+            tag("td", number(each.value if each else None), class_="sb-number"),
         )
         for who, each, kind in rows
     )
@@ -194,7 +194,9 @@ def _details(placing: Placing, links: Links, figures: Mapping[str, Html] | None)
         drawing_soon() if figures is None else figures.get(entry.digest),
         tag("h4", "Provenance"),
         _provenance(entry),
-        actions(button("Download the submission", links.submission(entry), download=True)),
+        muted("The submission is not offered: it could give away a third party's human data.")
+        if reveals_people(entry)
+        else actions(button("Download the submission", links.submission(entry), download=True)),
         class_="sb-section",
     )
 

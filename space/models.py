@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sightbench.core import files
 from sightbench.space.boards import Standings
 from sightbench.space.store import Entry
+from sightbench.tracks import get_track
 
 
 class Placing(NamedTuple):
@@ -39,6 +40,11 @@ class Model:
 
 def model_key(entry: Entry) -> str:
     return files.digest([entry.name, entry.submitter, entry.baseline])[:12]
+
+
+def reveals_people(entry: Entry) -> bool:
+    """Predictions on third parties' data may give away where their subjects looked."""
+    return not get_track(entry.track).is_built_in(entry.result.manifest.config)
 
 
 def models_of(boards_by_track: Mapping[str, Sequence[Standings]]) -> dict[str, Model]:

@@ -21,7 +21,7 @@
     history[replace || same ? "replaceState" : "pushState"](null, "", `?${next}`);
   }
 
-  async function show({ keepForm = false, toTop = false } = {}) {
+  async function show({ keepForm = false, scroll = "" } = {}) {
     const request = ++latest;
     const name = currentTab();
     const view = views.get(name);
@@ -44,7 +44,8 @@
     if (tabButton(name)?.getAttribute("aria-selected") === "false") tabButton(name).click();
     // The elements are patched in place, so a field would keep what was last typed in it.
     if (!keepForm) setTimeout(() => view?.element.querySelector("form")?.reset());
-    if (toTop) {
+    if (scroll === "table") view.element.querySelector(".sb-scroll")?.scrollIntoView();
+    if (scroll === "top") {
       scrollTo(0, 0);
       tabButton(name)?.focus({ preventScroll: true });
     }
@@ -72,7 +73,7 @@
     event.preventDefault();
     if ("copy" in link.dataset) return copy(link);
     setAddress(link.search);
-    show({ toTop: !("stay" in link.dataset) });
+    show({ scroll: link.dataset.stay ?? "top" });
   });
 
   document.addEventListener("input", (event) => {

@@ -11,14 +11,14 @@ from sightbench.space.boards import Standings
 from sightbench.space.headline_html import headline, ranked
 from sightbench.space.links import LINKS, Links
 from sightbench.space.markup import Child, Html, badge, block, facts, join, link, muted, number, tag
-from sightbench.space.parts_html import Axis, actions, button, counted, name_link
+from sightbench.space.parts_html import Axis, actions, button, name_link
 from sightbench.space.store import Entry
 from sightbench.tracks import get_track
 from sightbench.tracks.base import Track
 
 TAGLINE = "Where does a vision model see as people do, and where not?"
 _LEADERS = 3
-_OTHER_BOARDS = 3
+_OTHER_BOARDS = 4
 
 
 def masthead() -> Html:
@@ -54,14 +54,17 @@ def _card(track: Track[Any], boards: Sequence[Standings], links: Links) -> Html:
 
 def _standing(track: Track[Any], boards: Sequence[Standings], links: Links) -> Html:
     main, score = boards[0], boards[0].first_score
-    others = [each for each in boards[1:] if each.ranks and _has_model(each)][:_OTHER_BOARDS]
-    lines = (tag("li", link(each.title, links.board(each)), _best_model(each)) for each in others)
-    size = counted(len(main.entries), "entry", "entries")
+    others = [e for e in boards[1:] if e.board.family == main.board.family and _has_model(e)]
+    lines = [
+        tag("li", link(each.title, links.board(each)), _best_model(each, links)) for each in others
+    ]
+    meaning = f": {track.glossary[score]}" if score in track.glossary else None
     return join(
-        tag("p", headline(main, links), class_="sb-verdict"),
+        tag("p", link(main.title, links.board(main)), class_="sb-muted sb-which"),
+        tag("p", headline(main, links)),
         _leaders(track, main, links),
-        muted(tag("b", score), f": {track.glossary[score]}") if score in track.glossary else None,
-        tag("ul", tag("li", link(main.title, links.board(main)), f" ({size})"), lines),
+        muted(tag("b", score), meaning),
+        tag("div", tag("h3", "Other boards"), tag("ul", lines[:_OTHER_BOARDS])) if lines else None,
     )
 
 
@@ -80,11 +83,12 @@ def _leaders(track: Track[Any], standings: Standings, links: Links) -> Html:
         caveat = join(" ", badge(track.human_caveat, "human")) if track.human_caveat else None
         rows.insert(0, (join(tag("b", "people"), caveat), people, "human"))
     axis = Axis.over(score for _, score, _ in rows)
+    rule = people.value if people else None
     cells = (
         tag(
             "tr",
             tag("th", who, scope="row"),
-            tag("td", axis.draw(score, kind, people and people.value), class_="sb-drawn"),
+            tag("td", axis.draw(score, kind, rule), class_="sb-drawn"),
             tag("td", number(score.value), class_="sb-number"),
         )
         for who, score, kind in rows
@@ -102,7 +106,7 @@ def _has_model(standings: Standings) -> bool:
     return any(entry.role == "model" for entry in ranked(standings))
 
 
-def _best_model(standings: Standings) -> Html:
+def _best_model(standings: Standings, links: Links) -> Html:
     best = next(entry for entry in ranked(standings) if entry.role == "model")
     score = f"{standings.first_score} {number(best.result.scores[standings.first_score].value)}"
-    return join(" (best model: ", tag("bdi", best.name), _caveat(best), f", {score})")
+    return join(" (best model: ", name_link(best, links), _caveat(best), f", {score})")

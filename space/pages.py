@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from sightbench.core.errors import SightbenchError
 from sightbench.space import gallery
 from sightbench.space.board_html import board_page
 from sightbench.space.board_query import BoardQuery
 from sightbench.space.boards import Standings
 from sightbench.space.compare_html import compare_page
+from sightbench.space.downloads import offered_file
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.links import Links
 from sightbench.space.markup import Html, block, join, link, notice
@@ -101,12 +101,7 @@ class _ServedLinks(Links):
         self._leaderboard = leaderboard
 
     def submission(self, entry: Entry) -> str | None:
-        """A published Space has only the results of the rows that would give scanpaths away."""
-        try:
-            is_here = self._leaderboard.submission_path(entry.digest).is_file()
-        except SightbenchError:
-            return None
-        return super().submission(entry) if is_here else None
+        return super().submission(entry) if offered_file(self._leaderboard, entry) else None
 
 
 def _gone(what: str) -> Html:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +17,15 @@ from sightbench.space.tables import status
 from sightbench.tracks.base import Track
 
 _BADGE_KINDS = {"verified": "good", "unverified": "warn"}
+_NAME_LENGTH = 72
 
 
 def name_link(entry: Entry, links: Links) -> Html:
+    """A very long name is cut here, and whole on the model's page."""
+    name = entry.name if len(entry.name) <= _NAME_LENGTH else f"{entry.name[:_NAME_LENGTH]}…"
+    breakable = (join(part, tag("wbr")) for part in re.split("(?<=[/_])", name))
     # A bdi keeps a right-to-left name from reordering what stands beside it.
-    return link(tag("bdi", entry.name), links.model(entry), "sb-name")
+    return link(tag("bdi", breakable), links.model(entry), "sb-name")
 
 
 def owner(entry: Entry) -> str:
@@ -65,7 +70,7 @@ class Axis:
             for value in (score.low, score.value, score.high, including)
             if value is not None and math.isfinite(value)
         ] or [0.0, 1.0]
-        step = 10 ** math.floor(math.log10(max((max(values) - min(values)) / 2, 0.1)))
+        step = 10 ** math.floor(math.log10(max((max(values) - min(values)) / 4, 0.1)))
         low, high = math.floor(min(values) / step), math.ceil(max(values) / step)
         return cls((low - (low == high)) * step, high * step)
 
@@ -139,7 +144,7 @@ def pager(page: Page[Any], href: Callable[[int], str]) -> Html | None:
 
     def step(text: str, to: int) -> Html:
         if 1 <= to <= page.count:
-            return tag("a", text, href=href(to), class_="sb-button", data_stay=True)
+            return tag("a", text, href=href(to), class_="sb-button", data_stay="table")
         return tag("a", text, class_="sb-button", aria_disabled="true", tabindex=-1)
 
     here = tag("span", f"Page {page.number} of {page.count}")

@@ -31,12 +31,13 @@ def ranking_table(
 
     def row(rank: int | None, who: Html, scores: Mapping[str, Score], kind: str) -> Html:
         score = scores.get(first)
+        drawn = axis.draw(score, kind, people.value if people else None)
         return tag(
             "tr",
             tag("td", str(rank or ""), class_="sb-rank") if is_ranked else None,
             tag("th", who, scope="row"),
             tag("td", value_and_interval(score), class_="sb-score"),
-            tag("td", axis.draw(score, kind, people and people.value), class_="sb-drawn"),
+            tag("td", drawn if score else None, class_="sb-drawn"),
             (_other_score(scores.get(name)) for name in others),
             class_=f"sb-row-{kind}" + (" sb-first" if rank == 1 else ""),
         )

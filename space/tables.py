@@ -58,7 +58,10 @@ def full_table(standings: Standings) -> pd.DataFrame:
             for suffix, part in (("", "value"), ("_low", "low"), ("_high", "high"))
         }
 
-    return _table(standings, cells)
+    table = _table(standings, cells)
+    if "rank" in table:  # Beside an empty cell, a whole number would be written as 1.0.
+        table["rank"] = [str(rank or "") for rank in table["rank"]]
+    return table
 
 
 def board_file(standings: Standings, suffix: str) -> str:

@@ -1,0 +1,111 @@
+"""A reader's journeys through the boards, the models' pages and the comparison."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+
+# The least WCAG contrast of any visible text, against the backgrounds that lie behind it.
+LEAST_CONTRAST = """() => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const luminance = (colours) => {
+    for (const colour of colours) { canvas.fillStyle = colour; canvas.fillRect(0, 0, 1, 1); }
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((level) => level / 255)
+      .map((x) => (x <= 0.04045 ? x / 12.92 : ((x + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (e) =>
+    e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : [];
+  const hasText = (e) => [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
+  const texts = [...document.querySelectorAll(".sb *, [role=tab]")];
+  return Math.min(...texts.filter((e) => e.offsetParent && hasText(e)).map((e) => {
+    const ground = ["white", ...behind(e)];
+    const pair = [luminance(ground), luminance([...ground, getComputedStyle(e).color])];
+    return Math.max(...pair) / Math.min(...pair);
+  }));
+}"""
+
+
+def name_link(view, name):
+    return view.get_by_role("link", name=name, exact=True).first
+
+
+def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
+    overview, board = page.locator("#view-overview"), page.locator("#view-brightness")
+    expect(overview.get_by_text("has the best")).to_have_count(3)
+    for part in (overview.get_by_text("has the best"), overview.get_by_role("img")):
+        for index in range(3):
+            expect(part.nth(index)).to_be_in_viewport()
+    screenshot(page, "overview")
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+    name_link(overview, "Brightness").press("Enter")
+    names = board.locator(".sb-board .sb-name")
+    board.get_by_role("searchbox").press_sequentially("odog paper", delay=60)
+    board.get_by_label("Hide trivial rows").press("Space")
+    expect(names).to_have_text(["flodog_paper", "lodog_paper"])
+    expect(board.get_by_role("searchbox")).to_have_value("odog paper")
+    with page.expect_download() as download:
+        board.get_by_role("link", name="Download CSV").click()
+    assert "flodog_paper" in download.value.path().read_text(encoding="utf-8")
+
+    names.first.click()
+    model = page.locator("#view-models")
+    expect(model.get_by_role("heading", name="flodog_paper")).to_be_visible()
+    expect(model.get_by_role("img", name="flodog_paper: Agreement overall")).to_be_visible()
+    screenshot(page, "model")
+    page.go_back()
+    expect(names.first).to_be_visible()
+    expect(board.get_by_label("Hide trivial rows")).to_be_checked()
+    page.get_by_role("tab", name="Brightness").click()
+    expect(board.get_by_role("searchbox")).to_have_value("")
+    expect(board.get_by_label("Hide trivial rows")).not_to_be_checked()
+    expect(name_link(board, "highpass")).to_be_visible()
+    screenshot(page, "board")
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+    name_link(board, "flodog_paper").click()
+    model.get_by_role("link", name="Compare with another").click()
+    comparison = page.locator("#view-compare")
+    comparison.get_by_label("Second model").select_option(label="highpass · Brightness")
+    verdict = comparison.get_by_text("flodog_paper has a higher agreement than highpass.")
+    expect(verdict).to_be_visible()
+    comparison.get_by_role("link", name="Copy link").click()
+    expect(comparison.get_by_text("Link copied")).to_be_visible()
+    page.goto(page.evaluate("navigator.clipboard.readText()"))
+    expect(verdict).to_be_visible()
+    expect(comparison.get_by_role("img")).to_have_count(2)
+    screenshot(page, "comparison")
+
+
+def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers, tmp_path):
+    name = "<img src=x onerror=alert(1)> ${1+1} {{a}} **" + "w" * 25
+    file = answers(tmp_path / "a.csv", 998)
+    sent = cli("submit", file, "--track", "cvr", "--config", 2, "--name", name, "--to", server)
+    digest = re.search(r"\b[0-9a-f]{12}\b", sent.stdout)[0]
+    page = visit(f"?entry={digest}", phone=True, dark=True)
+    model = page.locator("#view-models")
+    expect(model.get_by_role("heading", level=2)).to_have_text(name)
+    expect(model.get_by_role("img")).to_have_count(2)
+    screenshot(page, "phone-model")
+    assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    with page.expect_download() as download:
+        model.get_by_role("link", name="Download the submission").click()
+    assert download.value.suggested_filename.endswith(f"-cvr-{digest}.sub")
+
+    model.get_by_role("link", name="task_size: no training").click()
+    row = page.locator("#view-cvr .sb-board tr", has_text=name)
+    expect(row).to_be_visible()
+    expect(row).to_contain_text("unverified")
+    screenshot(page, "phone-board")
+    for tab, view in (("Visual search", "search"), ("Models", "models"), ("Overview", "overview")):
+        page.get_by_role("tab", name=tab).click()
+        expect(name_link(page.locator(f"#view-{view}"), "guided")).to_be_visible()
+        screenshot(page, f"phone-{view}")
+        assert page.evaluate(LEAST_CONTRAST) >= 4.5
+
+    page.context.set_offline(True)
+    page.get_by_role("tab", name="Reasoning").click()
+    expect(page.get_by_text("The server did not answer.")).to_be_visible()
