@@ -85,7 +85,7 @@ def board_page(
         muted(STORED_ONLY) if stored_only else None,
         _further_scores(track, shown, page.items, links),
         _reported(track, shown),
-        _remarks(page.items, links),
+        _remarks(shown, page.items, links),
         folded("How to read this board", _legend(track, shown), is_open=True),
     )
 
@@ -95,9 +95,9 @@ def _board_choice(boards: Sequence[Standings], shown: Standings, links: Links) -
         current = "page" if each.key == shown.key else None
         return tag("a", each.title, href=links.board(each), aria_current=current, data_stay=True)
 
-    first, rest = list(boards[:_BOARDS_SHOWN]), list(boards[_BOARDS_SHOWN:])
-    first += [each for each in rest if each.key == shown.key]
-    rest = [each for each in rest if each.key != shown.key]
+    first = [each for each in boards if each.board.family == shown.board.family][:_BOARDS_SHOWN]
+    first += [] if shown in first else [shown]
+    rest = [each for each in boards if each not in first]
     more = folded(counted(len(rest), "more board"), map(chip, rest)) if rest else None
     return tag("nav", map(chip, first), more, class_="sb-chips", aria_label="Boards")
 
@@ -145,16 +145,17 @@ def _reported(track: Track[Any], shown: Standings) -> Html | None:
     )
 
 
-def _remarks(entries: Sequence[Entry], links: Links) -> Html | None:
-    rows = [(name_link(entry, links), text) for entry in entries if (text := _remark(entry))]
+def _remarks(shown: Standings, entries: Sequence[Entry], links: Links) -> Html | None:
+    rows = [(name_link(entry, links), text) for entry in entries if (text := _remark(entry, shown))]
     title = "Remarks on entries"
     return folded(title, table(["Model", "Remarks"], rows, title)) if rows else None
 
 
-def _remark(entry: Entry) -> str:
+def _remark(entry: Entry, shown: Standings) -> str:
     result, model = entry.result, entry.result.manifest.model
     remarks = [f"Unranked: {result.unranked}"] if result.unranked and result.board.ranked_by else []
     remarks += [f"Trained on: {model.trained_on}."] if model.trained_on else []
+    remarks += [note for note in result.notes if note not in shown.board.note]
     text = " ".join([*remarks, *model.notes])
     return text if len(text) <= _REMARK_LENGTH else f"{text[:_REMARK_LENGTH]}…"
 
@@ -162,6 +163,8 @@ def _remark(entry: Entry) -> str:
 def _legend(track: Track[Any], shown: Standings) -> Html:
     terms = {name: track.glossary.get(name) for name in shown.board.columns}
     terms["interval"] = "The middle 95% of seeded bootstrap resamples, printed and drawn."
+    if shown.first_score in shown.human():
+        terms["dashed line"] = "People's value."
     absent = {"trivial", "reference"} - {entry.role for entry in shown.entries}
     absent |= set() if shown.board.ranked_by else {"rank"}
     return facts((terms | {n: text for n, text in TERMS.items() if n not in absent}).items())

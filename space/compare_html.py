@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations, product
 from typing import Any
 
@@ -83,10 +83,11 @@ def _on_track(
 
 
 def _pairs(own: list[Placing], other: list[Placing]) -> list[tuple[Placing, Placing]]:
-    """Entries that share a board or, failing that, the first two on the same data."""
+    """Entries that share a board or, failing that, the two most alike on the same data."""
     candidates = combinations(own, 2) if own == other else product(own, other)
     alike = [(a, b) for a, b in candidates if a.standings.board.family == b.standings.board.family]
     on_one_board = [(a, b) for a, b in alike if a.standings is b.standings]
+    alike.sort(key=lambda pair: pair[0].standings.first_score != pair[1].standings.first_score)
     return on_one_board[:_PAIRS_A_TRACK] or alike[:1]
 
 
@@ -121,7 +122,7 @@ def _pair(a: Placing, b: Placing, links: Links, draw: Draw | None) -> Html:
 def _differences(pair: Pair, names: list[str]) -> Html:
     paired = [each for each in pair.differences.values() if each.low is not None]
     axis = Axis.over(paired, including=0)
-    rows = (
+    rows: Iterable[list[Html | float | None]] = (
         [
             tag("b", name),
             pair.first.scores[name].value,
@@ -136,15 +137,24 @@ def _differences(pair: Pair, names: list[str]) -> Html:
         ]
         for name, difference in pair.differences.items()
     )
-    head = ["Score", *(tag("bdi", name) for name in names), "First − second", "Paired 95% interval"]
+    head = [
+        "Score",
+        *(tag("bdi", name) for name in names),
+        "First − second",
+        "Paired 95% interval (dashed: 0)",
+    ]
     return table(head, rows, "Differences")
 
 
 def _parts(pair: Pair, names: list[str]) -> Html | None:
-    parts = pair.parts[pair.parts["difference"] != 0].head(_PARTS_SHOWN)
+    parts = pair.parts[pair.parts["difference"] != 0]
     if parts.empty:
         return None
     title = f"Where they differ most, by {pair.parts_score}"
-    rows = ([str(part), *map(float, values)] for part, *values in parts.itertuples(index=False))
+    largest = parts.head(_PARTS_SHOWN).itertuples(index=False)
+    rows: Iterable[list[str | float]] = (
+        [str(part), *map(float, values)] for part, *values in largest
+    )
+    count = muted(f"They differ on {len(parts):,} of {len(pair.parts):,}.")
     head = ["Item", *(tag("bdi", name) for name in names), "First − second"]
-    return join(tag("h4", title), table(head, rows, title))
+    return join(tag("h4", title), count, table(head, rows, title))

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sightbench.core.stats import Score
 from sightbench.space.board_query import EVERYTHING, BoardQuery, page_of
 from sightbench.space.links import LINKS, Links, address
 from sightbench.space.markup import (
@@ -122,11 +123,13 @@ def _in_brief(placings: list[Placing]) -> Html:
     entry, standings = placings[0]
     score = entry.result.scores.get(standings.first_score)
     more = f" (and {len(placings) - 1} more)" if len(placings) > 1 else ""
-    return join(
+    return tag(
+        "div",
         (f"{standings.first_score} ", tag("b", number(score.value)), ", ") if score else None,
         _place(placings[0]),
         "" if entry.verified else ", unverified",
         tag("small", standings.title, more),
+        class_="sb-brief",
     )
 
 
@@ -141,16 +144,13 @@ def _result(placing: Placing, is_detailed: bool, links: Links) -> Html:
     name = standings.first_score
     score, people = entry.result.scores.get(name), entry.result.human.get(name)
     trivial = next((e for e in standings.entries if e.role == "trivial" and e is not entry), None)
-    beside = {"people": people}
+    caveat = get_track(entry.track).human_caveat
+    rows: list[tuple[str, Score | None, str]] = [("this entry", score, entry.role)]
+    if people:
+        rows.append((f"people ({caveat})" if caveat else "people", people, "human"))
     if trivial:
-        beside[f"{trivial.name} (trivial)"] = trivial.result.scores.get(name)
-    if people and (caveat := get_track(entry.track).human_caveat):
-        beside = {
-            (f"people ({caveat})" if who == "people" else who): s for who, s in beside.items()
-        }
-    axis = Axis.over([score, *beside.values()])
-    rows = [("this entry", score, entry.role)]
-    rows += [(who, s, "human" if s is people else "trivial") for who, s in beside.items() if s]
+        rows.append((f"{trivial.name} (trivial)", trivial.result.scores.get(name), "trivial"))
+    axis = Axis.over(each for _, each, _ in rows)
     lines = (
         tag(
             "tr",

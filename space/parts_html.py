@@ -23,9 +23,12 @@ _NAME_LENGTH = 72
 def name_link(entry: Entry, links: Links) -> Html:
     """A very long name is cut here, and whole on the model's page."""
     name = entry.name if len(entry.name) <= _NAME_LENGTH else f"{entry.name[:_NAME_LENGTH]}…"
-    breakable = (join(part, tag("wbr")) for part in re.split("(?<=[/_])", name))
     # A bdi keeps a right-to-left name from reordering what stands beside it.
-    return link(tag("bdi", breakable), links.model(entry), "sb-name")
+    return link(tag("bdi", breakable(name)), links.model(entry), "sb-name")
+
+
+def breakable(name: str) -> Html:
+    return join(join(part, tag("wbr")) for part in re.split("(?<=[/_])", name))
 
 
 def owner(entry: Entry) -> str:

@@ -10,7 +10,14 @@ from sightbench.space.board_query import BoardQuery
 from sightbench.space.boards import Standings
 from sightbench.space.links import Links
 from sightbench.space.markup import Html, badge, join, number, scrolling_table, tag
-from sightbench.space.parts_html import Axis, interval, marks, name_link, value_and_interval
+from sightbench.space.parts_html import (
+    Axis,
+    breakable,
+    interval,
+    marks,
+    name_link,
+    value_and_interval,
+)
 from sightbench.space.store import Entry
 from sightbench.space.tables import people_status
 
@@ -75,10 +82,10 @@ def _other_score(score: Score | None) -> Html:
 def _score_heading(name: str, standings: Standings, query: BoardQuery, links: Links) -> Html:
     first = standings.first_score
     is_sorted = name == (query.sort if query.sort in standings.board.columns else first)
-    text = join(name)
+    text = breakable(name)
     if links.interactive:
         href = links.board(standings, replace(query, sort="" if name == first else name, page=1))
-        text = tag("a", name, href=href, title=f"Sort by {name}", data_stay=True)
+        text = tag("a", text, href=href, title=f"Sort by {name}", data_stay=True)
     order = "descending" if is_sorted else None
     return tag(
         "th", text, scope="col", aria_sort=order, class_=None if name == first else "sb-number"

@@ -102,7 +102,7 @@ def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers,
     screenshot(page, "phone-board")
     for tab, view in (("Visual search", "search"), ("Models", "models"), ("Overview", "overview")):
         page.get_by_role("tab", name=tab).click()
-        expect(name_link(page.locator(f"#view-{view}"), "guided")).to_be_visible()
+        expect(page.locator(f"#view-{view} .sb-name").first).to_be_visible()
         screenshot(page, f"phone-{view}")
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
 

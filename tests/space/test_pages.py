@@ -133,6 +133,8 @@ def test_boards_state_their_caveats_and_keep_reported_rows_apart(view, leaderboa
     assert len(page.tables["Published results, as reported"]) == 1 + 14
     assert "ResNet-50" not in str(page.tables[trained.title])
     assert "crops of their scenes" in view("search").text
+    remarks = dict(view("search").tables["Remarks on entries"])
+    assert "Fitted on this dataset's scanpaths" in remarks["guided"]
     assert "not recomputed" in view("search").text and "not recomputed" not in page.text
 
 

@@ -41,12 +41,12 @@ class BrightnessTrack(Track[BrightnessOptions]):
     glossary: ClassVar[Mapping[str, str]] = {
         "agreement": "How often the model sees people's direction, with assimilation and contrast "
         "weighted equally. A rule that does not see scores 0.5.",
-        "agreement_as_drawn": "The same without the copies that are turned by 180°.",
-        "agreement_by_median": "The same with each target's median in place of its mean.",
+        "agreement_as_drawn": "Agreement without the copies that are turned by 180°.",
+        "agreement_by_median": "Agreement with each target's median in place of its mean.",
         "share_correct": "The plain share of illusions with people's direction; a tie counts half.",
-        "assimilation": "That share where people see a target shift toward its border.",
-        "contrast": "That share where people see a target shift away from its border.",
-        "neutral": "That share where the two targets have equal borders.",
+        "assimilation": "The share right where people see a target shift toward its border.",
+        "contrast": "The share right where people see a target shift away from its border.",
+        "neutral": "The share right where the two targets have equal borders.",
         "size_pearson": "The correlation of the model's effects with the sizes of people's.",
         "size_spearman": "The same for their ranks.",
         "control_effect": "The effect where people see none, over the usual effect. 0 is best.",
