@@ -12,7 +12,7 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.configs import Item
 from sightbench.metrics.brightness import difference, direction_scores
 from sightbench.tracks.brightness.lookup import scored_items
-from sightbench.tracks.brightness.protocol import Output, table_of
+from sightbench.tracks.brightness.submissions import Output, table_of
 
 LARGEST_VALUE = 1e100
 

@@ -15,7 +15,7 @@ from sightbench.report.exhibits import Answer, Exhibit, Verdict
 from sightbench.tracks.brightness.differences import differences_of
 from sightbench.tracks.brightness.drawings import grey_drawing, marked_drawing
 from sightbench.tracks.brightness.lookup import scored_items
-from sightbench.tracks.brightness.protocol import BrightnessProtocol
+from sightbench.tracks.brightness.submissions import BrightnessProtocol
 from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
 
 _ALL = "all"

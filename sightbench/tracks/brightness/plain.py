@@ -17,7 +17,7 @@ from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import Item
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.tracks.brightness.lookup import find
-from sightbench.tracks.brightness.protocol import submission_of, target_rows
+from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 MAP_SUFFIXES = (".npy", ".mat", ".tif", ".tiff")
 _OTHER_HEADINGS = ({"id": "stimulus", "mean": "value"}, {"name": "stimulus"})
@@ -26,10 +26,10 @@ _OTHER_HEADINGS = ({"id": "stimulus", "mean": "value"}, {"name": "stimulus"})
 def read_plain(path: Path, name: str, config: str) -> Submission:
     model = ModelInfo(name=name)
     if path.is_dir():
-        return submission_of(model, config, "map", _from_maps(path, config))
+        return make_submission(model, config, "map", _from_maps(path, config))
     if path.suffix.lower() in MAP_SUFFIXES:
         raise SightbenchError(f"{path} is one map. Name the folder that holds the maps.")
-    return submission_of(model, config, "values", _from_table(path, config))
+    return make_submission(model, config, "values", _from_table(path, config))
 
 
 def _from_maps(folder: Path, config: str) -> list[list[Any]]:

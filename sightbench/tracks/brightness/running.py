@@ -20,7 +20,8 @@ from sightbench.loaders.brightness.configs import Item, config_digest, items_of
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.tracks.brightness.lookup import chosen_items, scored_items
 from sightbench.tracks.brightness.options import QUICK_STEP, BrightnessOptions
-from sightbench.tracks.brightness.protocol import MapModel, submission_of, target_rows
+from sightbench.tracks.brightness.protocol import MapModel
+from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 Rows = list[list[Any]]
 
@@ -47,7 +48,7 @@ def run(model: Any, selection: Selection[BrightnessOptions]) -> Submission:
     key = config_digest(config)
     done = run_pieces(model, predict, list(items), selection=selection, data_key=key, unit="image")
     rows = [row for piece in done for row in piece]
-    return submission_of(describe(model), config, "map" if makes_maps else "judgement", rows)
+    return make_submission(describe(model), config, "map" if makes_maps else "judgement", rows)
 
 
 def _quick_subset(items: Sequence[Item]) -> tuple[Item, ...]:

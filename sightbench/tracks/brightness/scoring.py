@@ -19,7 +19,7 @@ from sightbench.metrics import brightness as metrics
 from sightbench.metrics.brightness import STRATA, UNIT
 from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.brightness.differences import differences_of
-from sightbench.tracks.brightness.protocol import BrightnessProtocol, Output
+from sightbench.tracks.brightness.submissions import BrightnessProtocol, Output
 
 NORMALISED_BY = "rhs2007-WE_thick"
 _BOARD_COLUMNS = ("agreement", "agreement_as_drawn", *STRATA, "share_correct")

@@ -1,4 +1,4 @@
-"""The search track's options, and the protocol that a submission records."""
+"""The search track's options."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from sightbench.core.options import Names, Options, Typed
+from sightbench.core.options import Names, Options
 
 QUICK_TRIALS = 32
 
@@ -34,11 +34,3 @@ class SearchOptions(Options):
     coordinates: Literal["pixels", "fractions"] | None = Field(
         None, description="for a plain file: pixels, or fractions of the image"
     )
-
-
-class SearchProtocol(Typed):
-    """`folds` is 2 for a model that the track fitted, and `subjects` a stated subset of people."""
-
-    given_box: bool = False
-    folds: Literal[2] | None = None
-    subjects: tuple[str, ...] | None = None

@@ -23,8 +23,13 @@ from sightbench.loaders.search.fixation_table import Coordinates, check_unit, re
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.finds import with_true_finds
 from sightbench.tracks.search.following import joined
-from sightbench.tracks.search.options import SearchOptions, SearchProtocol
-from sightbench.tracks.search.predictions import Outcome, check_samples, make_submission
+from sightbench.tracks.search.options import SearchOptions
+from sightbench.tracks.search.predictions import (
+    Outcome,
+    SearchProtocol,
+    check_samples,
+    make_submission,
+)
 
 _CORNER = 0.15
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,13 @@ from numpy.typing import NDArray
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
+from sightbench.core.options import Typed
 from sightbench.core.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
 from sightbench.tracks.search.finds import with_true_finds
 from sightbench.tracks.search.following import READINGS, Readings
-from sightbench.tracks.search.options import SearchProtocol
 
 _FRAME = ("frame_height", "frame_width", "receptive_height", "receptive_width")
 _SIZES = (*_FRAME, "map_height", "map_width")
@@ -40,6 +40,14 @@ _FIXATIONS: dict[str, Kind] = {
 _MAPS: dict[str, Kind] = {"id": "text", **dict.fromkeys(_SIZES, "integer")}
 _PEOPLE: dict[str, Kind] = {"subject": "text", "digest": "text"}
 _EXAMPLES: dict[str, Kind] = {"id": "text", "number": "integer", "levels": "text"}
+
+
+class SearchProtocol(Typed):
+    """`folds` is 2 for a model that the track fitted, and `subjects` a stated subset of people."""
+
+    given_box: bool = False
+    folds: Literal[2] | None = None
+    subjects: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

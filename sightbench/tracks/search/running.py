@@ -18,8 +18,8 @@ from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.loaders.search.named import open_data
 from sightbench.loaders.search.records import known_item
 from sightbench.tracks.search import map_folders
-from sightbench.tracks.search.options import QUICK_TRIALS, SearchOptions, SearchProtocol
-from sightbench.tracks.search.predictions import Outcome, make_submission
+from sightbench.tracks.search.options import QUICK_TRIALS, SearchOptions
+from sightbench.tracks.search.predictions import Outcome, SearchProtocol, make_submission
 from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.searching import Plan, run_trial
 from sightbench.tracks.search.trials import spread, training_trials

@@ -21,7 +21,7 @@ from sightbench.metrics.search_multimatch import DIMENSIONS, Similarity, similar
 from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.search import predictions
 from sightbench.tracks.search.map_scores import MapScores, score_maps
-from sightbench.tracks.search.options import SearchProtocol
+from sightbench.tracks.search.predictions import SearchProtocol
 from sightbench.tracks.search.trials import spread
 
 MAP_SCORES = ("gain", "AUChsp", "NSShsp", "IGhsp", "LLhsp")

@@ -8,7 +8,7 @@ import sightbench as sb
 from sightbench.core.models import ModelInfo
 from sightbench.loaders.brightness.configs import RESTORED, Item, items_of
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.tracks.brightness.protocol import submission_of, target_rows
+from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 ORIENTED = ("ODOG", "LODOG", "FLODOG", "LODOG_paper", "FLODOG_paper")
 PAPERS = ("rhs2007", "domijan2015", "murray2020")
@@ -29,7 +29,7 @@ def rows(reference):
 
 def scores_on(config, rows):
     given = [row for item in items_of(config) for row in rows.get(item.id, [])]
-    return sb.score(submission_of(ModelInfo(name="model"), config, "map", given)).scores
+    return sb.score(make_submission(ModelInfo(name="model"), config, "map", given)).scores
 
 
 @pytest.mark.parametrize("shape", ["odd", "nonsquare"])
