@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from sightbench.core.result import Result
 from sightbench.core.stats import RESAMPLES, Score, beats
 from sightbench.space.store import Entry
 
@@ -30,28 +30,35 @@ class Standings:
         self.key, self.track = members[0].board_key, members[0].track
         self.board = members[0].result.board
         self.first_score = self.board.ranked_by or self.board.columns[0]
-        self.lead: Result = max((entry.result for entry in members), key=_human_items)
+        known = before._rows if before else {}
+        self._rows: dict[Entry, _Row] = {
+            entry: known.get(entry) or self._row(entry) for entry in (*members, *guests)
+        }
+        rows = self._rows
+        self.lead = max(members, key=lambda entry: rows[entry].human_items).result
         """The entry that speaks for the board: the one whose human values cover most items."""
-        self._tiers = _Tiers(self._draws(), before._tiers if before else None)
+        draws = {entry: row.draws for entry, row in rows.items() if row.draws is not None}
+        self._tiers: _Tiers = _Tiers(draws, before._tiers if before else None)
         self.ranks = self._tiers.by_digest()
-        self.entries = sorted((*members, *guests), key=self._order)
+        self.entries = sorted(rows, key=lambda entry: rows[entry].order)
 
     def human(self) -> dict[str, Score]:
         return {name: s for name, s in self.lead.human.items() if name in self.board.columns}
 
-    def _draws(self) -> dict[Entry, np.ndarray]:
-        return {
-            entry: score.draws
-            for entry in (*self.members, *self.guests)
-            if (score := entry.result.scores.get(self.board.ranked_by or ""))
-            and score.draws is not None
-            and entry.result.unranked is None
-        }
-
-    def _order(self, entry: Entry) -> tuple[bool, float, bool, str]:
-        score = entry.result.scores.get(self.first_score)
+    def _row(self, entry: Entry) -> _Row:
+        result = entry.result
+        score = result.scores.get(self.first_score)
+        draws = score.draws if score and self.board.ranked_by and not result.unranked else None
         value = -score.value if score else float("inf")
-        return entry.digest not in self.ranks, value, not entry.verified, entry.name
+        order = (draws is None, value, not entry.verified, entry.name, entry.digest)
+        return _Row(order, draws, sum(score.n for score in result.human.values()))
+
+
+class _Row(NamedTuple):
+    order: tuple[bool, float, bool, str, str]
+    draws: np.ndarray | None
+    """None for an entry that takes no rank."""
+    human_items: int
 
 
 class _Tiers:
@@ -116,10 +123,6 @@ def standings(entries: Iterable[Entry], before: Iterable[Standings] = ()) -> lis
         else:
             boards.append(Standings(title, members, guests, old))
     return sorted(boards, key=_prominence)
-
-
-def _human_items(result: Result) -> int:
-    return sum(score.n for score in result.human.values())
 
 
 def _prominence(each: Standings) -> tuple[object, ...]:

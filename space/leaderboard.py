@@ -279,7 +279,9 @@ def _receipt(scored: Scored, entry: Entry, boards: Sequence[Standings], is_new: 
     claimed = scored.result.manifest.model
     remarks = list(scored.warnings)
     if entry.name != claimed.name:
-        remarks.append(f"It is shown as “{entry.name}”.")
+        remarks.append(
+            f"It is shown as “{entry.name}”, so that no reader takes it for another row."
+        )
     if entry.role != claimed.role:
         remarks.append(f"It stands as a model, not a {claimed.role} row, until it is verified.")
     board = next(each for each in boards if each.key == entry.board_key)

@@ -32,7 +32,7 @@ def receipt_html(receipt: Receipt, is_preview: bool) -> Html:
         (notice(remark, kind="warn") for remark in receipt.remarks),
         notice(f"Unranked: {result.unranked}", kind="warn") if result.unranked else None,
         _scores(result),
-        muted(" ".join([f"It answers {result.coverage}.", *result.notes])),
+        muted(" ".join([f"Scored on {result.coverage}.", *result.notes])),
         tag("p", actions, class_="sb-actions") if is_stored else muted(_FINAL),
     )
 

@@ -14,7 +14,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -41,6 +41,7 @@ SHORTEST_DIGEST = 8
 
 _MARKER = "store.json"
 _DIGEST = re.compile("[0-9a-f]{64}")
+_RECORD = re.compile(rf"{_DIGEST.pattern}\.json")
 _COARSEST_CLOCK_NS = 2 * 10**9
 
 Action = Literal["verify", "unverify", "withdraw", "restore"]
@@ -90,15 +91,15 @@ class Entry:
     review_note: str = ""
     baseline: bool = False
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.result.manifest.model.name
 
-    @property
+    @cached_property
     def role(self) -> Role:
         return self.result.manifest.model.role
 
-    @property
+    @cached_property
     def track(self) -> str:
         return self.result.manifest.track
 
@@ -157,10 +158,11 @@ class Store:
         return self.mirror.repo_id if self.mirror else str(self.folder)
 
     def contents(self) -> Contents:
-        """The same object until something changes, which three calls of stat tell."""
+        """The same object until something changes, which two calls of stat tell."""
         with self._reading:
             shelves = (self._results, self._arrivals, self._reviews)
-            if changed := set().union(*(shelf.refresh() for shelf in shelves)):
+            if changed := self._results.refresh() | self._reviews.refresh():
+                self._arrivals.read(changed)  # Each was written before its result, and only once.
                 kept = [entry for entry in self._contents.entries if entry.digest not in changed]
                 entries = [*kept, *filter(None, map(self._entry, changed))]
                 damaged = {
@@ -275,8 +277,8 @@ class Store:
 
     def _look_again(self) -> None:
         with self._reading:
-            for shelf in (self._results, self._arrivals, self._reviews):
-                shelf.forget_clock()
+            self._results.forget_clock()
+            self._reviews.forget_clock()
 
     def _entry(self, digest: str) -> Entry | None:
         """An entry whose review is unreadable is left out, since it may have been withdrawn."""
@@ -366,31 +368,38 @@ class _Shelf(Generic[Parsed]):
             modified = 0
         # Two writes within one tick of the file system's clock leave one time, so the folder is
         # listed once more when that tick is surely over.
-        clock = modified, time.time_ns() - modified > _COARSEST_CLOCK_NS
-        if clock == self._clock:
+        is_settled = time.time_ns() - modified > _COARSEST_CLOCK_NS
+        if (modified, is_settled) == self._clock:
             return set()
-        stamps = self._list()
-        changed = {digest for digest, _ in stamps.items() ^ self._stamps.items()}
-        for digest in changed:
-            self.parsed.pop(digest, None)
-            self.damaged.pop(digest, None)
-            if digest in stamps:
-                try:
-                    self.parsed[digest] = self._parse(self.path(digest).read_bytes())
-                except (OSError, ValueError) as error:
-                    self.damaged[digest] = str(error).partition("\n")[0]
-        self._clock, self._stamps = clock, stamps
+        stamps = self._list(is_settled)
+        changed = {name.removesuffix(".json") for name, _ in stamps.items() ^ self._stamps.items()}
+        self.read(changed)
+        self._clock, self._stamps = (modified, is_settled), stamps
         return changed
 
-    def _list(self) -> dict[str, tuple[int, int, int]]:
+    def read(self, digests: Iterable[str]) -> None:
+        for digest in digests:
+            self.parsed.pop(digest, None)
+            self.damaged.pop(digest, None)
+            try:
+                self.parsed[digest] = self._parse(self.path(digest).read_bytes())
+            except FileNotFoundError:
+                continue
+            except (OSError, ValueError) as error:
+                self.damaged[digest] = str(error).partition("\n")[0]
+
+    def _list(self, thorough: bool) -> dict[str, tuple[int, int, int]]:
+        """Files are replaced, never edited, so a quick look trusts one whose inode is the same."""
         stamps = {}
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.folder) as listing:
             for file in listing:
-                digest, _, suffix = file.name.partition(".")
-                if suffix == "json" and (digest in self._stamps or _DIGEST.fullmatch(digest)):
+                known = self._stamps.get(file.name)
+                if known and not thorough and known[0] == file.inode():
+                    stamps[file.name] = known
+                elif known or _RECORD.fullmatch(file.name):
                     with suppress(OSError):
                         status = file.stat()
-                        stamps[digest] = status.st_mtime_ns, status.st_size, status.st_ino
+                        stamps[file.name] = file.inode(), status.st_mtime_ns, status.st_size
         return stamps
 
 

@@ -20,6 +20,8 @@ from sightbench.space.uploads import Upload
 from sightbench.space.widgets import html_view
 from sightbench.tracks import all_tracks
 
+Values = tuple[str | None, ...]
+
 _SCORING: dict[str, Any] = {"concurrency_id": "scoring", "concurrency_limit": 1}
 _OAUTH_SETTINGS = ("OAUTH_CLIENT_ID", "OAUTH_CLIENT_SECRET", "OAUTH_SCOPES", "OPENID_PROVIDER_URL")
 
@@ -46,42 +48,45 @@ def _journey(desk: Desk, fields: list[Any]) -> None:
     check_button = gr.Button("Check and preview", variant="primary")
     outcome = html_view(elem_id="outcome")
     confirm_button = gr.Button("Confirm and submit", variant="primary", visible=False)
-    previewed = gr.State(None)
-    outputs = [outcome, previewed, confirm_button, check_button]
+    checked = gr.State(None)  # The form's values when they were last checked.
+    outputs = [outcome, checked, confirm_button, check_button]
 
-    def showing(content: str = "", upload: Upload | None = None) -> tuple[Any, ...]:
-        look = "secondary" if upload else "primary"
-        return content, upload, gr.update(visible=upload is not None), gr.update(variant=look)
+    def showing(content: str, values: Values | None, can_confirm: bool = False) -> Any:
+        look = "secondary" if can_confirm else "primary"
+        return content, values, gr.update(visible=can_confirm), gr.update(variant=look)
 
     def check_upload(request: gr.Request, profile: gr.OAuthProfile | None, *values: Any) -> Any:
         try:
-            upload = _upload(*values)
-            receipt = desk.preview(upload, _visitor(request, profile))
+            receipt = desk.preview(_upload(*values), _visitor(request, profile))
         except SightbenchError as error:
-            return showing(_refusal(error))
-        return showing(receipt_html(receipt, is_preview=True), upload if receipt.is_new else None)
+            return showing(_refusal(error), values)
+        return showing(receipt_html(receipt, is_preview=True), values, receipt.is_new)
 
     def confirm_upload(
-        request: gr.Request, profile: gr.OAuthProfile | None, upload: Upload | None
+        request: gr.Request, profile: gr.OAuthProfile | None, before: Values | None, *values: Any
     ) -> Any:
         try:
-            if upload is None:
-                raise SightbenchError("The preview has expired. Check the file again.")
-            receipt = desk.submit(upload, _visitor(request, profile))
+            if values != before:
+                raise SightbenchError("The form has changed since the preview. Check it again.")
+            receipt = desk.submit(_upload(*values), _visitor(request, profile))
         except SightbenchError as error:
-            return showing(_refusal(error), upload)
-        return showing(receipt_html(receipt, is_preview=False))
+            return showing(_refusal(error), before, can_confirm=values == before)
+        return showing(receipt_html(receipt, is_preview=False), values)
 
-    def clear() -> Any:
-        return showing()
+    def drop_stale_preview(before: Values | None, *values: Any) -> Any:
+        return gr.skip() if before in (None, values) else showing("", None)
 
     slow = {"api_visibility": "private", "show_progress_on": outcome, **_SCORING}
     check_button.click(check_upload, fields, outputs, scroll_to_output=True, **slow)
-    confirm_button.click(confirm_upload, previewed, outputs, **slow)
-    # What is confirmed has to be what the form shows.
-    edits = [fields[0].change, *(field.input for field in fields[1:])]
+    confirm_button.click(confirm_upload, [checked, *fields], outputs, **slow)
     gr.on(
-        edits, clear, None, outputs, api_visibility="private", show_progress="hidden", queue=False
+        [field.change for field in fields],
+        drop_stale_preview,
+        [checked, *fields],
+        outputs,
+        api_visibility="private",
+        show_progress="hidden",
+        trigger_mode="always_last",
     )
 
 

@@ -76,7 +76,8 @@ def tiers(draws: Sequence[Floats]) -> list[int]:
 def beats(first: ArrayLike, second: ArrayLike) -> NDArray[np.bool_]:
     """Whether `first` is higher in over 97.5% of the paired resamples, which are the last axis."""
     higher = np.asarray(first, dtype=np.float32) > np.asarray(second, dtype=np.float32)
-    return higher.sum(axis=-1, dtype=np.int32) > (1 - _TAIL_PERCENT / 100) * higher.shape[-1]
+    count = np.bitwise_count(np.packbits(higher, axis=-1)).sum(axis=-1)  # Quicker than a sum.
+    return count > (1 - _TAIL_PERCENT / 100) * higher.shape[-1]
 
 
 def _count_chunks(n: int, stratum: int) -> Iterator[Floats]:

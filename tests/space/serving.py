@@ -1,7 +1,6 @@
 """A server of a test's own, for those that stop it or give it other settings."""
 
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from gradio_client import Client, handle_file
 
 @contextmanager
 def serving(*arguments, cwd, **variables):
-    """Run Python with these arguments. The process has the `url` that it printed."""
+    """Run Python with these arguments. The process has the `url` at which it serves."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = os.environ | {"GRADIO_SERVER_PORT": str(port), "TMPDIR": str(cwd)} | variables
@@ -21,10 +20,12 @@ def serving(*arguments, cwd, **variables):
         command, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
-            process.url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            process.url = f"http://127.0.0.1:{port}/"
+            assert any(f"is at {process.url}" in line for line in process.stdout)
             yield process
         finally:
             process.terminate()
+            process.wait()
 
 
 @contextmanager

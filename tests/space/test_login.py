@@ -17,7 +17,7 @@ from tests.space.serving import connected, send, serving
 class SignsInCarol(BaseHTTPRequestHandler):
     def do_GET(self):
         here = f"http://127.0.0.1:{self.server.server_port}"
-        self.answer({"authorization_endpoint": f"{here}/ask", "token_endpoint": f"{here}/token"})
+        self.answer({"issuer": here, "authorization_endpoint": here, "token_endpoint": here})
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
@@ -67,7 +67,7 @@ def test_nothing_is_taken_without_a_login(space, answers, tmp_path, token):
     before = space.store.head
     with (
         connected(space.url, oauth_token=token) as client,
-        pytest.raises(AppError, match="[Ll]og ?in"),
+        pytest.raises(AppError, match=r"[Ll]og ?in"),
     ):
         send(client, answers(tmp_path / "a.csv", 500))
     assert space.store.head == before
@@ -112,7 +112,8 @@ def test_the_page_takes_an_entry_from_whoever_signed_in(space, answers, tmp_path
     form = [handle_file(path), "", "cvr", "task_size", ""]
     assert "needs a Hugging Face login" in press("check_upload", form, {})
     assert "Preview" in press("check_upload", form, signed_in)
-    assert "needs a Hugging Face login" in press("confirm_upload", [None], {})
+    assert "needs a Hugging Face login" in press("confirm_upload", [None, *form], {})
+    assert "has changed" in press("confirm_upload", [None, *form[:4], "--seed 0"], signed_in)
     assert "carol" not in submitters(space)
-    assert "Added" in press("confirm_upload", [None], signed_in)
+    assert "Added" in press("confirm_upload", [None, *form], signed_in)
     assert "carol" in submitters(space)

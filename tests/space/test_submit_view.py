@@ -19,7 +19,7 @@ def test_check_preview_confirm(visit, screenshot, answers, tmp_path):
     expect(outcome).not_to_contain_text("Choose a file first.")
     page.get_by_label("Model name").fill("a first thought")
     page.get_by_label("Config").fill("task_size")
-    page.get_by_label("Track").click()
+    page.get_by_role("combobox", name="Track").click()
     page.get_by_role("option", name="Reasoning").click()
     check.click()
     expect(outcome).to_contain_text("--first-choice 1")
@@ -36,6 +36,8 @@ def test_check_preview_confirm(visit, screenshot, answers, tmp_path):
     size = page.viewport_size
     page.set_viewport_size({"width": 390, "height": 844})
     screenshot(page, "submit-preview-phone")
+    page.emulate_media(color_scheme="dark")
+    screenshot(page, "submit-preview-phone-dark")
     page.set_viewport_size(size)
     confirm.click()
     expect(outcome).to_contain_text(f"Added. {name} is rank 1")
