@@ -58,7 +58,7 @@ def submit(
     data_dir: arguments.DataDir = None,
     name: arguments.ModelName = None,
 ) -> None:
-    """Put a submission or a plain file on a leaderboard."""
+    """Put a submission, a plain file or a run's folder of submissions on a leaderboard."""
     import tempfile
 
     from sightbench.core.files import readable_stem
@@ -69,11 +69,13 @@ def submit(
     from sightbench.tracks.scoring import default_name, open_submission
 
     options = arguments.track_options(context.args)
+    paths = sorted(file.glob("[!.]*.sub")) or [file]
+    submissions = (open_submission(p, track, config, split, data_dir, name, options) for p in paths)
     server = _server(to)
     if server is None:
         leaderboard = Leaderboard(open_store(to))
-        submission = open_submission(file, track, config, split, data_dir, name, options)
-        print(leaderboard.submit(submission).message())
+        for submission in submissions:
+            print(leaderboard.submit(submission).message(), flush=True)
         return
 
     from sightbench.hub.client import send
@@ -85,9 +87,10 @@ def submit(
             print(send(file, server, name or default_name(file), track, config or "")["message"])
             return
     with tempfile.TemporaryDirectory() as folder:
-        packed = Path(folder) / f"{readable_stem(file.stem)}.sub"
-        open_submission(file, track, config, split, data_dir, name, options).save(packed)
-        print(send(packed, server)["message"])
+        for path, submission in zip(paths, submissions, strict=True):
+            packed = Path(folder) / f"{readable_stem(path.stem)}.sub"
+            submission.save(packed)
+            print(send(packed, server)["message"], flush=True)
 
 
 @commands.command()

@@ -262,6 +262,14 @@ def test_rescore_fails_where_it_can_rebuild_nothing(leaderboard, folder, search_
     assert cli("rescore", folder, "--data", search_folder).stdout == "Rebuilt 1 of 1 results.\n"
 
 
+def test_submit_takes_a_runs_folder(cli, root, folder, search_folder, tmp_path):
+    for sample in (root / "tests" / "formats").glob("*-1.sub"):
+        shutil.copy(sample, tmp_path)
+    assert cli("submit", tmp_path, "--data-dir", search_folder, "--to", folder).returncode == 0
+    tracks = {entry.track for entry in Store(folder).contents().entries}
+    assert tracks == {"cvr", "brightness", "search"}
+
+
 def test_a_refused_file_leaves_no_store(cli, tmp_path):
     (tmp_path / "bad.csv").write_text("id,choice\nnope,1\n")
     done = cli("submit", tmp_path / "bad.csv", "--track", "cvr", "--to", tmp_path / "store")
