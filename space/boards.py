@@ -66,8 +66,8 @@ class _Tiers:
 
     def __init__(self, draws: Mapping[Entry, np.ndarray], before: _Tiers | None) -> None:
         self._entries: list[Entry] = []
-        self._draws = np.empty((0, RESAMPLES), np.float32)
-        self._beaten_by = np.empty(0, np.int64)
+        self._draws: np.ndarray = np.empty((0, RESAMPLES), np.float32)
+        self._beaten_by: np.ndarray = np.empty(0, np.int64)
         if before:
             self._keep(before, np.array([entry in draws for entry in before._entries], bool))
         kept = set(self._entries)
