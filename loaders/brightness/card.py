@@ -46,6 +46,7 @@ Please cite the sources that you use.
 
 | Source | Gives |
 |---|---|
+| Schmittwilken, Maertens and Vincent (2023), Journal of Open Source Software 8(86) | stimupy |
 | Robinson, Hammon and de Sa (2007), Vision Research 47(12) | stimuli |
 | Domijan (2015), Frontiers in Human Neuroscience 9:93 | stimuli |
 | Murray (2020), Journal of Vision 20(7):28 | stimuli and directions |

@@ -13,7 +13,7 @@ from sightbench.space import static_site
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Store
 
-NAME = "<script>../mine</script>"
+NAME = "<script>../mine!</script>"
 
 
 class Page(HTMLParser):
@@ -87,11 +87,11 @@ def test_the_folder_is_a_whole_site_with_no_script(hub, cli, store, tmp_path):
 def test_a_withdrawn_entry_leaves_the_published_site(hub, cli, store):
     assert cli("publish", "site", "--store", store.folder).returncode == 0
     space = hub.repos["space", "alice/sightbench-site"]
-    assert space.sdk == "static" and b"../mine" in space.files["models.html"]
+    assert space.sdk == "static" and b"mine!" in space.files["models.html"]
     store.decide(store.digests()[0], "withdraw")
     done = cli("publish", "site", "--store", store.folder)
     assert re.search(r"deleted \d files", done.stdout)
-    assert not [name for name, content in space.files.items() if b"../mine" in content]
+    assert not [name for name, content in space.files.items() if b"mine!" in content]
 
 
 def test_a_mistyped_store_is_not_taken_for_an_empty_one(hub, cli, tmp_path):
