@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
-from contextlib import suppress
-
 import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.baselines.backbones import Backbone
 from sightbench.core import files
+from sightbench.core.arrays import cached_array
 from sightbench.tracks.cvr.protocol import Panels
 
 BLOCK = 10
@@ -26,15 +24,13 @@ def panel_features(backbone: Backbone, panels: Panels) -> NDArray[np.float32]:
 def _cached(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
     key = files.digest([_VERSION, block.shape, files.digest(block.tobytes())])
     path = files.home() / "cvr-features" / backbone.fingerprint[:32] / f"{key[:32]}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(path)
+    return cached_array(path, lambda: _encoded(backbone, block))
+
+
+def _encoded(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
     filled = block[np.arange(BLOCK) % len(block)].reshape(-1, *block.shape[2:])
     means = backbone.maps(filled, last_only=True)[0].mean(axis=(2, 3))
-    features = np.ascontiguousarray(means.reshape(BLOCK, 4, -1)[: len(block)])
-    content = io.BytesIO()
-    np.save(content, features)
-    files.write_bytes(path, content.getvalue())
-    return features
+    return np.ascontiguousarray(means.reshape(BLOCK, 4, -1)[: len(block)])
 
 
 class LeastAlike:

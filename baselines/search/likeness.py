@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,8 +19,9 @@ from sightbench.baselines.search.grid import (
     resized,
 )
 from sightbench.baselines.search.ssim import ssim_map
+from sightbench.core.arrays import cached_array
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.files import digest, home, write_bytes
+from sightbench.core.files import digest, home
 from sightbench.core.scanpaths import Size
 from sightbench.tracks.search.protocol import Trial
 
@@ -103,13 +102,7 @@ def likeness_blocks(likeness: Likeness, trial: Trial, target_size: Size) -> np.n
         return _measured(likeness, scene, target, trial.id)
     pictures = [[picture.shape, digest(picture.tobytes())] for picture in (scene, target)]
     path = home() / "search" / "likeness" / f"{digest([_CACHE_VERSION, key, pictures])}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.load(path)
-    blocks = _measured(likeness, scene, target, trial.id)
-    content = io.BytesIO()
-    np.save(content, blocks)
-    write_bytes(path, content.getvalue())
-    return blocks
+    return cached_array(path, lambda: _measured(likeness, scene, target, trial.id))
 
 
 def _measured(likeness: Likeness, scene: np.ndarray, target: np.ndarray, trial: str) -> np.ndarray:

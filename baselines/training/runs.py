@@ -7,7 +7,6 @@ Experiments that have a run in common share it.
 from __future__ import annotations
 
 import dataclasses
-import io
 import shutil
 import sys
 from collections.abc import Iterator
@@ -27,7 +26,7 @@ from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.locating import find_checkpoint, no_checkpoint
 from sightbench.baselines.training.session import Session, hardware, tracked
 from sightbench.baselines.training.state import Progress
-from sightbench.core import files
+from sightbench.core import arrays, files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import describe
 from sightbench.core.options import Selection
@@ -136,11 +135,8 @@ class Trainer:
                     network, self._problems([source], accelerator), accelerator
                 )
                 if accelerator.is_main_process:
-                    stored = io.BytesIO()
-                    np.save(stored, chosen.astype(np.int8))
-                    files.write_bytes(
-                        self._answers_file(run, source), stored.getvalue(), durable=True
-                    )
+                    path = self._answers_file(run, source)
+                    arrays.write_array(path, chosen.astype(np.int8), durable=True)
             accelerator.wait_for_everyone()
 
     def submission(self) -> Submission:
@@ -170,7 +166,7 @@ class Trainer:
         path = self._answers_file(run, source)
         try:
             return np.load(path).reshape(source.size)
-        except (OSError, ValueError, EOFError) as error:
+        except arrays.UNREADABLE as error:
             raise SightbenchError(f"{path} is damaged. Delete it, and train again.") from error
 
     def _answers_file(self, run: Run, source: Source) -> Path:
