@@ -13,8 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.progress import progress_bar
 
 CONFIG = "config.json"
 
@@ -41,28 +44,38 @@ class Repository:
         if self.revision is not None:
             self._download(_SMALL_FILES)
             for kind in ("*.safetensors", "pytorch_model*.bin") if weights else ():
-                self._download([kind])
+                self._download([kind, CONFIG])  # The client warns if no file matches.
                 if any(self._folder.glob(kind)):
                     break
         return self._folder
 
     def _download(self, patterns: list[str]) -> None:
         from huggingface_hub import snapshot_download
-        from tqdm import tqdm
 
-        class Silent(tqdm):
-            def __init__(self, *arguments: Any, **settings: Any) -> None:
-                super().__init__(*arguments, **settings | {"disable": True})
-
-        is_quick = patterns == _SMALL_FILES or any(self._folder.glob(patterns[0]))
-        with hub_errors(self.name):
+        with hub_errors(self.name), progress_bar(f"Downloading {self.name}", None, "B") as bar:
             snapshot_download(
                 self.name,
                 revision=self.revision,
                 allow_patterns=patterns,
                 ignore_patterns=_OTHER_RUNTIMES,
-                tqdm_class=Silent if is_quick else None,
+                tqdm_class=_reporting_to(bar),
             )
+
+
+def _reporting_to(bar: tqdm) -> type[tqdm]:
+    """The Hub's client has bars for files, bytes received and bytes written. Show the last."""
+
+    class Hidden(tqdm):
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            super().__init__(*arguments, **settings | {"disable": True})
+            self._counts_written = settings.get("desc", "").startswith("Reconstruct")
+
+        def update(self, n: float | None = 1) -> None:
+            if self._counts_written:
+                bar.total = self.total
+                bar.update(n or 0)
+
+    return Hidden
 
 
 def hub_id(name: str) -> tuple[str, str | None] | None:
@@ -137,6 +150,21 @@ def _is_unknown(error: BaseException) -> bool:
     if status in (401, 403, 404) or isinstance(error, HFValidationError):
         return True
     return error.__cause__ is not None and _is_unknown(error.__cause__)
+
+
+def untrusted_code(name: str) -> SightbenchError:
+    return SightbenchError(
+        f"{name} brings code of its own, which was not run. Read that code, and if you trust it, "
+        "add --trust-remote-code."
+    )
+
+
+def missing_weights(name: str, keys: list[str]) -> SightbenchError:
+    """transformers would leave them at random."""
+    return SightbenchError(
+        f"{name} has no weights for {listed(keys, most=3)}, so its files do not fit its "
+        "configuration. Save or download it again."
+    )
 
 
 def first_line(error: BaseException) -> str:

@@ -14,8 +14,8 @@ import transformers
 
 from sightbench.baselines.backbones.network import Built
 from sightbench.baselines.devices import check_fits
-from sightbench.baselines.repositories import Repository
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.baselines.repositories import Repository, missing_weights, untrusted_code
+from sightbench.core.errors import SightbenchError
 
 _IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
@@ -71,10 +71,7 @@ def _check_may_run_its_code(repository: Repository, trust_remote_code: bool) -> 
             "Upgrade them, or name a class of your own as FILE.py:ClassName."
         )
     if not trust_remote_code:
-        raise SightbenchError(
-            f"{repository.name} brings code of its own, which was not run. Read that code, and "
-            "if you trust it, add --trust-remote-code."
-        )
+        raise untrusted_code(repository.name)
 
 
 def _encoder(name: str, model: Any) -> Any:
@@ -93,7 +90,7 @@ def _encoder(name: str, model: Any) -> Any:
 
 
 def _check_loaded(name: str, whole: Any, missing: list[str]) -> None:
-    """transformers leaves what a file lacks at random. Only the pooler goes unused here."""
+    """The files may lack only weights that go unused here, such as the pooler's."""
     used = {id(weights) for weights in _encoder(name, whole).parameters()}
     random = [
         key
@@ -102,10 +99,7 @@ def _check_loaded(name: str, whole: Any, missing: list[str]) -> None:
     ]
     # A model that pools by the mean has no final norm, and a new one changes no direction.
     if random := [key for key in random if not key.startswith("layernorm.")]:
-        raise SightbenchError(
-            f"{name} has no weights for {listed(random, most=3)}, so its files do not fit its "
-            "configuration. Save or download it again."
-        )
+        raise missing_weights(name, random)
 
 
 def _processor(folder: Path, trust: dict[str, bool]) -> Any:
@@ -148,9 +142,10 @@ def _hidden_states(module: Any, images: torch.Tensor) -> list[torch.Tensor]:
         patches = images[0, 0].numel() // module.config.patch_size**2
         extra["noise"] = torch.arange(patches, device=images.device).expand(len(images), -1)
     output = module(pixel_values=images, output_hidden_states=True, **extra)
-    states = output.get("reshaped_hidden_states") or output.get("hidden_states")
-    states = list(states or output.get("encoder_hidden_states") or ())
-    last = output.get("last_hidden_state")
+    # A detector's last state is its decoder's, whose queries have no places in the image.
+    part = "encoder_" if output.get("encoder_hidden_states") else ""
+    states = list(output.get("reshaped_hidden_states") or output.get(f"{part}hidden_states") or ())
+    last = output.get(f"{part}last_hidden_state")
     if states and last is not None and last.shape == states[-1].shape:
         states[-1] = last  # It has been through the final norm.
     # A plain transformer's first state is its patches' embedding, which is no depth.

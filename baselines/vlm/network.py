@@ -14,10 +14,15 @@ from PIL import Image
 
 from sightbench.baselines.backbones.from_transformers import quiet
 from sightbench.baselines.devices import check_fits, device_kind, memory_errors
-from sightbench.baselines.repositories import Repository, first_line
+from sightbench.baselines.repositories import (
+    Repository,
+    first_line,
+    missing_weights,
+    untrusted_code,
+)
 from sightbench.baselines.vlm.prompts import Question
 from sightbench.baselines.vlm.replies import CUT_OFF, Reply
-from sightbench.core.errors import SightbenchError, listed, missing_package, unknown_name
+from sightbench.core.errors import SightbenchError, missing_package, unknown_name
 
 _UNLIKELY = (
     "gave the options under half of their probability, and count for the likeliest option; "
@@ -145,11 +150,8 @@ class ChatNetwork:
             output_loading_info=True,
             **trust,
         )
-        if missing := sorted(loading["missing_keys"]):  # transformers would leave them at random.
-            raise SightbenchError(
-                f"{self._name} has no weights for {listed(missing, most=3)}, so its files do not "
-                "fit its configuration. Save or download it again."
-            )
+        if missing := sorted(loading["missing_keys"]):
+            raise missing_weights(self._name, missing)
         return model
 
     @contextmanager
@@ -163,10 +165,7 @@ class ChatNetwork:
             raise missing_package(self._name, error) from error
         except Exception as error:  # transformers raises all kinds.
             if "trust_remote_code" in str(error):
-                raise SightbenchError(
-                    f"{self._name} brings code of its own, which was not run. Read that code, and "
-                    "if you trust it, add --trust-remote-code."
-                ) from error
+                raise untrusted_code(self._name) from error
             raise SightbenchError(
                 f"{self._name} {what} with transformers {transformers.__version__} "
                 f"({first_line(error)}). Check its files, or serve it and give --server URL."

@@ -1,6 +1,8 @@
+import io
 import json
 import shutil
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ import timm
 import torch
 import transformers as hf
 from PIL import Image
+from tqdm import tqdm
 
 import sightbench as sb
+from sightbench.baselines import repositories
 from sightbench.baselines.backbones import Backbone
 from tests.hub.loopback import running_hub
 
@@ -77,6 +81,16 @@ def test_a_transformer_s_map_is_the_library_s_own_output(saved):
     assert np.allclose(ours.reshape(16, -1).T, tokens, atol=1e-5)
 
 
+def test_a_detector_s_map_is_its_encoder_s_though_its_queries_are_as_many(saved):
+    stem = hf.ResNetConfig(embedding_size=4, hidden_sizes=[8] * 4, depths=[1] * 4)
+    layers = {"encoder_layers": 2, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    folder, model = saved(hf.DetrConfig(backbone_config=stem, d_model=32, num_queries=6, **layers))
+    backbone = Backbone(str(folder))
+    with torch.no_grad():
+        tokens = model(backbone.network.normalised(IMAGES[:1])).encoder_last_hidden_state[0]
+    assert np.allclose(backbone.tiled(IMAGES[0])[-1].reshape(32, 6).T, tokens, atol=1e-5)
+
+
 def test_a_timm_folder_gives_the_library_s_own_output(tmp_path):
     from timm.models._hub import save_for_hf
 
@@ -116,6 +130,17 @@ def test_the_revision_is_the_hub_s_commit_or_the_weights_digest(tiny_resnet, tmp
     assert (local.name, untrained.name) == ("tiny-resnet", "tiny-resnet (untrained)")
     assert local.revision.startswith("sha256:")
     assert local.revision != untrained.revision
+
+
+def test_a_download_counts_its_bytes_and_says_nothing_else(tmp_path, monkeypatch, capfd, caplog):
+    shown = io.StringIO()
+    bar = partial(tqdm, file=shown)
+    monkeypatch.setattr(repositories, "progress_bar", lambda text, *_: bar(desc=text))
+    with running_hub(tmp_path) as hub:
+        hub.create("model", "lab/old", {"config.json": b"{}", "pytorch_model.bin": bytes(54_321)})
+        assert (repositories.locate("lab/old").folder() / "pytorch_model.bin").is_file()
+    assert "Downloading lab/old: 100%" in shown.getvalue() and "54321/54321" in shown.getvalue()
+    assert "Fetching" not in capfd.readouterr().err and "No files matched" not in caplog.text
 
 
 @pytest.mark.parametrize(
