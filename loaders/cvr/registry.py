@@ -89,8 +89,3 @@ def register_task(task: Task) -> Task:
         raise SightbenchError(f"The task name {task.name!r} is taken. Rename your function.")
     _registered[task.name] = task
     return task
-
-
-def registered_names() -> tuple[str, ...]:
-    """The names of the tasks that users have registered."""
-    return tuple(_registered)

@@ -1,1 +1,1 @@
-"""Tables and figures."""
+"""Showing results, for any track: tables, figures, report cards, comparisons and exhibits."""

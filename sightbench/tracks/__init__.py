@@ -1,4 +1,20 @@
-"""The tracks, by name. Each is a package here, with a module `track`."""
+"""The tracks, by name. Each is a package here, in which the same modules do the same jobs.
+
+track        implements `base.Track`, through which everything else reaches it
+options      what a user may set
+protocol     what a model gets and returns
+submissions  what a submission holds
+running      from a model to a submission
+plain        from a user's own files to a submission
+scoring      from a submission to a result
+figures      results, in matplotlib
+pictures     the data, in matplotlib
+gallery      items with the entries' answers, for Explore and `compare`
+playground   what a visitor can try by hand
+drawings     the SVG of those two
+
+The modules beside the packages serve all tracks.
+"""
 
 from __future__ import annotations
 

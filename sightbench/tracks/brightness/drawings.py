@@ -1,4 +1,4 @@
-"""Drawings of a stimulus, a model's map and their profiles, for exhibits."""
+"""Drawings in SVG, for the gallery and the playground: stimuli, maps and their profiles."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The stimuli, with the target that each entry and people see as brighter."""
+"""What Explore and `compare` show: the stimuli, with the target that each sees as brighter."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Figures of images: a contact sheet, and a stimulus beside a model's map."""
+"""Pictures of the data, in matplotlib: the contact sheet, and a stimulus beside a model's map."""
 
 from __future__ import annotations
 

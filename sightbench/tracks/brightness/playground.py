@@ -1,4 +1,4 @@
-"""Changing an illusion, or bringing a picture, and watching a model respond."""
+"""What Try it offers: changing an illusion or bringing a picture, for a model to respond to."""
 
 from __future__ import annotations
 

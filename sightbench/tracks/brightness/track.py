@@ -1,4 +1,4 @@
-"""The brightness track behind the interface that all tracks share."""
+"""The brightness track, behind the interface that all tracks share."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Drawings of a problem, for exhibits."""
+"""Drawings in SVG, for the gallery and the playground: a problem's panels."""
 
 from __future__ import annotations
 

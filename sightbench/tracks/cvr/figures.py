@@ -1,4 +1,4 @@
-"""Figures of results."""
+"""Figures of results, in matplotlib: the kinds that `plot` draws."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""CVR's problems, with each entry's choice."""
+"""What Explore and `compare` show: the problems, with each entry's choice."""
 
 from __future__ import annotations
 

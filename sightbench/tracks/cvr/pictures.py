@@ -1,4 +1,4 @@
-"""Figures of problems: a contact sheet."""
+"""Pictures of the data, in matplotlib: the contact sheet that `show` draws."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A table of choices, from someone who did not use our runner."""
+"""Predictions made without our runner: a table of choices."""
 
 from __future__ import annotations
 

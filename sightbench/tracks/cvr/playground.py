@@ -1,4 +1,4 @@
-"""Solving problems by hand, beside the entries."""
+"""What Try it offers: solving problems by hand, beside the entries."""
 
 from __future__ import annotations
 

@@ -3,8 +3,8 @@
 A model has `choose`. One that learns has `fit(train, validation)` too: the track fits a
 deep copy of it for each training size, and for each task unless training is joint. A model with
 `pretrained = True` stands on the boards for pretrained weights, and one with `parallel = True` runs
-in a process a core. A
-checkpoint has `cvr_training`, the protocol and the number of problems that it was trained with.
+in a process a core. A checkpoint has `cvr_training`, the protocol and the number of problems that
+it was trained with.
 """
 
 from __future__ import annotations

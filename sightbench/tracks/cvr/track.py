@@ -1,4 +1,4 @@
-"""The CVR track."""
+"""The CVR track, behind the interface that all tracks share."""
 
 from __future__ import annotations
 

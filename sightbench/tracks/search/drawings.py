@@ -1,4 +1,4 @@
-"""Drawings of scenes and scanpaths, for exhibits."""
+"""Drawings in SVG, for the gallery and the playground: scenes and scanpaths."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The trials, with each entry's scanpath beside people's."""
+"""What Explore and `compare` show: the trials, with each entry's scanpath beside people's."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.map_files import read_map_values, write_map_values
 from sightbench.metrics.search_maps import PriorityMap
 from sightbench.tracks.search.following import Map, Readings, follow
-from sightbench.tracks.search.predictions import read_scanpaths
+from sightbench.tracks.search.submissions import read_scanpaths
 
 SCANPATHS = "Scanpaths.json"
 PREDICTIONS = "subjects_predictions"

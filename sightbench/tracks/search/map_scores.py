@@ -16,8 +16,8 @@ from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics import search_maps
 from sightbench.metrics.search_blind import held_out_blind
-from sightbench.tracks.search import predictions
 from sightbench.tracks.search.following import Steps, is_grid, steps_of
+from sightbench.tracks.search.submissions import read_fixations, read_map_sizes, read_people
 from sightbench.tracks.search.trials import center_bias
 
 _KEY = ["id", "subject", "index"]
@@ -43,7 +43,7 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
     """None where the submission follows none of this data's people."""
     if "fixations" not in submission.tables:
         return None
-    sizes = predictions.read_map_sizes(submission, data)
+    sizes = read_map_sizes(submission, data)
     given = _for_these_people(submission, data)
     if given.empty:
         return None
@@ -89,8 +89,8 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
 
 def _for_these_people(submission: Submission, data: SearchData) -> pd.DataFrame:
     """An entry that follows more people than the data has is scored on the data's."""
-    table = predictions.read_fixations(submission)
-    digests = predictions.read_people(submission)
+    table = read_fixations(submission)
+    digests = read_people(submission)
     for subject in table["subject"].unique():
         if subject not in digests:
             raise SightbenchError(

@@ -1,4 +1,4 @@
-"""Figures of scenes: a contact sheet, and the parts that figures of results share."""
+"""Pictures of the data, in matplotlib: the contact sheet, and the scenes under figures."""
 
 from __future__ import annotations
 

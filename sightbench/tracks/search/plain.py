@@ -1,4 +1,4 @@
-"""Submissions from files made without our runner."""
+"""Predictions made without our runner: scanpaths, a table of fixations, or a folder of maps."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.finds import with_true_finds
 from sightbench.tracks.search.following import joined
 from sightbench.tracks.search.options import SearchOptions
-from sightbench.tracks.search.predictions import (
+from sightbench.tracks.search.submissions import (
     Outcome,
     SearchProtocol,
     check_samples,

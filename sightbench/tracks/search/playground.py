@@ -1,4 +1,4 @@
-"""Choosing a target in a scene, and watching a searcher look for it."""
+"""What Try it offers: choosing a target in a scene, and watching a searcher look for it."""
 
 from __future__ import annotations
 

@@ -19,9 +19,9 @@ from sightbench.loaders.search.named import open_data
 from sightbench.loaders.search.records import known_item
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.options import QUICK_TRIALS, SearchOptions
-from sightbench.tracks.search.predictions import Outcome, SearchProtocol, make_submission
 from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.searching import Plan, run_trial
+from sightbench.tracks.search.submissions import Outcome, SearchProtocol, make_submission
 from sightbench.tracks.search.trials import spread, training_trials
 
 _EXAMPLES = 3

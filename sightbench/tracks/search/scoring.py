@@ -19,9 +19,13 @@ from sightbench.loaders.search.data import SearchData
 from sightbench.metrics import search_efficiency as efficiency
 from sightbench.metrics.search_multimatch import DIMENSIONS, Similarity, similarity
 from sightbench.report.comparison import PARTS, parts_table
-from sightbench.tracks.search import predictions
 from sightbench.tracks.search.map_scores import MapScores, score_maps
-from sightbench.tracks.search.predictions import SearchProtocol
+from sightbench.tracks.search.submissions import (
+    SearchProtocol,
+    read_examples,
+    read_people,
+    read_scanpaths,
+)
 from sightbench.tracks.search.trials import spread
 
 MAP_SCORES = ("gain", "AUChsp", "NSShsp", "IGhsp", "LLhsp")
@@ -40,7 +44,7 @@ def score(submission: Submission, data: SearchData) -> Result:
             f"{submission.source} was made for other trials of {manifest.config} than those in "
             f"{data.folder or 'this version'}. Score it with the data that it ran on."
         )
-    scanpaths = predictions.read_scanpaths(submission, data)
+    scanpaths = read_scanpaths(submission, data)
     maps = score_maps(submission, data)
     if not scanpaths and maps is None:
         raise SightbenchError(
@@ -79,7 +83,7 @@ def score(submission: Submission, data: SearchData) -> Result:
 
 
 def score_on_common_people(submissions: Sequence[Submission], data: SearchData) -> list[Result]:
-    people = set(data.subjects).intersection(*map(predictions.read_people, submissions))
+    people = set(data.subjects).intersection(*map(read_people, submissions))
     common = data.with_subjects(people)
     return [score(submission, common) for submission in submissions]
 
@@ -201,7 +205,7 @@ def _notes(
         notes.append(f"Fitted on {scanpaths} scanpaths in two folds, and scored on the other fold.")
     if "scanpaths" in submission.tables and _ends_early(data):
         notes.append(_OTHER_AXIS)
-    if maps and (extra := set(predictions.read_people(submission)) - set(data.subjects)):
+    if maps and (extra := set(read_people(submission)) - set(data.subjects)):
         notes.append(f"Its data had {len(extra)} more people, who are not scored here.")
     return tuple(notes)
 
@@ -224,7 +228,7 @@ def _tables(
         )
     elif people:
         performance["human"] = efficiency.cumulative_performance(people, data.limit)
-    maps = predictions.read_examples(submission)
+    maps = read_examples(submission)
     maps = maps[maps["id"].isin(scanpaths)]
     examples = [
         (image, *data.trials[image].size, list(data.trials[image].box), *points.round(1).T.tolist())

@@ -18,8 +18,8 @@ from sightbench.metrics.search_maps import PriorityMap
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.following import Readings, follow, joined
 from sightbench.tracks.search.options import SearchOptions
-from sightbench.tracks.search.predictions import Outcome
 from sightbench.tracks.search.protocol import Declarations, Searcher, Trial
+from sightbench.tracks.search.submissions import Outcome
 from sightbench.tracks.search.trials import accepts, trial_for
 
 EXAMPLE_MAPS = 3

@@ -1,4 +1,4 @@
-"""The search track, as the API, the command line and the Space see it."""
+"""The search track, behind the interface that all tracks share."""
 
 from __future__ import annotations
 
@@ -131,8 +131,8 @@ class SearchTrack(Track[SearchOptions]):
         return read_plain(path, name, data, selection.config, selection.options)
 
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
-        from sightbench.tracks.search.predictions import read_people
         from sightbench.tracks.search.scoring import score
+        from sightbench.tracks.search.submissions import read_people
 
         config = submission.manifest.config
         if data_dir is not None and (own := self.resolve_config(None, data_dir)) != config:
@@ -142,10 +142,9 @@ class SearchTrack(Track[SearchOptions]):
             )
         data = scoring_data(config, data_dir)
         people = read_people(submission)
+        # The download may have more people than the entry's board.
         if data_dir is None and people and people.keys() < set(data.subjects):
-            data = data.with_subjects(
-                people
-            )  # The download has more people than the entry's board.
+            data = data.with_subjects(people)
         return score(submission, data)
 
     def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:

@@ -44,7 +44,6 @@ def test_a_user_registers_a_task_under_a_free_name(monkeypatch):
     monkeypatch.setattr(registry, "_registered", {})
     mine = registry.register_task(replace(registry.get_task(0), name="mine", index=None))
     assert make_problem("mine", "test", 0).task is mine
-    assert registry.registered_names() == ("mine",)
     with pytest.raises(SightbenchError, match="taken"):
         registry.register_task(registry.get_task(0))
 

@@ -1,4 +1,4 @@
-"""The tables of a search submission: writing them, and reading them with distrust.
+"""What a search submission holds: its protocol, and tables that are read with distrust.
 
 `scanpaths` has a row a free search. `fixations` has a row for each human fixation that the model
 predicted, with what its map gave that fixation and never where it lay. `maps` has each trial's
