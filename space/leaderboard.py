@@ -246,7 +246,7 @@ def rescored(
 
 
 def _score(submission: Submission, data: Mapping[str, Path]) -> Result:
-    return score_submission(_with_data(submission, data))
+    return score_submission(_with_data(submission, data), for_board=True)
 
 
 def _with_data(submission: Submission, data: Mapping[str, Path]) -> Submission:

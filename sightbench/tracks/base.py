@@ -128,6 +128,10 @@ class Track(ABC, Generic[TrackOptions]):
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         """Recompute every score from the predictions, which may come from a stranger."""
 
+    def score_for_board(self, submission: Submission, data_dir: Path | None) -> Result:
+        """As `score`, but against the human references that the leaderboard names."""
+        return self.score(submission, data_dir)
+
     def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
         """Score submissions of one config against those human references that all of them have."""
         return [self.score(submission, data_dir) for submission in submissions]

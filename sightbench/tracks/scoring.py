@@ -55,9 +55,9 @@ def open_submission(
     return dataclasses.replace(source, manifest=manifest, data_dir=folder or source.data_dir)
 
 
-def score_submission(submission: Submission) -> Result:
+def score_submission(submission: Submission, *, for_board: bool = False) -> Result:
     track = get_track(submission.manifest.track)
-    result = track.score(submission, submission.data_dir)
+    result = (track.score_for_board if for_board else track.score)(submission, submission.data_dir)
     if not submission.manifest.quick:
         return result
     reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."

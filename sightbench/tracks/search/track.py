@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 Chosen = Selection[SearchOptions]
 
 _RUN_OPTIONS = ("images", "samples", "maps", "examples")
+# The people whom the shipped rows follow. An entry that follows more is ranked on these.
+_INTERIORS_BOARD = frozenset(
+    f"{number:02}" for number in {*range(1, 58)} - {6, 12, 18, 24, 31, 37, 43, 48, 52, 56}
+)
 _CONFIGS = {
     "interiors": "134 grey rooms, 57 people; downloads, or any ViSioNS folder by --data-dir",
     "cocosearch18": "612 COCO photographs, 10 people; scanpaths download, scenes by hand",
@@ -132,6 +136,18 @@ class SearchTrack(Track[SearchOptions]):
 
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         from sightbench.tracks.search.scoring import score
+
+        return score(submission, self._data_for(submission, data_dir))
+
+    def score_for_board(self, submission: Submission, data_dir: Path | None) -> Result:
+        from sightbench.tracks.search.scoring import score
+
+        data = self._data_for(submission, data_dir)
+        if data.key == "interiors" and set(data.subjects) > _INTERIORS_BOARD:
+            data = data.with_subjects(_INTERIORS_BOARD)
+        return score(submission, data)
+
+    def _data_for(self, submission: Submission, data_dir: Path | None) -> SearchData:
         from sightbench.tracks.search.submissions import read_people
 
         config = submission.manifest.config
@@ -144,8 +160,8 @@ class SearchTrack(Track[SearchOptions]):
         people = read_people(submission)
         # The download may have more people than the entry's board.
         if data_dir is None and people and people.keys() < set(data.subjects):
-            data = data.with_subjects(people)
-        return score(submission, data)
+            return data.with_subjects(people)
+        return data
 
     def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
         from sightbench.tracks.search.scoring import score_on_common_people
