@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 class Score:
     """A value with its 95% interval, and the number `n` of `unit`s that were resampled.
 
-    `low` and `high` are None where no interval exists, as for a published figure.
+    `low` and `high` are None where no interval exists, as for a published figure or a single item.
     """
 
     value: float
@@ -41,6 +41,8 @@ class Score:
         defined = drawn[np.isfinite(drawn)]
         if not defined.size:
             return cls(float(value), None, None, int(n), unit)
+        if n == 1:  # Every resample is that item, which says nothing of the uncertainty.
+            return cls(float(value), None, None, 1, unit, drawn)
         low, high = np.percentile(defined, [_TAIL_PERCENT, 100 - _TAIL_PERCENT])
         return cls(float(value), float(low), float(high), int(n), unit, drawn)
 

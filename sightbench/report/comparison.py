@@ -141,7 +141,7 @@ def _check_coverage(
 
 
 def _paired_draws(first: Score, second: Score) -> list[Floats] | None:
-    if first.draws is None or second.draws is None or first.n != second.n:
+    if first.draws is None or second.draws is None or first.n != second.n or first.n == 1:
         return None
     # A stored result's draws are rounded, and must not lose to the same model's fresh ones.
     return [np.round(draws, _STORED_DECIMALS) for draws in (first.draws, second.draws)]
@@ -179,6 +179,6 @@ def _notes(
     if unpaired := [name for name, difference in differences.items() if difference.low is None]:
         notes.append(
             f"No paired interval for {listed(unpaired)}: each model has items of its own there, "
-            "or a stored result keeps no draws."
+            "there is only one item, or a stored result keeps no draws."
         )
     return tuple(notes)

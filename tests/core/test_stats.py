@@ -14,6 +14,11 @@ def test_the_interval_agrees_with_scipy():
     assert (ours.value, ours.n) == (values.mean(), 200)
 
 
+def test_a_single_item_has_no_interval():
+    assert str(mean_score([1], "items")) == "1.000"
+    assert str(mean_score([0, 1], "items")) == "0.500 [0.000, 1.000]"
+
+
 def test_intervals_cover_the_truth_about_95_times_in_100():
     samples = np.random.default_rng(1).normal(size=(100, 1000))
     low, high = np.percentile(resampled_means(samples), [2.5, 97.5], axis=0)

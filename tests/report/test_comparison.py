@@ -44,6 +44,17 @@ def twins():
     return weaker | (rng.random(SIZE) < 0.08), weaker
 
 
+def test_a_single_item_gives_no_interval_and_no_verdict(answers, tmp_path):
+    right, wrong = (
+        sb.score(answers(name, [name == "right"] * SIZE, slice(1)), **TASK, first_choice=0)
+        for name in ("right", "wrong")
+    )
+    (pair,) = sb.compare(right, wrong).to_dict()["pairs"]
+    gap = pair["scores"]["accuracy"]
+    assert (gap["difference"], gap["low"], pair["higher"]) == (1, None, None)
+    assert sb.plot([right, result_from_json(result_to_json(wrong))], out=tmp_path / "curve.png")
+
+
 def scipy_interval(*samples):
     def gap(first, second, axis):
         return first.mean(axis=axis) - second.mean(axis=axis)

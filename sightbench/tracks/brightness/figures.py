@@ -88,7 +88,7 @@ def groups(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
         colour, marker = PALETTE[index % len(PALETTE)], "os^"[index // len(PALETTE) % 3]
         rows = result.to_pandas().reindex(names)
         places = np.arange(len(names)) + offset
-        axes.hlines(places, rows.low, rows.high, color=colour, linewidth=1)
+        axes.hlines(places, *rows[["low", "high"]].to_numpy(float).T, color=colour, linewidth=1)
         label = literal(result.manifest.model.name)
         axes.plot(rows.value, places, marker, color=colour, markersize=4, label=label)
     people = results[0].to_pandas().human.reindex(names)

@@ -30,7 +30,8 @@ def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
             curve, x, marker = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
             name += " (no training)"
         axes.plot(x, curve["accuracy"], marker=marker, color=colour, label=name)
-        axes.fill_between(x, curve["low"], curve["high"], color=colour, alpha=0.2, linewidth=0)
+        low, high = curve[["low", "high"]].to_numpy(float).T
+        axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     if human := results[0].human.get("accuracy"):
         axes.axhline(human.value, color=figures.HUMAN_COLOUR, ls="--", label="people (reported)")
     axes.axhline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
@@ -89,7 +90,7 @@ def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure
         colour = figures.PALETTE[index % len(figures.PALETTE)]
         name = figures.literal(f"{manifest.model.name}, {manifest.config}")
         axes.plot(x, gains["gain"], "o", color=colour, label=name)
-        axes.vlines(x, gains["low"], gains["high"], color=colour)
+        axes.vlines(x, *gains[["low", "high"]].to_numpy(float).T, color=colour)
     axes.axhline(0, color=figures.TRIVIAL_COLOUR, ls=":")
     axes.set_xticks(range(len(parts)), [part.removeprefix("task_") for part in parts])
     figures.tidy(
