@@ -21,6 +21,7 @@ from sightbench.core.text import name_key, read_file
 _HEADER_SEARCH_ROWS = 50
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _LARGEST_WHOLE = 2**53
+_NO_NUMBER = "Write a finite number, or remove the row."
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,18 @@ class Table:
 
     def numbers(self, column: str, *, allow_blank: bool = False) -> NDArray[np.float64]:
         """Finite numbers. With `allow_blank`, an empty cell or "NA" gives NaN."""
-        return self._parsed(column, allow_blank, whole=False)
+        return self._parsed(column, allow_blank, whole=False, advice=_NO_NUMBER)
 
-    def integers(self, column: str) -> NDArray[np.int64]:
-        values = self._parsed(column, allow_blank=False, whole=True)
+    def integers(self, column: str, *, advice: str = _NO_NUMBER) -> NDArray[np.int64]:
+        """`advice` is for a cell that holds no number."""
+        values = self._parsed(column, allow_blank=False, whole=True, advice=advice)
         for row in np.flatnonzero((values != np.rint(values)) | (abs(values) > _LARGEST_WHOLE)):
             raise self._refusal(column, row, "Write a whole number.")
         return values.astype(np.int64)
 
-    def _parsed(self, column: str, allow_blank: bool, whole: bool) -> NDArray[np.float64]:
+    def _parsed(
+        self, column: str, allow_blank: bool, whole: bool, advice: str
+    ) -> NDArray[np.float64]:
         cells = self.cells[column]
         texts = {cell for cell in cells if isinstance(cell, str)}
         mark = decimal_mark(texts)
@@ -82,7 +86,7 @@ class Table:
                 value = cell if is_number and abs(cell) < 1e300 else None
             if value is None or not math.isfinite(value):
                 if not (allow_blank and _as_text(cell).lower() in _BLANKS):
-                    raise self._refusal(column, row, "Write a finite number, or remove the row.")
+                    raise self._refusal(column, row, advice)
                 value = math.nan
             values[row] = value
         return values

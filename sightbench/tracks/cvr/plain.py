@@ -17,9 +17,10 @@ from sightbench.core.tables import Table, read_table
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.answer_key import marked
 from sightbench.tracks.cvr.options import CvrOptions
-from sightbench.tracks.cvr.submissions import CvrProtocol, make_submission
+from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, make_submission
 
 _ALIASES = {"prediction": "choice", "n_samples": "train_size"}
+_ADVICE = f"Write the panel's number, or {INVALID} where the model gave no answer."
 
 
 def read_plain(path: Path, name: str, selection: Selection[CvrOptions]) -> Submission:
@@ -41,20 +42,22 @@ def read_plain(path: Path, name: str, selection: Selection[CvrOptions]) -> Submi
 
 
 def _choices(table: Table, first: int | None) -> NDArray[np.int64]:
-    choices = table.integers("choice")
+    choices = table.integers("choice", advice=_ADVICE)
+    answered = choices != INVALID
     low = first or 0
-    for row in np.flatnonzero((choices < low) | (choices > low + 3)):
-        from_one = first is None and choices.min() >= 1 and choices.max() == 4
+    may_be_from_one = first is None and answered.any() and choices[answered].min() >= 1
+    for row in np.flatnonzero(answered & ((choices < low) | (choices > low + 3))):
+        from_one = may_be_from_one and choices.max() == 4
         raise SightbenchError(
             f"{table.place(row)}: choice is {choices[row]}, but panels are numbered {low} to "
             f"{low + 3}. "
-            + ("If yours run from 1 to 4, give --first-choice 1." if from_one else "Correct it.")
+            + ("If yours run from 1 to 4, give --first-choice 1." if from_one else _ADVICE)
         )
-    if first is None and choices.min() >= 1:
+    if may_be_from_one:
         warnings.warn(
             f"{table.source}: no choice is 0 and none is 4, so the first panel may be 0 or 1. "
             "It was taken as 0. Say which with --first-choice 0 or --first-choice 1.",
             SightbenchWarning,
             stacklevel=2,
         )
-    return choices - low
+    return np.where(answered, choices - low, INVALID)

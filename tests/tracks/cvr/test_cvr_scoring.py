@@ -59,6 +59,17 @@ def test_choices_from_one_need_saying(tmp_path, key):
     assert score_table(tmp_path, from_one, first_choice=1).scores["accuracy"].value == 1
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_minus_one_is_no_answer_which_is_wrong_and_keeps_the_rank(tmp_path, key, first):
+    table = key.assign(choice=(key["choice"] + first).mask(key.index < 10, -1))
+    if first:
+        with pytest.raises(sb.SightbenchError, match="--first-choice 1"):
+            score_table(tmp_path, table)
+    result = score_table(tmp_path, table, first_choice=first)
+    assert (result.coverage.invalid, result.coverage.missing, result.unranked) == (10, 0, None)
+    assert result.scores["accuracy"].value == 0.75
+
+
 @pytest.mark.parametrize(
     ("column", "change", "message"),
     [
@@ -69,7 +80,7 @@ def test_choices_from_one_need_saying(tmp_path, key):
         ("id", lambda text: text.replace("task_pos", "task_size"), "--config"),
         ("id", lambda text: text.replace("/test/", "/train/"), "--split"),
         ("id", lambda text: f"x{text}", "predict again"),
-        ("choice", lambda _: np.nan, "choice is empty"),
+        ("choice", lambda _: np.nan, "choice is empty.*-1 where the model gave no answer"),
         ("choice", lambda _: 7, "numbered 0 to 3"),
     ],
 )
