@@ -28,12 +28,13 @@ class BackboneModel:
         if not isinstance(likeness_alone, bool):
             raise SightbenchError(f"likeness_alone is {likeness_alone!r}. Give True or False.")
         self._backbone = backbone = Backbone(source, pretrained, trust_remote_code)
-        self.name, self.revision = backbone.row_name, backbone.revision
         self._read_outs: dict[str, Any] = {
             "cvr": LeastAlike(backbone),
             "brightness": Decoder(backbone),
             "search": (LikenessAlone if likeness_alone else GuidedByFeatures)(backbone),
         }
+        # The name is that of the default output, where likeness alone must not replace the other.
+        self.name, self.revision = self._read_outs["search"].name, backbone.revision
         untrained, alone = f"{backbone.name} (untrained)", f"{backbone.name} (likeness alone)"
         # The rows that show what the features add, for the report card.
         self._read_outs["brightness"].controls = (untrained, "pixel_decoder")

@@ -109,5 +109,6 @@ def test_both_searchers_encode_each_scene_once_and_only_guided_is_a_model(
     alone = sb.run(model, "search", data_dir=search_folder).manifest.model
     assert (guided.name, guided.role) == ("tiny-resnet", "model")
     assert (alone.name, alone.role) == ("tiny-resnet (likeness alone)", "reference")
+    assert model.name == alone.name  # So its default output does not replace the other's.
     assert guided.revision == alone.revision == model.revision
     assert sorted(encoded.values()) == [1, 1, 1, 1, 4]  # The four targets are one white square.
