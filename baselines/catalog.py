@@ -44,7 +44,7 @@ def load_model(name: str, parameters: Mapping[str, Any]) -> Any:
     try:
         if _is_file(name):
             return _from_file(name, parameters)
-        if "server" in parameters and all(entry.name != name for entry in _entries()):
+        if "server" in parameters and not is_python_model(name):
             from sightbench.baselines.vlm.served import ServedVlm
 
             return _build(partial(ServedVlm, name), name, parameters)
@@ -63,10 +63,14 @@ def _is_file(name: str) -> bool:
     return name.endswith(".py") or name.rpartition(":")[0].endswith(".py")
 
 
+def is_python_model(name: str) -> bool:
+    """Whether the name stands for a listed model or one in a user's file."""
+    return _is_file(name) or any(entry.name == name for entry in _entries())
+
+
 def is_repository(name: str) -> bool:
     """Whether the name stands for a folder or a Hub id."""
-    is_place = "/" in name or Path(name).exists()
-    return is_place and not _is_file(name) and all(entry.name != name for entry in _entries())
+    return ("/" in name or Path(name).exists()) and not is_python_model(name)
 
 
 def _entries() -> list[ModelEntry]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +41,15 @@ Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the model; repeatable."),
 ]
+TrustRemoteCode = Annotated[
+    bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
+]
+
+
+def split_at_options(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words before the first flag, and the rest."""
+    names = list(takewhile(lambda word: not word.startswith("--"), words))
+    return names, list(words[len(names) :])
 
 
 def track_options(words: Sequence[str]) -> dict[str, Any]:
@@ -86,3 +96,24 @@ def model_parameters(words: Sequence[str] | None) -> dict[str, Any]:
         return None if text == "none" else text
 
     return {name: parsed(text) for name, text in assignments(words, "--param").items()}
+
+
+def loading_parameters(
+    model: str, trust_remote_code: bool, server: str | None = None
+) -> dict[str, Any]:
+    """What --trust-remote-code and --server mean for loading. Most models take neither."""
+    from sightbench.baselines import catalog
+
+    if trust_remote_code and (server is not None or not catalog.is_repository(model)):
+        raise SightbenchError(
+            "--trust-remote-code is for a model that is loaded from the Hub or a folder, and "
+            f"{model} is not. Leave it out."
+        )
+    if server is None:
+        return {"trust_remote_code": True} if trust_remote_code else {}
+    if catalog.is_python_model(model):
+        raise SightbenchError(
+            f"--server is for a vision-language model on a server, and {model} runs here. "
+            "Leave it out, or give the name that the server has for its model."
+        )
+    return {"server": server}

@@ -38,9 +38,7 @@ def run(
     quick: Annotated[
         bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
     ] = False,
-    trust_remote_code: Annotated[
-        bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
-    ] = False,
+    trust_remote_code: arguments.TrustRemoteCode = False,
     server: Annotated[
         str | None,
         typer.Option(metavar="URL", help="An OpenAI-compatible server that has MODEL."),
@@ -55,7 +53,7 @@ def run(
 
     options = arguments.track_options(context.args)
     parameters = arguments.model_parameters(param)
-    parameters |= running.loading_parameters(model, server, trust_remote_code)
+    parameters |= arguments.loading_parameters(model, trust_remote_code, server)
     if name is not None:
         checked(ModelInfo, {"name": name}, "model's")
     loaded = api.load_model(model, **parameters)
@@ -125,13 +123,12 @@ def compare(
     ] = None,
 ) -> None:
     """Compare models: paired differences, and the items on which they differ most."""
-    from itertools import takewhile
     from json import dumps
 
     from sightbench.tracks.comparing import check_report_path, compare_sources
 
-    sources = list(takewhile(lambda word: not word.startswith("--"), words))
-    options = arguments.track_options(words[len(sources) :])
+    sources, flags = arguments.split_at_options(words)
+    options = arguments.track_options(flags)
     if out:
         check_report_path(out)
     comparison = compare_sources(sources, track, config, split, data_dir, options)

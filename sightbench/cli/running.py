@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from sightbench import api
-from sightbench.baselines import catalog
 from sightbench.cli.card import beside_baselines
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.models import describe, for_track
@@ -20,24 +19,6 @@ from sightbench.tracks.base import Track, existing_folder
 from sightbench.tracks.scoring import open_submission, score_submission
 
 Request = dict[str, Any]
-
-
-def loading_parameters(model: str, server: str | None, trust_remote_code: bool) -> dict[str, Any]:
-    """What --server and --trust-remote-code mean for loading. Most models take neither."""
-    if trust_remote_code and (server is not None or not catalog.is_repository(model)):
-        raise SightbenchError(
-            "--trust-remote-code is for a model that is loaded from the Hub or a folder, and "
-            f"{model} is not. Leave it out."
-        )
-    if server is None:
-        return {"trust_remote_code": True} if trust_remote_code else {}
-    known = [*catalog.registered(), *(e for t in all_tracks() for e in catalog.built_in(t.name))]
-    if ".py:" in model or any(entry.name == model for entry in known):
-        raise SightbenchError(
-            f"--server is for a vision-language model on a server, and {model} runs here. "
-            "Leave it out, or give the name that the server has for its model."
-        )
-    return {"server": server}
 
 
 def requests_by_track(
@@ -149,5 +130,6 @@ def _run(model: Any, track: str, request: Request, name: str | None, path: Path)
     read_out = for_track(model, track)
     submission = open_submission(api.run(read_out, track, **request), name=name)
     submission.save(path)
-    controls = tuple(getattr(read_out, "controls", ()))
+    named = getattr(read_out, "controls", ())
+    controls = (named,) if isinstance(named, str) else tuple(named)
     return beside_baselines(submission, score_submission(submission), controls)

@@ -1,6 +1,5 @@
 """Commands that train the CVR networks."""
 
-import itertools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,9 +58,7 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="Also draw the curve, or what the curriculum gains."),
     ] = None,
-    trust_remote_code: Annotated[
-        bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
-    ] = False,
+    trust_remote_code: arguments.TrustRemoteCode = False,
 ) -> None:
     """Train a network on CVR, write its submission and print its scores. Run again to resume."""
     from sightbench import api
@@ -73,8 +70,9 @@ def train(
 
     if model.startswith("--"):
         raise SightbenchError(f"Name the model before {model}, as in: sightbench train scl")
-    trust = {"trust_remote_code": True} if trust_remote_code else {}
-    learner = checkpoints.load_learner(model, arguments.model_parameters(param) | trust)
+    parameters = arguments.model_parameters(param)
+    parameters |= arguments.loading_parameters(model, trust_remote_code)
+    learner = checkpoints.load_learner(model, parameters)
     trainer = experiment.make_trainer(learner, config, data_dir, _options(context.args))
     out = out or Path(f"{files.readable_stem(name or trainer.model.name)}.sub")
     files.check_writable(out)
@@ -131,10 +129,10 @@ def grid(
         from sightbench.baselines.training.executors import Executor
         from sightbench.baselines.training.grid import Grid, expand
 
-    models = list(itertools.takewhile(lambda word: not word.startswith("--"), words))
+    models, flags = arguments.split_at_options(words)
     if not models:
         raise SightbenchError("Name the models first, as in: sightbench grid scl wren")
-    options = _options(words[len(models) :])
+    options = _options(flags)
     planned = Grid(expand(models, arguments.model_parameters(param), options))
     logs = next(iter(planned.trainers.values())).session.folder / "logs" / "jobs"
     settings = arguments.model_parameters(slurm_param) if slurm or slurm_param else None
