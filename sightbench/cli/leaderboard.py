@@ -119,7 +119,7 @@ def serve(
 def entries(store: StoreAddress) -> None:
     """List a store's entries, the newest last, with their digests and states."""
     from sightbench.core.result import aligned
-    from sightbench.space.identity import printable
+    from sightbench.space.leaderboard.names import printable
 
     contents = _existing_store(store).contents()
     rows = [
@@ -222,7 +222,7 @@ def _existing_store(address: str) -> "Store":
 
 
 def _decide(address: str, start: str, action: "Action", note: str) -> None:
-    from sightbench.space.identity import printable
+    from sightbench.space.leaderboard.names import printable
 
     store = _existing_store(address)
     digest = store.find(start)

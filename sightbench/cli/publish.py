@@ -144,7 +144,7 @@ def _repositories(
 ) -> Iterator[Repository]:
     from sightbench.hub.publish.datasets import dataset_repository
     from sightbench.hub.publish.metrics import metric_repositories
-    from sightbench.space.published import space_repositories
+    from sightbench.space.publishing.gradio_space import space_repositories
 
     for part in parts:
         if part == "metrics":
@@ -160,7 +160,7 @@ def _repositories(
 def _site(namespace: str, address: str | None) -> Repository:
     from sightbench.space.addresses import open_store
     from sightbench.space.leaderboard import Leaderboard
-    from sightbench.space.static_site import site_repository
+    from sightbench.space.publishing.static_site import site_repository
 
     store = open_store(address) if address else None
     if store and not store.mirror and not store.digests():

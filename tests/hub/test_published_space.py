@@ -12,8 +12,8 @@ import pytest
 from sightbench.cli import main
 from sightbench.hub.publish.wheel import WHEEL_NAME, package_files, package_folders
 from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.links import LINKS
-from sightbench.space.tables import board_file
+from sightbench.space.leaderboard.tables import board_file
+from sightbench.space.pages.links import LINKS
 from tests.hub.elsewhere import without
 from tests.hub.loopback import running_hub
 

@@ -9,8 +9,8 @@ import pytest
 
 import sightbench as sb
 from sightbench.loaders.search import named
-from sightbench.space import static_site
 from sightbench.space.leaderboard import Leaderboard
+from sightbench.space.publishing import static_site
 from sightbench.space.store import Store
 
 NAME = "<script>../mine!</script>"

@@ -9,10 +9,9 @@ from PIL import Image
 import sightbench as sb
 from sightbench.loaders.search.named import open_data
 from sightbench.report.exhibits import exhibit_html
-from sightbench.space import exploring
-from sightbench.space.exploring import Explorer
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Store
+from sightbench.space.visits.explorer import Explorer
 from sightbench.tracks import get_track
 from sightbench.tracks.exploring import Entrant
 
@@ -24,7 +23,7 @@ def shipped():
 
 @pytest.fixture(autouse=True)
 def every_entry_is_shown(monkeypatch):
-    monkeypatch.setattr(exploring, "ENTRIES_SHOWN", 1000)
+    monkeypatch.setattr("sightbench.space.visits.explorer.ENTRIES_SHOWN", 1000)
 
 
 def said(exhibit):
@@ -82,7 +81,7 @@ def test_stepping_wraps_round_and_stale_choices_give_way(shipped, monkeypatch):
     assert moved.menus[2].value.endswith("/task_pos/test/00000")
     last = list(moved.entries)[-1]
     assert len(shipped.visit("cvr", chosen=[last]).exhibit.answers) == 2
-    monkeypatch.setattr(exploring, "ENTRIES_SHOWN", 2)
+    monkeypatch.setattr("sightbench.space.visits.explorer.ENTRIES_SHOWN", 2)
     assert shipped.visit("cvr").exhibit.notes[0].startswith("These are 2 of")
 
 

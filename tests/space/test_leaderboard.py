@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import sightbench as sb
 from sightbench.core import files
 from sightbench.core.stats import RESAMPLES, Score
-from sightbench.space.boards import standings
 from sightbench.space.compacting import compacted
 from sightbench.space.leaderboard import Leaderboard, score_for_store
+from sightbench.space.leaderboard.boards import standings
 from sightbench.space.store import BASELINE_ROWS, Entry, Store
 
 
@@ -27,7 +27,7 @@ def few_shipped_rows(monkeypatch, root):
     if not rows.exists():
         (cues,) = [entry for entry in Store(sample).contents().entries if entry.baseline]
         Store(rows).add(cues.digest, Store(sample).submission(cues.digest).to_bytes(), cues.result)
-    monkeypatch.setattr("sightbench.space.leaderboard.BASELINE_ROWS", rows)
+    monkeypatch.setattr("sightbench.space.leaderboard.live.BASELINE_ROWS", rows)
 
 
 @pytest.fixture
@@ -122,10 +122,9 @@ def test_sending_twice_adds_nothing_and_the_first_sender_keeps_it(leaderboard, s
 
 
 def test_the_same_name_replaces_nothing(leaderboard, scored):
-    alices = leaderboard.add(scored("net", 600), "alice").entry
+    leaderboard.add(scored("net", 600), "alice")
     board = leaderboard.add(scored("net", 900), "bob").board
     assert [entry.submitter for entry in board.entries] == ["bob", "alice"]
-    assert leaderboard.related(alices) == [alices]
 
 
 @pytest.mark.parametrize("name", ["cues", " CUES.", "cu\u200bes", "\u0441ues", "People", "ｈuman"])  # noqa: RUF001

@@ -11,16 +11,16 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import sightbench as sb
-from sightbench.space import gallery
-from sightbench.space.board_html import board_page
-from sightbench.space.board_query import BoardQuery
-from sightbench.space.boards import standings
-from sightbench.space.downloads import download_routes
-from sightbench.space.headline_html import headline
 from sightbench.space.leaderboard import Leaderboard, score_for_store
-from sightbench.space.links import LINKS
-from sightbench.space.models import model_key
-from sightbench.space.pages import Pages
+from sightbench.space.leaderboard.boards import standings
+from sightbench.space.leaderboard.models import model_key
+from sightbench.space.pages.board import board_page
+from sightbench.space.pages.figures import figures_html
+from sightbench.space.pages.headline import headline
+from sightbench.space.pages.links import LINKS
+from sightbench.space.pages.query import BoardQuery
+from sightbench.space.pages.routing import Pages
+from sightbench.space.server.downloads import download_routes
 from sightbench.space.store import Store
 from sightbench.tracks import get_track
 
@@ -64,6 +64,10 @@ def with_model(holder, **changes):
     return replace(holder, manifest=holder.manifest.model_copy(update={"model": model}))
 
 
+def board_of(leaderboard, entry):
+    return next(each for each in leaderboard.boards() if each.key == entry.board_key)
+
+
 def named(entries, name):
     return next(entry for entry in entries if entry.name == name)
 
@@ -84,7 +88,7 @@ def leaderboard(tmp_path_factory, answers):
 @pytest.fixture(scope="module")
 def uploads(leaderboard):
     """Best first."""
-    return leaderboard.board_of(named(leaderboard.entries(), AWKWARD)).entries
+    return board_of(leaderboard, named(leaderboard.entries(), AWKWARD)).entries
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +104,7 @@ def client(leaderboard):
 
 @pytest.fixture(scope="module")
 def illusions(leaderboard):
-    return leaderboard.board_of(named(leaderboard.entries(), "odog"))
+    return board_of(leaderboard, named(leaderboard.entries(), "odog"))
 
 
 def test_a_board_has_people_tiers_and_intervals(view, illusions):
@@ -126,7 +130,7 @@ def test_an_interval_is_drawn_where_its_numbers_say(illusions):
 
 
 def test_boards_state_their_caveats_and_keep_reported_rows_apart(view, leaderboard):
-    trained = leaderboard.board_of(named(leaderboard.entries(), "wren"))
+    trained = board_of(leaderboard, named(leaderboard.entries(), "wren"))
     page = view("cvr", board=trained.key)
     assert "nothing about training seeds" in page.text and "500 a task" in page.text
     assert "reported, on other stimuli" in page.tables[trained.title][1][1]
@@ -139,7 +143,7 @@ def test_boards_state_their_caveats_and_keep_reported_rows_apart(view, leaderboa
 
 
 def test_an_unranked_table_has_no_ranks(view, leaderboard):
-    board = leaderboard.board_of(named(leaderboard.entries(), "jump_to_box"))
+    board = board_of(leaderboard, named(leaderboard.entries(), "jump_to_box"))
     page = view("search", board=board.key)
     assert "ranks nobody" in page.text and page.tables[board.title][0][:2] == ["Model", "AUCperf"]
 
@@ -159,7 +163,7 @@ def test_the_headline_claims_no_more_than_the_ranks(illusions, names, words):
 
 
 def test_the_headline_owns_up_to_a_trivial_or_unverified_leader(leaderboard, illusions):
-    board = leaderboard.board_of(named(leaderboard.entries(), "wren"))
+    board = board_of(leaderboard, named(leaderboard.entries(), "wren"))
     text = Page(headline(board, LINKS)).text
     assert text.startswith("cues, a trivial row,") and "No model here beats it" in text
     upload = replace(named(illusions.entries, "flodog"), verified=False)
@@ -189,10 +193,10 @@ def test_pages_hold_every_entry_once_and_the_trivial_rows_always(illusions):
 
 
 def test_search_filters_and_order(view, leaderboard, uploads):
-    board = leaderboard.board_of(uploads[0])
+    board = board_of(leaderboard, uploads[0])
     assert len(view("cvr", board=board.key, search="BOB").tables[board.title]) == 3
     assert "No entry matches" in view("cvr", board=board.key, verified="on").text
-    board = leaderboard.board_of(named(leaderboard.entries(), "gold_standard"))
+    board = board_of(leaderboard, named(leaderboard.entries(), "gold_standard"))
     for fields, is_shown in (({}, True), ({"ranked": "on"}, False)):
         rows = view("search", board=board.key, **fields).tables[board.title]
         assert ("gold_standard" in str(rows)) == is_shown
@@ -241,7 +245,7 @@ def test_models_on_other_data_are_not_paired(view, leaderboard, uploads):
 
 
 def test_without_the_human_data_figures_are_drawn_or_explained(leaderboard):
-    page = Page(gallery.figures([named(leaderboard.entries(), "guided")], {}, LINKS))
+    page = Page(figures_html([named(leaderboard.entries(), "guided")], {}, LINKS))
     assert len(page.values("src")) == 3
     assert "scanpaths and maps are left out" in page.text
 
@@ -267,7 +271,7 @@ def test_a_withdrawn_entry_shows_its_reason_and_is_not_offered(tmp_path, leaderb
 
 
 def test_tables_download_with_names_as_text(client, leaderboard, uploads):
-    board = leaderboard.board_of(uploads[0])
+    board = board_of(leaderboard, uploads[0])
     text = client.get(LINKS.table(board, ".csv")).content.decode()
     assert text.startswith("\ufeff")
     _, best, *_ = csv.DictReader(io.StringIO(text[1:]))

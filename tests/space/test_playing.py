@@ -7,10 +7,10 @@ from PIL import Image
 import sightbench as sb
 from sightbench.core.files import home
 from sightbench.report.exhibits import exhibit_html
-from sightbench.space.entrants import Entrants
 from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.playing import Host, Visit
 from sightbench.space.store import Store
+from sightbench.space.visits.entrants import Entrants
+from sightbench.space.visits.host import Host, Visit
 from sightbench.tracks import get_track
 from sightbench.tracks.playing import UPLOAD, Click, Dial, Turn
 

@@ -14,10 +14,10 @@ from gradio_client.exceptions import AppError
 
 import sightbench as sb
 from sightbench.core import limits
-from sightbench.space.guards import RateLimit
-from sightbench.space.scorer import Scorer
+from sightbench.space.intake.scorer import Scorer
+from sightbench.space.intake.senders import RateLimit
+from sightbench.space.intake.uploads import Upload, score_upload
 from sightbench.space.store import Store
-from sightbench.space.uploads import Upload, score_upload
 from tests.space.serving import connected, send, serving
 
 SERVE = ("-m", "sightbench", "serve", "--store", "store")
@@ -198,7 +198,7 @@ def test_a_flood_of_uploads_is_refused(cli, restarted, answers, tmp_path):
 
 def test_the_rate_is_counted_by_sender_and_by_minute(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("sightbench.space.guards.monotonic", lambda: clock[0])
+    monkeypatch.setattr("sightbench.space.intake.senders.monotonic", lambda: clock[0])
     rate = RateLimit()
     for _ in range(limits.UPLOADS_A_MINUTE):
         rate.count("alice")

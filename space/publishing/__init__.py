@@ -1,0 +1,1 @@
+"""The leaderboard as repositories for `sightbench publish`."""

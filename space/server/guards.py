@@ -1,0 +1,117 @@
+"""What the server refuses before Gradio sees it.
+
+Left alone, Gradio downloads a URL that is given as a file, streams one through its file route,
+and hands an upload to ffmpeg.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sightbench.core import limits
+from sightbench.core.errors import SightbenchError
+from sightbench.space.intake.senders import RateLimit, address_of
+
+_CLOSED = re.compile(r"/gradio_api/(file[=/]https?:|proxy=|process_recording|deep_link)")
+_UPLOAD = re.compile(r"/gradio_api/upload\W*$")
+_FORM_BYTES = 64 * 1024
+
+
+class Guard:
+    """ASGI middleware. A file in a request has to lie in the folder of `uploads`."""
+
+    def __init__(self, app: ASGIApp, uploads: Path) -> None:
+        self._app = app
+        self._uploads = uploads.resolve()
+        self._rate = RateLimit()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            try:
+                receive = await self._admit(HTTPConnection(scope), receive)
+            except HTTPException as refusal:
+                await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
+
+    async def _admit(self, request: HTTPConnection, receive: Receive) -> Receive:
+        if _CLOSED.search(request.scope["path"]):
+            raise HTTPException(403, "This server does not offer that.")
+        if request.scope["method"] in ("GET", "HEAD"):
+            return receive
+        if not _UPLOAD.search(request.scope["path"]):
+            body = await _body(_capped(request, receive, limits.REQUEST_BYTES, "The request has"))
+            self._check_files(body)
+            return _replayed(body, receive)
+        try:
+            self._rate.count(address_of(request))
+        except SightbenchError as error:
+            raise HTTPException(429, str(error)) from None
+        return _capped(request, receive, limits.UPLOAD_BYTES, "The upload has", _FORM_BYTES)
+
+    def _check_files(self, body: bytes) -> None:
+        def check(fields: dict[str, Any]) -> None:
+            if isinstance(path := fields.get("path"), str) and not self._is_upload(path):
+                raise HTTPException(403, "Upload the file. This server opens no URL or path.")
+
+        try:
+            json.loads(body, object_hook=check)
+        except RecursionError:
+            raise HTTPException(400, "The request is nested too deeply.") from None
+        except ValueError:
+            return  # Gradio finds no file in it either.
+
+    def _is_upload(self, path: str) -> bool:
+        try:
+            return Path(path).is_absolute() and Path(path).resolve().is_relative_to(self._uploads)
+        except (OSError, ValueError):
+            return False
+
+
+def _capped(
+    request: HTTPConnection, receive: Receive, limit: int, subject: str, wrapping: int = 0
+) -> Receive:
+    """Refuse at once by the declared length, and otherwise as soon as too much has come."""
+    received = 0
+
+    def check(size: int) -> None:
+        try:
+            limits.check(size - wrapping, limit, subject, "bytes", "Send less.")
+        except SightbenchError as error:
+            raise HTTPException(413, str(error)) from None
+
+    async def counted() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return counted
+
+
+async def _body(receive: Receive) -> bytes:
+    parts = []
+    while True:
+        message = await receive()
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+
+
+def _replayed(body: bytes, receive: Receive) -> Receive:
+    waiting = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return replay

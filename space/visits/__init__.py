@@ -1,0 +1,1 @@
+"""Explore and Try it, without Gradio."""
