@@ -6,7 +6,6 @@ Two real servers take turns, and are asked over HTTP for the board's HTML, as th
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import re
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from gradio_client import Client, handle_file
 import sightbench as sb
 from sightbench.core import files
 from sightbench.space.leaderboard import Scored, score_for_store
+from sightbench.space.leaderboard.names import with_model
 from sightbench.space.store import Entry, Store
 
 SIZES = (100, 1000)
@@ -65,12 +65,8 @@ def answer_files(folder: Path) -> list[Path]:
 
 def add_copy(store: Store, scored: Scored) -> None:
     """A board reads results alone, so a renamed one stands for another model."""
-    manifest, name = scored.result.manifest, next(_names)
-    model = manifest.model.model_copy(update={"name": name})
-    result = dataclasses.replace(
-        scored.result, manifest=manifest.model_copy(update={"model": model})
-    )
-    store.add(files.digest(name), scored.packed, result)
+    name = next(_names)
+    store.add(files.digest(name), scored.packed, with_model(scored.result, name=name))
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Commands for the leaderboard."""
 
+import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -76,21 +77,26 @@ def submit(
         leaderboard = Leaderboard(open_store(to))
         for submission in submissions:
             print(leaderboard.submit(submission).message(), flush=True)
+        print(f"\nTo see the boards: sightbench serve --store {shlex.quote(to)}")
         return
 
     from sightbench.hub.client import send
+
+    def tell(receipt: dict[str, Any]) -> None:
+        page = f"{server.url.rstrip('/')}/?entry={receipt['digest'][:12]}"
+        print(f"{receipt['message']}\n\nIts page: {page}", flush=True)
 
     is_plain = file.is_file() and not is_submission(file)
     if is_plain and track and not (data_dir or options or split):
         chosen = get_track(track)
         if not chosen.is_built_in(config or chosen.default_config):  # The server has the data.
-            print(send(file, server, name or default_name(file), track, config or "")["message"])
+            tell(send(file, server, name or default_name(file), track, config or ""))
             return
     with tempfile.TemporaryDirectory() as folder:
         for path, submission in zip(paths, submissions, strict=True):
             packed = Path(folder) / f"{readable_stem(path.stem)}.sub"
             submission.save(packed)
-            print(send(packed, server)["message"], flush=True)
+            tell(send(packed, server))
 
 
 @commands.command()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import tempfile
 import threading
@@ -17,6 +16,7 @@ from huggingface_hub.utils import disable_progress_bars
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
+from sightbench.hub.hashes import git_hash, has_hash, remote_hash
 
 _MIRRORED = re.compile(r"store\.json|[a-z]+/[0-9a-f]{64}\.[a-z]+")
 _ATTEMPTS = 8
@@ -53,7 +53,7 @@ class HubMirror:
                 self.repo_id, repo_type="dataset", revision=revision, recursive=True
             )
             hashes = {
-                file.path: file.lfs.sha256 if file.lfs else file.blob_id
+                file.path: remote_hash(file)
                 for file in tree
                 if isinstance(file, RepoFile) and _MIRRORED.fullmatch(file.path)
             }
@@ -109,7 +109,7 @@ class HubMirror:
                 raise
         for name, content in planned.items():
             files.write_bytes(self.folder / name, content)
-        self._hashes = self._hashes | {name: _git_hash(own) for name, own in planned.items()}
+        self._hashes = self._hashes | {name: git_hash(own) for name, own in planned.items()}
         self._revision = commit.oid
         return True
 
@@ -117,10 +117,7 @@ class HubMirror:
         path = self.folder / name
         if not path.is_file():
             return False
-        if self._hashes.get(name) == wanted:
-            return True
-        content = path.read_bytes()
-        return wanted in (_git_hash(content), files.digest(content))
+        return self._hashes.get(name) == wanted or has_hash(path.read_bytes(), wanted)
 
     def _download(self, name: str, revision: str | None) -> bytes:
         with tempfile.TemporaryDirectory() as cache:
@@ -148,7 +145,3 @@ class HubMirror:
 
 def _is_result(file: tuple[str, bytes]) -> bool:
     return file[0].startswith("results/")
-
-
-def _git_hash(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -10,9 +10,11 @@ import gradio as gr
 from sightbench.space.app import explore_tab, submit_tab, try_tab
 from sightbench.space.app.widgets import html_view
 from sightbench.space.leaderboard import Leaderboard
+from sightbench.space.pages.markup import block, muted
 from sightbench.space.pages.overview import masthead
 from sightbench.space.pages.routing import Pages
 from sightbench.space.pages.style import stylesheet
+from sightbench.space.visits.entrants import Entrants
 from sightbench.tracks import all_tracks
 
 _HERE = Path(__file__).parent
@@ -39,7 +41,7 @@ LAUNCH_STYLE: dict[str, Any] = {
 
 
 def build_page(leaderboard: Leaderboard) -> gr.Blocks:
-    pages = Pages(leaderboard)
+    pages, entrants = Pages(leaderboard), Entrants(leaderboard)
     tracks = {track.name: track.title for track in all_tracks()}
     titles = {"overview": "Overview", **tracks, "models": "Models", "compare": "Compare"}
     with gr.Blocks(
@@ -51,9 +53,9 @@ def build_page(leaderboard: Leaderboard) -> gr.Blocks:
                 with _tab(name, title, render_children=True):
                     _addressed_view(name, pages)
             with _tab("explore", "Explore") as tab:
-                explore_tab.build(leaderboard, tab)
+                explore_tab.build(entrants, tab)
             with _tab("try", "Try it") as tab:
-                try_tab.build(leaderboard, tab)
+                try_tab.build(entrants, tab)
             with _tab("submit", "Submit"):
                 submit_tab.build(leaderboard)
     return page
@@ -70,7 +72,8 @@ def _addressed_view(name: str, pages: Pages) -> None:
         return pages.render(name, {key: str(value) for key, value in fields.items()})
 
     html_view(
-        elem_id=f"view-{name}",
+        block(muted("Loading…")),
+        f"view-{name}",
         server_functions=[render],
         js_on_load=f"sightbenchView('{name}', element, props, server.render);",
         min_height=480,

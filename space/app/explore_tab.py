@@ -10,13 +10,13 @@ import gradio as gr
 
 from sightbench.report.exhibits import exhibit_html
 from sightbench.space.app.widgets import exhibit_view
-from sightbench.space.leaderboard import Leaderboard
+from sightbench.space.visits.entrants import Entrants
 from sightbench.space.visits.explorer import ENTRIES_SHOWN, Explorer
 from sightbench.tracks import all_tracks
 
 
-def build(leaderboard: Leaderboard, tab: gr.Tab) -> None:
-    explorer = Explorer(leaderboard)
+def build(entrants: Entrants, tab: gr.Tab) -> None:
+    explorer = Explorer(entrants)
     tracks = [(each.title, each.name) for each in all_tracks()]
     track = gr.Radio(tracks, value=tracks[0][1], label="Track", container=False)
     with gr.Row():

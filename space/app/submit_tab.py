@@ -16,7 +16,7 @@ from sightbench.space.intake.desk import Desk, Visitor
 from sightbench.space.intake.senders import address_of
 from sightbench.space.intake.uploads import Upload
 from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.pages.markup import block, notice, tag
+from sightbench.space.pages.markup import block, muted, notice, tag
 from sightbench.space.pages.receipt import receipt_html
 from sightbench.tracks import all_tracks
 
@@ -145,7 +145,9 @@ def _introduction(leaderboard: Leaderboard) -> str:
             "sightbench submit, or gradio_client with a token.",
             kind="warn",
         )
-    return block(tag("p", lead, class_="sb-lead"), caution)
+    command = tag("code", "sightbench submit FILE_OR_FOLDER --to ADDRESS")
+    other_way = muted("A run on several tracks has a file for each. To send them all: ", command)
+    return block(tag("p", lead, class_="sb-lead"), other_way, caution)
 
 
 def _has_oauth() -> bool:

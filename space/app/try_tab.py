@@ -9,7 +9,6 @@ import gradio as gr
 
 from sightbench.report.exhibits import exhibit_html
 from sightbench.space.app.widgets import exhibit_view
-from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.visits.entrants import Entrants
 from sightbench.space.visits.host import Host, Visit
 from sightbench.tracks import all_tracks
@@ -20,8 +19,7 @@ Values = dict[Any, Any]
 _KEPT_SECONDS = 3600
 
 
-def build(leaderboard: Leaderboard, tab: gr.Tab) -> None:
-    entrants = Entrants(leaderboard)
+def build(entrants: Entrants, tab: gr.Tab) -> None:
     offered = [(track, play) for track in all_tracks() if (play := track.playground())]
     tracks = [(track.title, track.name) for track, _ in offered]
     chosen = gr.Radio(tracks, value=tracks[0][1], label="Track", container=False)

@@ -6,8 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from sightbench.report.exhibits import STYLE
+from sightbench.report.exhibits import STYLE, Exhibit, exhibit_html
 
+_LOADING = Exhibit("Loading…", "The first visit since the server started may take some seconds.")
 _EXHIBIT_SCRIPT = """
 element.addEventListener("click", (event) => {
   const picked = event.target.closest("[data-pick]");
@@ -31,7 +32,10 @@ def html_view(value: str = "", elem_id: str | None = None, **options: Any) -> gr
 
 def exhibit_view(element_id: str) -> gr.HTML:
     """Its click event has the `drawing`, `x` and `y` that were picked."""
-    template = f"<style>{STYLE}</style>${{value}}"
     return html_view(
-        "", element_id, html_template=template, js_on_load=_EXHIBIT_SCRIPT, min_height=120
+        exhibit_html(_LOADING),
+        element_id,
+        html_template=f"<style>{STYLE}</style>${{value}}",
+        js_on_load=_EXHIBIT_SCRIPT,
+        min_height=120,
     )

@@ -126,11 +126,11 @@ def standings(entries: Iterable[Entry], before: Iterable[Standings] = ()) -> lis
 
 
 def _prominence(each: Standings) -> tuple[object, ...]:
-
     verified = [entry for entry in each.members if entry.verified]
     # Where there are verified entries only they count, so that uploads cannot reorder the boards.
     counted = verified or each.members
     only_yardsticks = all(entry.role != "model" for entry in counted)
-    items = max(entry.result.coverage.expected for entry in counted)
+    scores = (entry.result.scores.get(each.first_score) for entry in counted)
+    items = max(score.n if score else 0 for score in scores)
     first = (each.board.ranked_by is None, not verified, -items, only_yardsticks)
     return (*first, -len(counted), each.title)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.submission import Submission
+from sightbench.core.submission import Submission, read_submission
 from sightbench.space.leaderboard.boards import Standings, standings
 from sightbench.space.leaderboard.models import reveals_people
 from sightbench.space.leaderboard.names import as_shown, reserved_names
@@ -78,12 +78,14 @@ class Leaderboard:
     def submission(self, digest: str) -> Submission:
         return self._read_submission(self._standing(digest))
 
+    def offers(self, entry: Entry) -> bool:
+        """Whether anyone may download the entry's submission, and it is here."""
+        is_public = not (entry.withdrawn or reveals_people(entry))
+        return is_public and self._store_of(entry.digest).has_submission(entry.digest)
+
     def offered_file(self, entry: Entry) -> Path | None:
-        """The entry's submission, where anyone may have it and it is here."""
-        if entry.withdrawn or reveals_people(entry):
-            return None
-        path = self._store_of(entry.digest).submission_path(entry.digest)
-        return path if path.is_file() else None
+        digest = entry.digest
+        return self._store_of(digest).submission_path(digest) if self.offers(entry) else None
 
     def damaged(self) -> Mapping[str, str]:
         """The files that cannot be read, each with what is wrong."""
@@ -131,12 +133,15 @@ class Leaderboard:
         return entry.digest
 
     def _store_of(self, digest: str) -> Store:
-        is_shipped = self._shipped.submission_path(digest).exists()
+        is_shipped = self._shipped.has_submission(digest)
         return self._shipped if is_shipped or self.store is None else self.store
 
     def _stored_submission(self, digest: str) -> Submission:
+        store = self._store_of(digest)
         try:
-            return with_data(self._store_of(digest).submission(digest), self.data)
+            if store is self._shipped:  # Checking its digest would take longer than reading it.
+                return with_data(read_submission(store.submission_path(digest)), self.data)
+            return with_data(store.submission(digest), self.data)
         except SightbenchError as error:
             raise SightbenchError(
                 f"This server has the scores of {digest[:12]}, but cannot read its predictions."

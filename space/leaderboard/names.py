@@ -5,8 +5,13 @@ from __future__ import annotations
 import dataclasses
 import unicodedata
 from collections.abc import Iterable
+from typing import TypeVar
 
+from sightbench.core.result import Result
+from sightbench.core.submission import Submission
 from sightbench.space.store import Entry
+
+Holder = TypeVar("Holder", Result, Submission)
 
 _PEOPLE = ("people", "person", "human", "humans", "human observers", "human subjects")
 # Cyrillic and Greek letters that are drawn like the Latin ones below them.
@@ -30,10 +35,13 @@ def as_shown(entry: Entry, reserved: frozenset[str]) -> Entry:
     role = entry.role if entry.verified else "model"
     if (name, role) == (entry.name, entry.role):
         return entry
-    manifest = entry.result.manifest
-    model = manifest.model.model_copy(update={"name": name, "role": role})
-    renamed = manifest.model_copy(update={"model": model})
-    return dataclasses.replace(entry, result=dataclasses.replace(entry.result, manifest=renamed))
+    return dataclasses.replace(entry, result=with_model(entry.result, name=name, role=role))
+
+
+def with_model(holder: Holder, **changes: object) -> Holder:
+    """A copy in which these fields of the model are changed."""
+    model = holder.manifest.model.model_copy(update=changes)
+    return dataclasses.replace(holder, manifest=holder.manifest.model_copy(update={"model": model}))
 
 
 def printable(text: str) -> str:

@@ -43,7 +43,8 @@ TERMS = {
     "rank": "A tier: 1 plus the number of entries that beat this one in a paired bootstrap at 95%. "
     "Two intervals can overlap and one entry still beat the other, as both saw the same items.",
     "trivial": "A simple rule that shows what a score is worth. A model has to beat these.",
-    "reference": "A yardstick that has seen the answers. It takes no rank.",
+    "reference": "A yardstick, such as a control or a row that has seen the answers. It takes no "
+    "rank.",
     "verified": "A maintainer ran the model. The test answers are public, so an upload is "
     "unverified until then.",
 }
@@ -82,6 +83,7 @@ def board_page(
             button("Download LaTeX", links.table(shown, ".tex"), download=True),
         ),
         notice(shown.board.note) if shown.board.note else None,
+        _guests(shown),
         muted(STORED_ONLY) if stored_only else None,
         _further_scores(track, shown, page.items, links),
         _reported(track, shown),
@@ -95,7 +97,8 @@ def _board_choice(boards: Sequence[Standings], shown: Standings, links: Links) -
         current = "page" if each.key == shown.key else None
         return tag("a", each.title, href=links.board(each), aria_current=current, data_stay=True)
 
-    first = [each for each in boards if each.board.family == shown.board.family][:_BOARDS_SHOWN]
+    akin = [each for each in boards if each.board.family == shown.board.family]
+    first = list(boards) if len(boards) <= _BOARDS_SHOWN else akin[:_BOARDS_SHOWN]
     first += [] if shown in first else [shown]
     rest = [each for each in boards if each not in first]
     more = folded(counted(len(rest), "more board"), map(chip, rest)) if rest else None
@@ -109,6 +112,17 @@ def _controls(shown: Standings, query: BoardQuery) -> Html:
     )
     fixed = {"tab": shown.track, "board": shown.key, "sort": query.sort}
     return controls(fixed, search_box(query.search), boxes)
+
+
+def _guests(shown: Standings) -> Html:
+    """Their protocol is not this board's: a trivial row may have trained where no model has."""
+    names: dict[str, list[str]] = {}
+    for entry in sorted(shown.guests, key=lambda guest: guest.name):
+        names.setdefault(entry.result.board.title, []).append(entry.name)
+    return join(
+        muted(f"Here for scale, from the board “{title}”: {', '.join(own)}.")
+        for title, own in names.items()
+    )
 
 
 def _further_scores(

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import inspect
+import io
 import logging
 import threading
 import warnings
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.result import Result
-from sightbench.space.leaderboard.models import Model
-from sightbench.space.pages.links import Links
-from sightbench.space.pages.markup import Html, join, muted, png_of, tag
+from sightbench.space.leaderboard.names import with_model
+from sightbench.space.pages.markup import Html, join, muted, tag
 from sightbench.space.store import Entry
 from sightbench.tracks import get_track
 
@@ -24,12 +24,7 @@ _LEGEND_LENGTH = 24
 _drawing = threading.Lock()  # matplotlib is not thread-safe.
 
 
-def model_figures(model: Model, data: Mapping[str, Path], links: Links) -> dict[str, Html]:
-    """The figures of all its entries, by digest."""
-    return {entry.digest: figures_html([entry], data, links) for entry, _ in model.placings}
-
-
-def figures_html(entries: Sequence[Entry], data: Mapping[str, Path], links: Links) -> Html:
+def figures_html(entries: Sequence[Entry], data: Mapping[str, Path]) -> Html:
     """Each kind of figure that applies to one entry, or to two on the same data.
 
     Third parties' data is drawn only from a folder in `data`.
@@ -50,7 +45,11 @@ def figures_html(entries: Sequence[Entry], data: Mapping[str, Path], links: Link
     drawn = (
         tag(
             "figure",
-            tag("img", src=links.image(png), alt=f"{names}: {caption}"),
+            tag(
+                "img",
+                src=f"data:image/png;base64,{b64encode(png).decode()}",
+                alt=f"{names}: {caption}",
+            ),
             tag("figcaption", caption),
         )
         for png, caption in captions.items()
@@ -69,9 +68,12 @@ def _png(entries: tuple[Entry, ...], kind: str, data_dir: Path | None) -> bytes 
     with _drawing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         try:
-            return png_of(get_track(entries[0].track).figures()[kind](_legible(entries), data_dir))
+            figure = get_track(entries[0].track).figures()[kind](_legible(entries), data_dir)
         except SightbenchError:
             return None
+        png = io.BytesIO()
+        figure.savefig(png, format="png")
+        return png.getvalue()
 
 
 def short_names(entries: Sequence[Entry]) -> list[str]:
@@ -83,9 +85,5 @@ def short_names(entries: Sequence[Entry]) -> list[str]:
 
 
 def _legible(entries: Sequence[Entry]) -> list[Result]:
-    results = []
-    for name, entry in zip(short_names(entries), entries, strict=True):
-        manifest = entry.result.manifest
-        model = manifest.model.model_copy(update={"name": name})
-        results.append(replace(entry.result, manifest=manifest.model_copy(update={"model": model})))
-    return results
+    named = zip(entries, short_names(entries), strict=True)
+    return [with_model(entry.result, name=name) for entry, name in named]

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from sightbench.space.leaderboard.boards import Standings
 from sightbench.space.leaderboard.models import model_key
-from sightbench.space.pages.markup import data_uri
 from sightbench.space.pages.query import BoardQuery
 from sightbench.space.store import Entry
 
@@ -39,9 +38,6 @@ class Links:
 
     def submission(self, entry: Entry) -> str | None:
         return f"download/submission/{entry.digest}.sub"
-
-    def image(self, png: bytes) -> str:
-        return data_uri(png)
 
 
 def address(**fields: str) -> str:

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import html
-import io
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from typing import TypeAlias
 
 _VOID = {"br", "img", "input", "link", "meta", "wbr"}
 
@@ -92,20 +87,6 @@ def scrolling_table(head: Html, rows: Child, label: str, class_: str | None = No
 
 def number(value: float | None) -> str:
     return "" if value is None or value != value else f"{value:z.3f}".replace("-", "−")
-
-
-def picture(png: bytes, alt: str) -> Html:
-    return tag("img", src=data_uri(png), alt=alt)
-
-
-def data_uri(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
-
-
-def png_of(figure: Figure) -> bytes:
-    png = io.BytesIO()
-    figure.savefig(png, format="png")
-    return png.getvalue()
 
 
 def _markup(child: Child) -> str:

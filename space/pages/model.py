@@ -185,7 +185,7 @@ def _details(placing: Placing, links: Links, figures: Mapping[str, Html] | None)
         reasons.setdefault(reason, []).append(name)
     return tag(
         "section",
-        tag("h3", track.title, " ", tag("small", standings.title)),
+        tag("h3", track.title, " ", tag("small", standings.title.removeprefix(f"{track.title}: "))),
         notice(f"Unranked: {result.unranked}", kind="warn") if result.unranked else None,
         _scores(track, entry, columns, f"{track.title} scores"),
         map(muted, result.notes),

@@ -12,10 +12,10 @@ from sightbench.space.pages.markup import (
     link,
     muted,
     notice,
-    number,
     table,
     tag,
 )
+from sightbench.space.pages.parts import interval
 
 _FINAL = (
     "Once you confirm, the entry is public and unverified, and only a maintainer can remove it."
@@ -51,9 +51,8 @@ def _scores(result: Result) -> Html:
     rows: list[list[Child | float]] = []
     for name in result.board.columns:
         if score := result.scores.get(name):
-            interval = "" if score.low is None else f"{number(score.low)} to {number(score.high)}"
             human = result.human.get(name)
-            rows.append([name, score.value, interval, human.value if human else ""])
+            rows.append([name, score.value, interval(score), human.value if human else ""])
     shown = 4 if any(row[3] != "" for row in rows) else 3
     head = ["score", "value", "95% interval", "people"]
     return table(head[:shown], (row[:shown] for row in rows), "The upload's scores")

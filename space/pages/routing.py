@@ -77,7 +77,7 @@ class Pages:
         return join(_gone("model") if is_lost else None, page)
 
     def _draw(self, entries: Sequence[Entry]) -> Html:
-        return figures_html(entries, self._leaderboard.data, self._links)
+        return figures_html(entries, self._leaderboard.data)
 
     def _boards(self) -> dict[str, Sequence[Standings]]:
         return {track: self._leaderboard.boards(track) for track in TRACK_NAMES}
@@ -92,7 +92,7 @@ class Pages:
         if not (damaged := self._leaderboard.damaged()):
             return None
         text = f"{counted(len(damaged), 'stored file')} cannot be read, so entries may be missing."
-        return block(notice(text, " The maintainer can run sightbench rescore.", kind="warn"))
+        return block(notice(text, " The command sightbench entries names them.", kind="warn"))
 
 
 class _ServedLinks(Links):
@@ -100,7 +100,7 @@ class _ServedLinks(Links):
         self._leaderboard = leaderboard
 
     def submission(self, entry: Entry) -> str | None:
-        return super().submission(entry) if self._leaderboard.offered_file(entry) else None
+        return super().submission(entry) if self._leaderboard.offers(entry) else None
 
 
 def _gone(what: str) -> Html:

@@ -12,7 +12,7 @@ from sightbench.space.leaderboard.boards import Standings
 from sightbench.space.leaderboard.models import Model, model_key, models_of
 from sightbench.space.leaderboard.tables import board_file
 from sightbench.space.pages.board import board_page
-from sightbench.space.pages.figures import model_figures
+from sightbench.space.pages.figures import figures_html
 from sightbench.space.pages.links import Links
 from sightbench.space.pages.markup import Html, join, muted, tag
 from sightbench.space.pages.model import model_index, model_page
@@ -63,7 +63,7 @@ def site_repository(namespace: str, leaderboard: Leaderboard) -> Repository:
 
     def of_model(model: Model) -> bytes:
         # With no data folder, the figures draw no scene and no one's scanpath.
-        figures = model_figures(model, {}, _LINKS)
+        figures = {entry.digest: figures_html([entry], {}) for entry, _ in model.placings}
         return page(model.name, "Models", model_page(model, _LINKS, figures))
 
     files: dict[str, Content] = {

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from sightbench.core.errors import SightbenchError
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.leaderboard.tables import board_file
 
@@ -25,7 +26,11 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
 
     def submission(request: Request) -> Response:
         entry = leaderboard.entry(request.path_params["digest"])
-        if entry is None or (path := leaderboard.offered_file(entry)) is None:
+        try:
+            path = leaderboard.offered_file(entry) if entry else None
+        except SightbenchError:
+            return PlainTextResponse("The store cannot be read now. Try again later.", 503)
+        if entry is None or path is None:
             return PlainTextResponse("There is no such submission.", 404)
         headers = _saved_as(entry.name, f"{entry.track}-{entry.digest[:12]}.sub")
         return FileResponse(path, headers=headers, media_type="application/octet-stream")

@@ -105,6 +105,11 @@ class Store:
             )
         return matches[0]
 
+    def has_submission(self, digest: str) -> bool:
+        """It asks nothing of the Hub."""
+        name = f"submissions/{digest}.sub"
+        return name in self.mirror.paths() if self.mirror else (self.folder / name).is_file()
+
     def submission_path(self, digest: str) -> Path:
         name = f"submissions/{digest}.sub"
         return self.mirror.fetch(name) if self.mirror else self.folder / name

@@ -14,12 +14,12 @@ class Entrants:
     """An entry's answers are read once, and kept for as long as it stands."""
 
     def __init__(self, leaderboard: Leaderboard) -> None:
-        self._leaderboard = leaderboard
+        self.leaderboard = leaderboard
         self._known: WeakKeyDictionary[Entry, Entrant] = WeakKeyDictionary()
 
     def of(self, track: str) -> dict[str, Entrant]:
         """By digest, in the order of the boards, with the verified ones first."""
-        entries = [entry for board in self._leaderboard.boards(track) for entry in board.entries]
+        entries = [entry for board in self.leaderboard.boards(track) for entry in board.entries]
         entries.sort(key=lambda entry: not entry.verified)
         return {entry.digest: self._entrant(entry) for entry in entries}
 
@@ -29,7 +29,7 @@ class Entrants:
                 entry.submitter and f"by {entry.submitter}",
                 "" if entry.verified else "unverified",
             ]
-            read = partial(self._leaderboard.submission, entry.digest)
+            read = partial(self.leaderboard.submission, entry.digest)
             self._known[entry] = Entrant(
                 entry.result, read, remark=", ".join(filter(None, remarks))
             )

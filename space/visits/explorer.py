@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sightbench.core.errors import SightbenchError
 from sightbench.report.exhibits import Exhibit
-from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.visits.entrants import Entrants
 from sightbench.tracks import get_track
 from sightbench.tracks.exploring import Entrant, Gallery
@@ -42,9 +42,8 @@ class Place:
 
 
 class Explorer:
-    def __init__(self, leaderboard: Leaderboard) -> None:
-        self._data = leaderboard.data
-        self._entrants = Entrants(leaderboard)
+    def __init__(self, entrants: Entrants) -> None:
+        self._entrants = entrants
 
     def visit(
         self,
@@ -57,7 +56,9 @@ class Explorer:
     ) -> Place:
         """A choice that does not go with those before it gives way to the first that does."""
         entrants = self._entrants.of(track)
-        galleries = get_track(track).galleries(list(entrants.values()), self._data)
+        galleries = get_track(track).galleries(
+            list(entrants.values()), self._entrants.leaderboard.data
+        )
         datasets = Menu.at("Dataset", {each.key: each.title for each in galleries}, dataset)
         gallery = next(each for each in galleries if each.key == datasets.value)
         groups = Menu.at(gallery.group_noun, gallery.groups(), group)
@@ -74,8 +75,18 @@ class Explorer:
         elif len(able) > len(shown) and not kept:
             note = f"These are {len(shown)} of {len(able):,} entries. Choose others above."
             exhibit = replace(exhibit, notes=[note, *exhibit.notes])
-        labels = {key: each.name + (each.tag and f" ({each.tag})") for key, each in able.items()}
-        return Place((datasets, groups, items), labels, kept, exhibit)
+        return Place((datasets, groups, items), _labels(able), kept, exhibit)
+
+
+def _labels(entrants: Mapping[str, Entrant]) -> dict[str, str]:
+    """A model with several entries has each named by its board."""
+    names = Counter(each.name for each in entrants.values())
+    labels = {}
+    for digest, each in entrants.items():
+        board = each.result.board.title if names[each.name] > 1 else ""
+        remarks = "; ".join(filter(None, [each.tag, board]))
+        labels[digest] = f"{each.name} ({remarks})" if remarks else each.name
+    return labels
 
 
 def _exhibit(gallery: Gallery, item: str, entrants: Sequence[Entrant]) -> Exhibit:

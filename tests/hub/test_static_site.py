@@ -33,16 +33,16 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def few_figures(monkeypatch):
     """Only one model's are drawn, as they are slow. Its rows are on other people's data."""
-    draw, open_data, opened = static_site.model_figures, named.open_data, []
+    draw, open_data, opened = static_site.figures_html, named.open_data, []
 
-    def some(model, *rest):
-        return draw(model, *rest) if model.name == "guided" else {}
+    def some(entries, data):
+        return draw(entries, data) if entries[0].name == "guided" else None
 
     def watched(config, *rest, **options):
         opened.append(config)
         return open_data(config, *rest, **options)
 
-    monkeypatch.setattr(static_site, "model_figures", some)
+    monkeypatch.setattr(static_site, "figures_html", some)
     monkeypatch.setattr(named, "open_data", watched)
     yield
     assert "interiors" not in opened

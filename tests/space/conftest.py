@@ -28,9 +28,6 @@ def answers():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """The address of `sightbench serve`, with an empty store."""
-    if running := os.environ.get("SIGHTBENCH_TEST_SERVER"):
-        yield running
-        return
     folder = tmp_path_factory.mktemp("server")
     command = [sys.executable, "-m", "sightbench", "serve", "--store", folder / "store"]
     # Should a test send it search predictions, no download may leave this machine.

@@ -11,6 +11,7 @@ from sightbench.loaders.search.named import open_data
 from sightbench.report.exhibits import exhibit_html
 from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.store import Store
+from sightbench.space.visits.entrants import Entrants
 from sightbench.space.visits.explorer import Explorer
 from sightbench.tracks import get_track
 from sightbench.tracks.exploring import Entrant
@@ -18,7 +19,7 @@ from sightbench.tracks.exploring import Entrant
 
 @pytest.fixture(scope="module")
 def shipped():
-    return Explorer(Leaderboard())
+    return Explorer(Entrants(Leaderboard()))
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +52,7 @@ def test_a_problem_is_the_datasets_own_with_the_submitted_choice(answers, tmp_pa
     for right in (3, 5):
         submission = track.read_plain(answers(tmp_path / "a.csv", right), f"m{right}", selection)
         entrants.append(Entrant(board.submit(submission).result, lambda own=submission: own))
-    explorer, rows = Explorer(board), sb.load_dataset("cvr", "task_size", split="test")
+    explorer, rows = Explorer(Entrants(board)), sb.load_dataset("cvr", "task_size", split="test")
     for index, verdict in ((2, "right"), (3, "wrong")):
         row = rows[index]
         exhibit = explorer.visit("cvr", group="task_size", item=row["id"]).exhibit
@@ -64,6 +65,16 @@ def test_a_problem_is_the_datasets_own_with_the_submitted_choice(answers, tmp_pa
         assert (own.tag, own.detail) == ("unverified", "0.3% on the task; no training")
     assert "m3" not in said(explorer.visit("cvr", group="task_shape").exhibit)
     assert track.gallery(entrants[0], None).example("task_size", entrants) == rows[3]["id"]
+
+
+def test_a_models_entries_are_told_apart_by_their_boards(answers, tmp_path):
+    board = Leaderboard(Store(tmp_path / "store"))
+    for config in ("task_size", "elementary"):
+        board.submit(sb.load_submission(answers(tmp_path / "net.csv", 3), "cvr", config))
+    labels = Explorer(Entrants(board)).visit("cvr", group="task_size").entries.values()
+    assert {label for label in labels if label.startswith("net")} == {
+        f"net (unverified; {config}: no training)" for config in ("task_size", "elementary")
+    }
 
 
 def test_peoples_accuracy_is_marked_as_reported_for_other_stimuli(shipped):
@@ -134,7 +145,7 @@ def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
 def test_with_a_folder_a_trial_has_its_scene_and_everyones_paths(search_folder, tmp_path):
     board = Leaderboard(Store(tmp_path / "store"), {"rooms": search_folder})
     board.submit(sb.run(Diagonal(), "search", data_dir=search_folder))
-    explorer = Explorer(board)
+    explorer = Explorer(Entrants(board))
     key = next(
         k for k, title in explorer.visit("search").menus[0].options.items() if title == "rooms"
     )

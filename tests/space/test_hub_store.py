@@ -1,10 +1,14 @@
 import shutil
 
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 
 import sightbench as sb
 from sightbench.hub.client import server_at
-from sightbench.space.leaderboard import score_for_store
+from sightbench.space.leaderboard import Leaderboard, score_for_store
+from sightbench.space.pages.routing import Pages
+from sightbench.space.server.downloads import download_routes
 from sightbench.space.store import Store
 from tests.hub.loopback import Refusal, hub  # noqa: F401
 
@@ -57,6 +61,21 @@ def test_what_the_hub_refuses_is_not_acknowledged_or_shown(request, repo, add):
     assert not store.contents().entries and "store.json" not in repo.files
 
 
+def test_a_models_page_needs_no_answer_from_the_hub(request, repo, add):
+    def refuse(asked):
+        raise Refusal(403, "not now")
+
+    digest = add(Store.on_hub(ID), "net")
+    board = Leaderboard(restarted(Store.on_hub(ID)))
+    hub_server, address = request.getfixturevalue("hub"), f"download/submission/{digest}.sub"
+    hub_server.before = refuse
+    assert address in Pages(board).render("models", {"entry": digest})
+    client = TestClient(Starlette(routes=download_routes(board)))
+    assert client.get(address).status_code == 503
+    hub_server.before = lambda asked: None
+    assert client.get(address).content == repo.files[f"submissions/{digest}.sub"]
+
+
 def test_a_rival_who_commits_first_keeps_the_entry(request, repo, add, tmp_path):
     rival = Store(tmp_path / "rival")
     add(rival, "net", "bob")
@@ -105,6 +124,8 @@ def test_submit_tells_a_hub_id_from_a_folder(repo, cli, answers, tmp_path, monke
     assert "write ./out/store" in cli(*command, "--to", "out/store").stderr
     assert cli(*command, "--to", "./out/store").stdout.startswith("Added")
     assert cli(*command, "--to", "out/store").stdout.startswith("Already there")
+    (tmp_path / "alice").mkdir()
+    assert cli(*command, "--to", f"hf://datasets/{ID}").stdout.startswith("Already there")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from sightbench.core.stats import RESAMPLES, Score
 from sightbench.space.compacting import compacted
 from sightbench.space.leaderboard import Leaderboard, score_for_store
 from sightbench.space.leaderboard.boards import standings
+from sightbench.space.leaderboard.names import with_model
 from sightbench.space.store import BASELINE_ROWS, Entry, Store
 
 
@@ -49,9 +50,7 @@ def scored(tmp_path_factory, answers):
         submission = sb.load_submission(
             answers(tmp_path / "a.csv", right, rows), "cvr", "task_size"
         )
-        model = submission.manifest.model.model_copy(update={"name": name})
-        manifest = submission.manifest.model_copy(update={"model": model})
-        return score_for_store(dataclasses.replace(submission, manifest=manifest), {})
+        return score_for_store(with_model(submission, name=name), {})
 
     return make
 
@@ -190,10 +189,7 @@ def test_a_rerun_baseline_takes_the_place_of_the_shipped_row(leaderboard):
     (shipped,) = leaderboard.entries()
     submission = leaderboard.submission(shipped.digest)
     assert not leaderboard.submit(submission).is_new
-    model = submission.manifest.model.model_copy(update={"revision": "again"})
-    again = dataclasses.replace(
-        submission, manifest=submission.manifest.model_copy(update={"model": model})
-    )
+    again = with_model(submission, revision="again")
     leaderboard.submit(again, baseline=True)
     assert [entry.digest for entry in leaderboard.entries() if entry.baseline] == [again.digest]
 
@@ -294,15 +290,21 @@ def test_the_shipped_rows_are_under_ten_megabytes():
     assert sum(path.stat().st_size for path in BASELINE_ROWS.rglob("*.*")) < 10_000_000
 
 
-def test_the_shipped_results_follow_from_their_predictions(reference):
+def test_every_shipped_result_has_its_submission():
     store = Store(BASELINE_ROWS)
-    entries = store.contents().entries
-    assert {entry.track for entry in entries} == {"cvr", "brightness", "search"}
-    assert [entry.digest for entry in entries] == store.digests()
+    assert [entry.digest for entry in store.contents().entries] == store.digests()
+
+
+@pytest.mark.parametrize("track", ["cvr", "brightness", "search"])
+def test_the_shipped_results_follow_from_their_predictions(request, track):
+    store, folders = Store(BASELINE_ROWS), {}
+    if track == "search":
+        folders["interiors"] = request.getfixturevalue("reference") / "search/data/Interiors"
+    entries = [entry for entry in store.contents().entries if entry.track == track]
+    assert entries
     for entry in entries:
-        is_interiors = entry.result.manifest.config == "interiors"
-        folder = reference / "search" / "data" / "Interiors" if is_interiors else None
-        again = sb.score(store.submission_path(entry.digest), data_dir=folder)
+        folder = folders.get(entry.result.manifest.config)
+        again = sb.score(store.submission(entry.digest), data_dir=folder)
         assert (again.board, again.unranked) == (entry.result.board, entry.result.unranked)
         stored = {name: score.value for name, score in entry.result.scores.items()}
         assert {name: score.value for name, score in again.scores.items()} == pytest.approx(stored)

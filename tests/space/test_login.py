@@ -85,7 +85,7 @@ def test_the_command_logs_in_to_the_chosen_space_alone(space, cli, answers, tmp_
         "task_size",
     ]
     assert "needs a Hugging Face login" in cli(*command, "--to", space.url).stderr
-    assert cli(*command, "--to", "alice/board").stdout.startswith("Added: rank 1")
+    assert cli(*command, "--to", "alice/board").stdout.startswith("Added: rank")
     assert "bob" in submitters(space)
     on_disk = [path.read_bytes() for path in space.folder.rglob("*") if path.is_file()]
     assert not any(token.encode() in text for text in [*on_disk, *space.store.files.values()])

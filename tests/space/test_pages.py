@@ -14,6 +14,7 @@ import sightbench as sb
 from sightbench.space.leaderboard import Leaderboard, score_for_store
 from sightbench.space.leaderboard.boards import standings
 from sightbench.space.leaderboard.models import model_key
+from sightbench.space.leaderboard.names import with_model
 from sightbench.space.pages.board import board_page
 from sightbench.space.pages.figures import figures_html
 from sightbench.space.pages.headline import headline
@@ -59,17 +60,13 @@ class Page(HTMLParser):
         return [own[attribute] for _, own in self.elements if attribute in own]
 
 
-def with_model(holder, **changes):
-    model = holder.manifest.model.model_copy(update=changes)
-    return replace(holder, manifest=holder.manifest.model_copy(update={"model": model}))
-
-
 def board_of(leaderboard, entry):
     return next(each for each in leaderboard.boards() if each.key == entry.board_key)
 
 
-def named(entries, name):
-    return next(entry for entry in entries if entry.name == name)
+def named(entries, name, config=None):
+    own = (entry for entry in entries if entry.name == name)
+    return next(entry for entry in own if config in (None, entry.result.manifest.config))
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +132,7 @@ def test_boards_state_their_caveats_and_keep_reported_rows_apart(view, leaderboa
     assert "nothing about training seeds" in page.text and "500 a task" in page.text
     assert "reported, on other stimuli" in page.tables[trained.title][1][1]
     assert len(page.tables["Published results, as reported"]) == 1 + 14
+    assert "from the board “elementary: individual, scratch”: chance, cues." in page.text
     assert "ResNet-50" not in str(page.tables[trained.title])
     assert "crops of their scenes" in view("search").text
     remarks = dict(view("search").tables["Remarks on entries"])
@@ -162,12 +160,13 @@ def test_the_headline_claims_no_more_than_the_ranks(illusions, names, words):
     assert words in Page(headline(board, LINKS)).text
 
 
-def test_the_headline_owns_up_to_a_trivial_or_unverified_leader(leaderboard, illusions):
-    board = board_of(leaderboard, named(leaderboard.entries(), "wren"))
-    text = Page(headline(board, LINKS)).text
-    assert text.startswith("cues, a trivial row,") and "No model here beats it" in text
+def test_the_headline_owns_up_to_a_trivial_or_unverified_leader(illusions):
+    odog = named(illusions.entries, "odog")
+    trivial = replace(odog, result=with_model(odog.result, role="trivial"))
+    text = Page(headline(standings([trivial, named(illusions.entries, "highpass")])[0], LINKS)).text
+    assert text.startswith("odog, a trivial row,") and "No model here beats it" in text
     upload = replace(named(illusions.entries, "flodog"), verified=False)
-    text = Page(headline(standings([upload, named(illusions.entries, "odog")])[0], LINKS)).text
+    text = Page(headline(standings([upload, odog])[0], LINKS)).text
     assert "unverified; the best verified model is odog, 0.687" in text
 
 
@@ -245,7 +244,7 @@ def test_models_on_other_data_are_not_paired(view, leaderboard, uploads):
 
 
 def test_without_the_human_data_figures_are_drawn_or_explained(leaderboard):
-    page = Page(figures_html([named(leaderboard.entries(), "guided")], {}, LINKS))
+    page = Page(figures_html([named(leaderboard.entries(), "guided", "interiors")], {}))
     assert len(page.values("src")) == 3
     assert "scanpaths and maps are left out" in page.text
 
@@ -292,8 +291,18 @@ def test_a_submission_downloads_whole_under_a_plain_name(client, uploads, tmp_pa
     assert sb.load_submission(tmp_path / "a.sub").digest == uploads[0].digest
 
 
+def test_a_visitors_submission_on_others_search_data_does_not_download(search_folder, tmp_path):
+    board = Leaderboard(Store(tmp_path / "store"), {"rooms": search_folder})
+    entry = board.submit(sb.run("uniform", "search", data_dir=search_folder)).entry
+    client = TestClient(Starlette(routes=download_routes(board)))
+    assert board.store.has_submission(entry.digest)
+    assert client.get(LINKS.submission(entry)).status_code == 404
+    page = Page(Pages(board).render("models", {"entry": entry.digest}))
+    assert "is not offered" in page.text and LINKS.submission(entry) not in page.values("href")
+
+
 def test_nothing_else_downloads(client, view, leaderboard, illusions):
-    guided = named(leaderboard.entries(), "guided")
+    guided = named(leaderboard.entries(), "guided", "interiors")
     assert "The submission is not offered" in view("models", entry=guided.digest).text
     others = ["download/submission/store.sub", "download/board/none.csv"]
     for address in (LINKS.submission(guided), LINKS.table(illusions, ".json"), *others):

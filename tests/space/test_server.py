@@ -1,22 +1,23 @@
-import os
-import signal
 import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.parse import quote, urlsplit
 
 import httpx
+import psutil
 import pytest
 from gradio_client import handle_file
 from gradio_client.exceptions import AppError
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 import sightbench as sb
 from sightbench.core import limits
 from sightbench.space.intake.scorer import Scorer
 from sightbench.space.intake.senders import RateLimit
 from sightbench.space.intake.uploads import Upload, score_upload
+from sightbench.space.server.guards import Guard
 from sightbench.space.store import Store
 from tests.space.serving import connected, send, serving
 
@@ -94,7 +95,9 @@ def test_the_command_and_gradio_client_submit_in_one_call(
     assert (receipt["digest"], receipt["new"], receipt["rank"]) == (submission.digest, True, 1)
     assert receipt["result"]["scores"]["accuracy"]["value"] == 0.64
     plain = [tmp_path / "a.csv", "--track", "cvr", "--config", "task_size"]
-    assert cli("submit", *plain, "--to", restarted.url).stdout.startswith("Already there: rank 1")
+    said = cli("submit", *plain, "--to", restarted.url).stdout
+    assert said.startswith("Already there: rank 1")
+    assert said.endswith(f"{restarted.url}?entry={submission.digest[:12]}\n")
 
 
 def test_readers_are_answered_while_an_upload_is_scored(
@@ -102,8 +105,8 @@ def test_readers_are_answered_while_an_upload_is_scored(
 ):
     send(client, answers(tmp_path / "early.csv", 200))
     key = Store(folder / "store").contents().entries[0].board_key
-    scorer = int(subprocess.check_output(["pgrep", "-P", str(restarted.pid)]))
-    os.kill(scorer, signal.SIGSTOP)
+    (scorer,) = psutil.Process(restarted.pid).children()
+    scorer.suspend()
     try:
         file = handle_file(answers(tmp_path / "slow.csv", 201))
         job = client.submit(file, "", "cvr", "task_size", api_name="/submit")
@@ -113,7 +116,7 @@ def test_readers_are_answered_while_an_upload_is_scored(
         board = httpx.get(f"{restarted.url}download/board/{key}.csv", timeout=60).text
         assert ",early," in board and not job.done()
     finally:
-        os.kill(scorer, signal.SIGCONT)
+        scorer.resume()
     assert job.result()["new"]
 
 
@@ -188,12 +191,12 @@ def test_too_large_a_request_is_refused_before_it_is_read(restarted):
     )
 
 
-def test_a_flood_of_uploads_is_refused(cli, restarted, answers, tmp_path):
-    """It comes after the others that use this server, which refuses this sender for a minute."""
-    with httpx.Client(base_url=restarted.url) as flood:
-        statuses = (flood.post("gradio_api/upload").status_code for _ in range(1000))
-        assert 429 in statuses
-        assert flood.get("").is_success
+def test_a_flood_of_uploads_is_refused_and_holds_nobody_else_up(tmp_path):
+    guarded = Guard(PlainTextResponse("passed"), tmp_path)
+    flood, other = (TestClient(guarded, client=(name, 1)) for name in ("flood", "other"))
+    statuses = (flood.post("/gradio_api/upload").status_code for _ in range(1000))
+    assert 429 in statuses
+    assert flood.get("/").text == other.post("/gradio_api/upload").text == "passed"
 
 
 def test_the_rate_is_counted_by_sender_and_by_minute(monkeypatch):

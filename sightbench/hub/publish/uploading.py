@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Re
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.version import VERSION
+from sightbench.hub.hashes import has_hash, remote_hash
 from sightbench.hub.publish.repository import CARD, TAG, Repository, split_card
 
 # The Hub limits commits by the hour, and an interrupted run loses at most one.
@@ -51,7 +51,7 @@ def upload(api: HfApi, repository: Repository) -> Changes:
         changes = Changes()
         batch: dict[str, bytes] = {}
         for path, content in repository.contents(f"Publishing {repository.id}"):
-            if path in present and (repository.adds_only or _holds(present[path], content)):
+            if path in present and (repository.adds_only or has_hash(content, present[path])):
                 changes.unchanged += 1
                 continue
             if sum(map(len, batch.values())) >= COMMIT_BYTES:
@@ -74,14 +74,14 @@ def upload(api: HfApi, repository: Repository) -> Changes:
         return changes
 
 
-def _open(api: HfApi, repository: Repository) -> dict[str, RepoFile]:
-    """Create the repository if need be, and list its files."""
+def _open(api: HfApi, repository: Repository) -> dict[str, str]:
+    """Create the repository if need be, and give its files' hashes."""
     name, kind = repository.id, repository.kind
     api.create_repo(
         name, repo_type=kind, space_sdk=repository.sdk, private=repository.private, exist_ok=True
     )
     tree = api.list_repo_tree(name, repo_type=kind, recursive=True)
-    present = {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
+    present = {entry.path: remote_hash(entry) for entry in tree if isinstance(entry, RepoFile)}
     if repository.adds_only:
         return present
     if repository.private and not api.repo_info(name, repo_type=kind).private:
@@ -99,12 +99,6 @@ def _open(api: HfApi, repository: Repository) -> dict[str, RepoFile]:
     if repository.check:
         repository.check(present.keys())
     return present
-
-
-def _holds(remote: RepoFile, content: bytes) -> bool:
-    if remote.lfs:
-        return remote.lfs.sha256 == hashlib.sha256(content).hexdigest()
-    return remote.blob_id == hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 def _commit(
