@@ -79,6 +79,18 @@ def python_names():
                 yield from (full + member for member in members(value))
 
 
+def record_fields():
+    """Of the objects that users meet inside a submission or a result, or declare on a searcher."""
+    from sightbench.core.models import ModelInfo
+    from sightbench.core.result import Coverage
+    from sightbench.core.submission import Manifest
+    from sightbench.tracks.search.protocol import Declarations
+
+    kinds = {"manifest": Manifest, "manifest.model": ModelInfo, "coverage": Coverage}
+    for label, kind in (kinds | {"a searcher": Declarations}).items():
+        yield from (f"{label} has {name}" for name in sorted(inspect.get_annotations(kind)))
+
+
 def flags_of(*models):
     return {f"--{name.replace('_', '-')}" for model in models for name in model.model_fields}
 
@@ -123,7 +135,7 @@ def command_lines():
 
 
 def current():
-    return [*python_names(), *command_lines()]
+    return [*python_names(), *record_fields(), *command_lines()]
 
 
 if __name__ == "__main__":

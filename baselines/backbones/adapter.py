@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sightbench.baselines.repositories import hub_id
+from sightbench.core import files
 from sightbench.core.errors import SightbenchError, missing_package
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Backbone:
         self.revision = commit or f"sha256:{self.fingerprint[:16]}"
         self.stages = tuple(Stage(layer.stride, layer.channels) for layer in network.layers)
         self.tile = network.tile
+        self.cache_key = files.digest([self.fingerprint, network.built.architecture, self.tile])
         self.notes = (_SHARED_CREDIT, *network.built.notes)
 
     @property

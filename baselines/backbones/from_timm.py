@@ -28,17 +28,17 @@ def by_name(name: str, pretrained: bool) -> Built:
     if pretrained and defaults and defaults.hf_hub_id and not defaults.hf_hub_filename:
         return from_repository(locate(defaults.hf_hub_id), pretrained)
     check_fits(name, lambda: timm.create_model(name))
-    return _built(name, pretrained, None)
+    return _built(name, pretrained, name, None)
 
 
 def from_repository(repository: Repository, pretrained: bool) -> Built:
     source = f"local-dir:{repository.folder(weights=False)}"
     check_fits(repository.name, lambda: timm.create_model(source))
     repository.folder(weights=pretrained)
-    return _built(source, pretrained, repository.revision)
+    return _built(source, pretrained, repository.config, repository.revision)
 
 
-def _built(source: str, pretrained: bool, revision: str | None) -> Built:
+def _built(source: str, pretrained: bool, architecture: object, revision: str | None) -> Built:
     module = _create(source, pretrained=pretrained, num_classes=0)
 
     def layers(images: Any) -> Any:
@@ -51,7 +51,7 @@ def _built(source: str, pretrained: bool, revision: str | None) -> Built:
     config = module.pretrained_cfg
     made_for = getattr(getattr(module, "patch_embed", None), "img_size", None)
     side = (made_for or config["input_size"])[-1]
-    return Built(module, layers, config["mean"], config["std"], side, revision)
+    return Built(module, layers, config["mean"], config["std"], side, architecture, revision)
 
 
 def _create(source: str, **arguments: Any) -> Any:

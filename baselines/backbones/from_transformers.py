@@ -60,7 +60,9 @@ def from_repository(repository: Repository, pretrained: bool, trust_remote_code:
     mean, sd = _normalisation(processor) if processor else _IMAGENET
     side = _side(processor, module.config)
     notes = () if processor else (_NO_PROCESSOR,)
-    return Built(module, layers, mean, sd, side, repository.revision, notes)
+    return Built(
+        module, layers, mean, sd, side, [repository.config, flips], repository.revision, notes
+    )
 
 
 def _check_may_run_its_code(repository: Repository, trust_remote_code: bool) -> None:

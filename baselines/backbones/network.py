@@ -31,6 +31,8 @@ class Built:
     """Both for values from 0 to 1."""
     side: int
     """The side of the images that it was made for."""
+    architecture: object
+    """Plain data that decides what it computes from its weights."""
     revision: str | None = None
     notes: tuple[str, ...] = ()
 

@@ -46,7 +46,7 @@ class Features(Protocol):
     def notes(self) -> tuple[str, ...]: ...
 
     @property
-    def fingerprint(self) -> str: ...
+    def cache_key(self) -> str: ...
 
     @property
     def tile(self) -> int | None: ...
@@ -91,7 +91,7 @@ class Decoder:
 
     @cached_property
     def fitted(self) -> Fit:
-        features = [self.backbone.fingerprint, self.backbone.stages, self.backbone.tile]
+        features = [self.backbone.cache_key, self.backbone.stages, self.backbone.tile]
         key = files.digest([VERSION, READ_OUT_VERSION, scenes.VERSION, features])
         path = files.home() / "brightness" / "decoders" / f"{key[:32]}.json"
         with suppress(OSError, TypeError, ValueError):

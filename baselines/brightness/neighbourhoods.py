@@ -14,7 +14,7 @@ class Neighbourhoods:
     """At each of a ResNet's strides, the mean intensities of the 5 × 5 cells round a cell."""
 
     row_name = "pixel_decoder"
-    fingerprint = "pixel neighbourhoods"
+    cache_key = "pixel neighbourhoods"
     revision = None
     trained_on = ""
     notes = ("The backbones' read-out on raw pixel neighbourhoods: it shows what features add.",)

@@ -23,7 +23,7 @@ def panel_features(backbone: Backbone, panels: Panels) -> NDArray[np.float32]:
 
 def _cached(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
     key = files.digest([_VERSION, block.shape, files.digest(block.tobytes())])
-    path = files.home() / "cvr-features" / backbone.fingerprint[:32] / f"{key[:32]}.npy"
+    path = files.home() / "cvr-features" / backbone.cache_key[:32] / f"{key[:32]}.npy"
     return cached_array(path, lambda: _encoded(backbone, block))
 
 

@@ -46,7 +46,7 @@ class Attention:
 
     @property
     def key(self) -> str:
-        return f"attention {self.target_side} {self.most_stride} {self.revision}"
+        return f"attention {self.target_side} {self.most_stride} {self.backbone.cache_key}"
 
     @property
     def revision(self) -> str:

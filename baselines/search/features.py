@@ -35,7 +35,7 @@ class FeatureLikeness:
 
     @property
     def key(self) -> str:
-        return f"features {_VERSION} {self.backbone.fingerprint}"
+        return f"features {_VERSION} {self.backbone.cache_key}"
 
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
         total = np.zeros(BLOCKS, np.float32)

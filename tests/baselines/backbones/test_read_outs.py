@@ -76,6 +76,14 @@ def test_a_head_shares_the_zero_shot_run_s_features_and_reloads(tiny_resnet, enc
         sb.load_model(checkpoint)
 
 
+def test_cached_features_are_not_reused_after_an_edit_to_the_configuration(tiny_resnet, tmp_path):
+    folder = shutil.copytree(tiny_resnet, tmp_path / "edited")
+    before = sb.load_model(folder).choose(PANELS, "task_shape")
+    config = folder / "config.json"
+    config.write_text(config.read_text().replace('"relu"', '"tanh"'))
+    assert not np.allclose(sb.load_model(folder).choose(PANELS, "task_shape"), before)
+
+
 def textured(corner):
     noise = gaussian_filter(np.random.default_rng(0).normal(size=(300, 1100)), 2)
     scene = np.clip(128 + 100 * noise, 0, 255).astype(np.uint8)

@@ -76,7 +76,7 @@ def test_features_that_hold_the_answer_are_found_and_the_test_scenes_teach_nothi
     assert fit.error < 1e-4 < 0.05 < fit.pixel_error
     assert fit.ridge == min(decoder.RIDGES)
     monkeypatch.setattr(decoder, "HELD_OUT", [5])
-    other = Decoder(Oracle(fingerprint="again")).fitted
+    other = Decoder(Oracle(cache_key="again")).fitted
     assert other.weights == fit.weights
     assert other.pixel_error != fit.pixel_error
 
@@ -95,7 +95,7 @@ def test_a_fit_is_kept_until_something_that_it_depends_on_changes(
     kept.write_bytes(kept.read_bytes()[:50])
     assert fits()
     assert not fits()
-    for change in ({"fingerprint": "other"}, {"tile": 112}, {"stages": ((8, 25),)}):
+    for change in ({"cache_key": "other"}, {"tile": 112}, {"stages": ((8, 25),)}):
         assert fits(**change)
     for module, version in ((decoder, "READ_OUT_VERSION"), (scenes, "VERSION")):
         monkeypatch.setattr(module, version, 99)
