@@ -54,7 +54,9 @@ def started(tmp_path_factory):
                 sysconfig.get_path("purelib"),
             ],
             cwd=folder,
-            env=os.environ | space.variables | {"SIGHTBENCH_HOME": str(work / "home")},
+            env=os.environ
+            | space.variables
+            | {"SIGHTBENCH_HOME": str(work / "home"), "PYTHONPATH": ""},
             stdout=subprocess.PIPE,
             text=True,
         ) as server:

@@ -84,7 +84,8 @@ def test_the_folder_is_a_whole_site_with_no_script(hub, cli, store, tmp_path):
     assert f"{best:.3f}" in pages[f"board-{search.key}.html"].text
 
 
-def test_a_withdrawn_entry_leaves_the_published_site(hub, cli, store):
+def test_a_withdrawn_entry_leaves_the_published_site(hub, cli, store, monkeypatch, tmp_path):
+    monkeypatch.setattr("sightbench.space.leaderboard.live.BASELINE_ROWS", tmp_path / "no rows")
     assert cli("publish", "site", "--store", store.folder).returncode == 0
     space = hub.repos["space", "alice/sightbench-site"]
     assert space.sdk == "static" and b"mine!" in space.files["models.html"]

@@ -24,8 +24,7 @@ def serving(*arguments, cwd, **variables):
             assert any(f"is at {process.url}" in line for line in process.stdout)
             yield process
         finally:
-            process.terminate()
-            process.wait()
+            process.kill()  # Asked to stop, it would wait some seconds for its clients.
 
 
 @contextmanager

@@ -67,6 +67,12 @@ def client(restarted):
         yield client
 
 
+@pytest.fixture(scope="module")
+def web(restarted):
+    with httpx.Client(base_url=restarted.url, timeout=60) as web:
+        yield web
+
+
 def test_fifty_submissions_from_ten_clients_all_arrive(first_life, folder):
     receipts, _ = first_life
     stored = {entry.digest: entry for entry in Store(folder / "store").contents().entries}
@@ -75,11 +81,11 @@ def test_fifty_submissions_from_ten_clients_all_arrive(first_life, folder):
     assert sorted(accuracies) == [right / 1000 for right in range(300, 350)]
 
 
-def test_a_killed_server_restarts_with_every_acknowledged_entry(first_life, restarted, folder):
+def test_a_killed_server_restarts_with_every_acknowledged_entry(first_life, web, folder):
     receipts, late = first_life
     store = Store(folder / "store")
     key = next(e.board_key for e in store.contents().entries if e.digest == late[0]["digest"])
-    board = httpx.get(f"{restarted.url}download/board/{key}.csv").text
+    board = web.get(f"download/board/{key}.csv").text
     assert len(late) >= 5 and not store.contents().damaged
     for receipt in receipts + late:
         name = store.submission(receipt["digest"]).manifest.model.name
@@ -101,7 +107,7 @@ def test_the_command_and_gradio_client_submit_in_one_call(
 
 
 def test_readers_are_answered_while_an_upload_is_scored(
-    restarted, client, answers, tmp_path, folder
+    restarted, client, web, answers, tmp_path, folder
 ):
     send(client, answers(tmp_path / "early.csv", 200))
     key = Store(folder / "store").contents().entries[0].board_key
@@ -112,8 +118,8 @@ def test_readers_are_answered_while_an_upload_is_scored(
         job = client.submit(file, "", "cvr", "task_size", api_name="/submit")
         while job.status().code.name != "PROCESSING":
             assert not job.done()
-            httpx.get(f"{restarted.url}gradio_api/app_id")
-        board = httpx.get(f"{restarted.url}download/board/{key}.csv", timeout=60).text
+            web.get("gradio_api/app_id")
+        board = web.get(f"download/board/{key}.csv").text
         assert ",early," in board and not job.done()
     finally:
         scorer.resume()
@@ -142,11 +148,10 @@ def test_an_absent_server_is_named(cli, answers, tmp_path):
     assert done.returncode == 2 and f"No leaderboard answers at {url}" in done.stderr
 
 
-def test_the_file_routes_serve_nothing_but_uploads(restarted, folder):
+def test_the_file_routes_serve_nothing_but_uploads(web, folder):
     """The folder is the server's working directory, and its temporary one too."""
-    url = f"{restarted.url}gradio_api/"
-    (own,) = httpx.post(f"{url}upload", files={"files": ("a.txt", b"mine")}).json()
-    assert httpx.get(f"{url}file={own}").text == "mine"
+    (own,) = web.post("gradio_api/upload", files={"files": ("a.txt", b"mine")}).json()
+    assert web.get(f"gradio_api/file={own}").text == "mine"
     for name in ("notes.txt", "gradio/other_app.txt", ".gradio/cached_examples/a.txt"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(SECRET)
@@ -157,7 +162,7 @@ def test_the_file_routes_serve_nothing_but_uploads(restarted, folder):
                 "static/",
                 "download/submission/",
             ):
-                answer = httpx.get(restarted.url + route + quote(str(path), safe=""))
+                answer = web.get(route + quote(str(path), safe=""))
                 assert answer.is_client_error and SECRET not in answer.text
 
 
@@ -191,11 +196,11 @@ def test_too_large_a_request_is_refused_before_it_is_read(restarted):
     )
 
 
-def test_a_flood_of_uploads_is_refused_and_holds_nobody_else_up(tmp_path):
+def test_a_flood_of_uploads_is_refused_and_holds_nobody_else_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "UPLOADS_A_MINUTE", 2)
     guarded = Guard(PlainTextResponse("passed"), tmp_path)
     flood, other = (TestClient(guarded, client=(name, 1)) for name in ("flood", "other"))
-    statuses = (flood.post("/gradio_api/upload").status_code for _ in range(1000))
-    assert 429 in statuses
+    assert [flood.post("/gradio_api/upload").status_code for _ in range(3)] == [200, 200, 429]
     assert flood.get("/").text == other.post("/gradio_api/upload").text == "passed"
 
 
