@@ -98,8 +98,9 @@ def locate(name: str) -> Repository:
     folder = (path if path.is_dir() else path.parent).resolve()
     if not (folder / CONFIG).is_file():
         raise SightbenchError(
-            f"{name} is no model: it has no {CONFIG}. Name a folder that transformers' "
-            "save_pretrained, timm's save_for_hf or `sightbench train` wrote."
+            f"{name} is no model: it has no {CONFIG}, nor a checkpoint's sightbench.json. Name a "
+            "folder that transformers' save_pretrained, timm's save_for_hf or `sightbench train` "
+            "wrote."
         )
     return Repository(folder.name, None, _config(folder), folder)
 

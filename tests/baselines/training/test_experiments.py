@@ -1,6 +1,7 @@
 """Every experiment from end to end, and its checkpoints."""
 
 import errno
+import io
 import json
 import pathlib
 import shutil
@@ -145,7 +146,7 @@ def test_training_starts_from_a_checkpoint_of_the_same_model_only(scl, small):
         (lambda f: (f / "model.safetensors").write_bytes(b"half"), "safetensors is damaged"),
         (lambda f: (f / "model.safetensors").unlink(), "there is no such file"),
         (lambda f: (f / "sightbench.json").write_text("[1"), "json is damaged"),
-        (lambda f: (f / "sightbench.json").unlink(), "is no sightbench checkpoint"),
+        (lambda f: (f / "sightbench.json").unlink(), "nor a checkpoint's sightbench.json"),
         (lambda f: edit(f, format_version=2), "Upgrade sightbench"),
         (lambda f: edit(f, model={"name": "wren"}), "from another network"),
         (lambda f: edit(f, model={"name": "own.py:Model"}), "not a built-in model"),
@@ -167,7 +168,7 @@ def edit(folder, **fields):
 def test_a_full_disk_loses_nothing(tiny, small, tmp_path, monkeypatch, full_at):
     options = {**small, "samples": 10, "max_steps": 20, "save_every": 0}
     expected = experiment.train(tiny, "task_pos", **{**options, "runs": tmp_path / "other"})
-    write_bytes, written = pathlib.Path.write_bytes, []
+    write_bytes, save, written = pathlib.Path.write_bytes, np.save, []
 
     def write_or_fill(path, content):
         written.append(path)
@@ -176,8 +177,13 @@ def test_a_full_disk_loses_nothing(tiny, small, tmp_path, monkeypatch, full_at):
             raise OSError(errno.ENOSPC, "No space left on device")
         return write_bytes(path, content)
 
+    def save_through_write_bytes(file, values):
+        save(content := io.BytesIO(), values)
+        pathlib.Path(file.name).write_bytes(content.getvalue())
+
     with monkeypatch.context() as patch:
         patch.setattr(pathlib.Path, "write_bytes", write_or_fill)
+        patch.setattr(np, "save", save_through_write_bytes)
         with pytest.raises(sb.SightbenchError, match=r"No space left.* Free some space") as raised:
             experiment.train(tiny, "task_pos", **options)
     assert ".draft" not in str(raised.value) and not list(small["runs"].rglob(".draft*"))
