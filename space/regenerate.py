@@ -19,7 +19,7 @@ from sightbench.space.leaderboard import score_for_store
 from sightbench.space.store import BASELINE_ROWS, Entry, Store
 
 _BACKBONES = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small")
-_HEADS = _BACKBONES[:1]
+_HEADS = _BACKBONES[:2]
 _UNTRAINED = tuple(f"{name} --param pretrained=False" for name in _BACKBONES)
 _COMPOSITIONS = ("task_size_color_1", "task_size_color_2")
 _BRIGHTNESS = (
