@@ -19,7 +19,6 @@ from sightbench.space.leaderboard import score_for_store
 from sightbench.space.store import BASELINE_ROWS, Entry, Store
 
 _BACKBONES = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small")
-_HEADS = _BACKBONES[:2]
 _UNTRAINED = tuple(f"{name} --param pretrained=False" for name in _BACKBONES)
 _COMPOSITIONS = ("task_size_color_1", "task_size_color_2")
 _BRIGHTNESS = (
@@ -49,7 +48,7 @@ COMMANDS = (
     "train wren --config elementary --training joint --precision fp32",
     *(f"train scl --config {task} --curriculum forward --precision fp32" for task in _COMPOSITIONS),
     *(f"run {name} --track cvr --config elementary --skip-test-gen" for name in _BACKBONES),
-    *(f"train {name} --config elementary --skip-test-gen --precision fp32" for name in _HEADS),
+    *(f"train {name} --config elementary --skip-test-gen --precision fp32" for name in _BACKBONES),
     *(f"run {name} --track brightness" for name in _BRIGHTNESS),
     *(f"run {name} {_ON_INTERIORS}" for name in _INTERIORS),
     *(f"run {name} --track search --config arrays" for name in ("blind", "guided", "cibs")),
