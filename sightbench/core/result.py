@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import Field
 
 from sightbench.core.options import Typed
-from sightbench.core.stats import RESAMPLES, Score
+from sightbench.core.stats import RESAMPLES, Score, sample_size
 from sightbench.core.submission import Manifest
 
 FORMAT_VERSION = 1
@@ -108,7 +108,7 @@ class Result:
         rows = [["score", "value [95% interval]", "n", "human"]]
         for name, score in self.scores.items():
             human = str(self.human.get(name, ""))
-            rows.append([name, str(score), f"{score.n:,} {score.unit}", human])
+            rows.append([name, str(score), sample_size(score), human])
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.unsupported.items():
             by_reason.setdefault(reason, []).append(name)

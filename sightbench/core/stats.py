@@ -52,6 +52,14 @@ class Score:
         return f"{self.value:z.3f} [{self.low:z.3f}, {self.high:z.3f}]"
 
 
+def sample_size(score: Score) -> str:
+    """Such as "1,000 problems" or "1 stimulus"."""
+    if score.n != 1:
+        return f"{score.n:,} {score.unit}"
+    irregular = {"stimuli": "stimulus", "people": "person"}
+    return f"1 {irregular.get(score.unit, score.unit.removesuffix('s'))}"
+
+
 def resample_counts(n: int, stratum: int = 0) -> Floats:
     """How often each of `n` items is drawn in each resample, as (RESAMPLES, n)."""
     return np.concatenate(list(_count_chunks(n, stratum)))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from sightbench.core.stats import RESAMPLES, Score
+from sightbench.core.stats import RESAMPLES, Score, sample_size
 from sightbench.core.version import VERSION
 from sightbench.report import exhibits
 from sightbench.report.comparison import Pair
@@ -71,7 +71,7 @@ def _chapter(chapter: Chapter) -> str:
             *(f"{result.scores[name].value:z.3f}" for result in (pair.first, pair.second)),
             str(gap),
             _interval(gap, max(ends) or 1),
-            escape(f"{gap.n:,} {gap.unit}"),
+            escape(sample_size(gap)),
         ]
         for name, gap in pair.differences.items()
     ]

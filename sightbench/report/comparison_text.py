@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sightbench.core.result import aligned
-from sightbench.core.stats import Score
+from sightbench.core.stats import Score, sample_size
 from sightbench.report.card import wrapped
 from sightbench.report.comparison import Pair
 
@@ -26,7 +26,7 @@ def pair_text(pair: Pair) -> str:
     scores = [["score", "A", "B", "A - B [95% interval]", "n"]]
     for name, gap in pair.differences.items():
         values = (f"{result.scores[name].value:z.3f}" for result in (pair.first, pair.second))
-        scores.append([name, *values, str(gap), f"{gap.n:,} {gap.unit}"])
+        scores.append([name, *values, str(gap), sample_size(gap)])
     lines = [f"{manifest.track}/{manifest.config}: A is {a}, B is {b}", aligned(scores)]
     lines.append(pair.verdict())
     if len(parts := pair.most_different):

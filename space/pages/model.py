@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from sightbench.core.stats import Score
+from sightbench.core.stats import Score, sample_size
 from sightbench.space.leaderboard.models import Model, Placing, reveals_people
 from sightbench.space.pages.links import LINKS, Links, address
 from sightbench.space.pages.markup import (
@@ -209,7 +209,7 @@ def _scores(track: Track[Any], entry: Entry, names: list[str], label: str) -> Ht
             scores[name].value,
             tag("span", interval(scores[name]), class_="sb-whole"),
             human[name].value if name in human else None,
-            tag("span", f"{scores[name].n:,} {scores[name].unit}", class_="sb-whole"),
+            tag("span", sample_size(scores[name]), class_="sb-whole"),
         ]
         for name in names
     )

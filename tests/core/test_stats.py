@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sightbench.core.stats import RESAMPLES, mean_score, resample_counts, resampled_means, tiers
+from sightbench.core.stats import (
+    RESAMPLES,
+    mean_score,
+    resample_counts,
+    resampled_means,
+    sample_size,
+    tiers,
+)
 
 
 def test_the_interval_agrees_with_scipy():
@@ -17,6 +24,12 @@ def test_the_interval_agrees_with_scipy():
 def test_a_single_item_has_no_interval():
     assert str(mean_score([1], "items")) == "1.000"
     assert str(mean_score([0, 1], "items")) == "0.500 [0.000, 1.000]"
+
+
+def test_one_item_is_counted_in_the_singular():
+    assert sample_size(mean_score([1], "stimuli")) == "1 stimulus"
+    assert sample_size(mean_score([1], "images")) == "1 image"
+    assert sample_size(mean_score([1, 0], "stimuli")) == "2 stimuli"
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
