@@ -80,6 +80,9 @@ def test_trying_each_track_while_another_visitor_keeps_their_own_score(visit, sc
     expect(view.locator("li").first).to_contain_text("1 is brighter")
     radio(page, "Simultaneous contrast")
     expect(view.locator("h3")).to_have_text("Simultaneous contrast")
+    # White's illusion has a slider of the same name, which may outlast its heading.
+    expect(page.get_by_role("spinbutton", name="Target side")).to_be_visible()
+    expect(page.get_by_role("spinbutton", name="Target height")).to_be_hidden()
     page.get_by_role("spinbutton", name="Target intensity").fill("0")
     expect(view).to_contain_text("target 1 has 0.1 and target 2 0.1")
     screenshot(page, "try-brightness")
