@@ -21,7 +21,7 @@ rows: $(VENV)/.installed-with-extras
 	$(BIN)/python -m sightbench.space.regenerate $(if $(DATA),--data-dir "$(DATA)")
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sightbench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14) and "sightbench needs Python 3.11 to 3.13. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python

@@ -25,9 +25,25 @@ def device_kind() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
+def own_device() -> torch.device:
+    """Where a launcher starts a process for each GPU, this process's own."""
+    if (kind := device_kind()) != "cuda":
+        return torch.device(kind)
+    rank = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
+    return torch.device(kind, max(rank, 0) % torch.cuda.device_count())
+
+
+def confine(threads: int | None, gpu: str | None) -> None:
+    """Keep a job's process to its share of the machine. It must not have used a GPU yet."""
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    if threads is not None:
+        torch.set_num_threads(threads)
+
+
 def free_bytes() -> int:
     if device_kind() == "cuda":
-        return int(torch.cuda.mem_get_info()[0])
+        return int(torch.cuda.mem_get_info(own_device())[0])
     free = int(psutil.virtual_memory().available)
     with suppress(OSError, ValueError):
         return min(free, int(_CONTAINER_LIMIT.read_text()))
@@ -56,3 +72,17 @@ def memory_errors(name: str) -> Iterator[None]:
         if not ran_out and "can't allocate memory" not in str(error):
             raise
         raise SightbenchError(f"{name} is too large for memory: it ran out. {_ADVICE}") from error
+
+
+@contextmanager
+def mps_errors(name: str) -> Iterator[None]:
+    """An operator that Apple's GPU lacks raises the same kind of error as a wrong size of image."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "MPS" not in str(error):
+            raise
+        raise SightbenchError(
+            f"{name} cannot run on this Mac's GPU ({str(error).partition('. ')[0]}). "
+            "To run it on the processor, set ACCELERATE_USE_CPU=1."
+        ) from error

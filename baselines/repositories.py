@@ -6,6 +6,7 @@ Only a model's configuration is fetched until its weights are asked for.
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,12 +17,19 @@ from typing import Any
 from tqdm import tqdm
 
 from sightbench.core import files
+from sightbench.core import hub_errors as hub
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.progress import progress_bar
 
 CONFIG = "config.json"
 
 _HUB_ID = re.compile(r"(?P<id>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
+_SAYS_NO_MODEL = re.compile(
+    r"(final|best|last|latest|checkpoints?|ckpts?|models?|pytorch|weights|state|dict|saved|ema"
+    r"|global|steps?|epoch|iter|seed|[-_=.\d])+",
+    re.IGNORECASE,
+)
+_SAVED_WEIGHTS = ("model.safetensors", "model-", "pytorch_model")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
@@ -84,6 +92,18 @@ def hub_id(name: str) -> tuple[str, str | None] | None:
     return None if match is None or path.exists() else (match["id"], match["revision"])
 
 
+def path_name(path: Path) -> str:
+    """A checkpoint's name. One like "final" or "step-100" also gets the folders that say whose."""
+    whole = Path(os.path.normpath((path if path.is_dir() else path.with_suffix("")).absolute()))
+    name = whole.name
+    for folder in whole.parents[:-1]:
+        is_whole_run = folder == Path.cwd() and re.search(r"\d", name)
+        if is_whole_run or not _SAYS_NO_MODEL.fullmatch(name.partition("/")[0]):
+            break
+        name = f"{folder.name}/{name}"
+    return name
+
+
 def locate(name: str) -> Repository:
     """A model by its folder, or by its Hub id, which may end in @revision."""
     if on_hub := hub_id(name):
@@ -96,11 +116,16 @@ def locate(name: str) -> Repository:
     if not path.exists():
         raise SightbenchError(f"Unknown model {name!r}: there is no such folder. Check the path.")
     folder = (path if path.is_dir() else path.parent).resolve()
+    if path.is_file() and not (path.name == CONFIG or path.name.startswith(_SAVED_WEIGHTS)):
+        raise SightbenchError(
+            f"{name} is a file, and a file of weights does not say which network it is for. Write "
+            f"a function that builds the network, and run: net.py:build --checkpoint {name}"
+        )
     if not (folder / CONFIG).is_file():
         raise SightbenchError(
             f"{name} is no model: it has no {CONFIG}, nor a checkpoint's sightbench.json. Name a "
             "folder that transformers' save_pretrained, timm's save_for_hf or `sightbench train` "
-            "wrote."
+            "wrote. For other weights, run: net.py:build --checkpoint FILE"
         )
     return Repository(folder.name, None, _config(folder), folder)
 
@@ -120,37 +145,21 @@ def hub_errors(name: str) -> Iterator[None]:
     from huggingface_hub import errors
 
     try:
-        yield
-    except errors.GatedRepoError as error:
-        raise SightbenchError(
-            f"{name} is gated. Accept its terms on the Hugging Face Hub, and run: hf auth login"
-        ) from error
-    except errors.RevisionNotFoundError as error:
-        raise NotOnHub(f"Unknown revision in {name!r}. Check what follows the @.") from error
-    except errors.RemoteEntryNotFoundError as error:
-        raise NotOnHub(
-            f"{name} has no {CONFIG}, so it is not a timm or transformers model, and it is no "
-            "sightbench checkpoint. Name one that is."
-        ) from error
-    except Exception as error:  # The Hub's client and its transport share no base class.
-        if _is_unknown(error):
-            raise NotOnHub(
-                f"Unknown model {name!r}: it is not a folder, and the Hugging Face Hub shows no "
-                "model with that id. Check the spelling. For a private model, run: hf auth login"
+        subject = f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub"
+        with hub.hub_errors(subject, otherwise="Check the name and the connection."):
+            yield
+    except hub.HubError as error:
+        if isinstance(error.__cause__, errors.GatedRepoError):
+            raise SightbenchError(
+                f"{name} is gated. Accept its terms on the Hugging Face Hub, and run: hf auth login"
             ) from error
-        raise SightbenchError(
-            f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub "
-            f"({first_line(error)}). Check the name and the connection."
+        if error.status not in (401, 403, 404):
+            raise
+        raise NotOnHub(
+            f"Unknown model {name!r}: it is not a folder, and the Hugging Face Hub shows no timm, "
+            "transformers or sightbench model with that id and revision. Check the spelling. For a "
+            "private model, run: hf auth login"
         ) from error
-
-
-def _is_unknown(error: BaseException) -> bool:
-    from huggingface_hub.errors import HFValidationError
-
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404) or isinstance(error, HFValidationError):
-        return True
-    return error.__cause__ is not None and _is_unknown(error.__cause__)
 
 
 def untrusted_code(name: str) -> SightbenchError:

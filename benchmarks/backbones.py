@@ -1,51 +1,46 @@
-"""A backbone's run against its bare forward passes: python benchmarks/backbones.py --data-dir DIR
+"""A module's run against its bare forward passes, and a study of four layers against one of one.
 
-Each track runs on one thread with empty feature caches. The library's own model takes every batch
-a second time, already normalised, and nothing is done with its output. A run may cost 1.25 times
-those passes, in processor time. Drawing the datasets, which is done once on a machine, and loading
-the weights are left out of both.
+    python benchmarks/backbones.py --data-dir Datasets/Interiors [--quick]
+
+The module is a torchvision network with new random weights, so no feature is in a cache. All is
+processor time on one thread. For the bare passes the module takes every batch a second time,
+already normalised, and nothing is done with its output. Drawing the datasets, which is done once on
+a machine, is left out. It exits with 1 past a target.
 """
 
 from __future__ import annotations
 
 import argparse
-import hashlib
-import os
-import shutil
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+import torchvision
 from threadpoolctl import threadpool_limits
 
 import sightbench as sb
-from sightbench.baselines.backbones import Backbone
 
-TARGET = 1.25
-FEATURE_CACHES = ("cvr-features", "brightness/decoders", "search/likeness")
+RUN_TARGET, LAYERS_TARGET = 1.15, 1.5
+LAYERS = ["layer1", "layer2", "layer3", "layer4"]
+TRIVIAL = {"cvr": "chance", "brightness": "pixels", "search": "habit"}
 
 
-def measure(name: str, track: str, options: dict[str, Any]) -> tuple[float, float, int, int]:
-    """Seconds of the run and of the bare passes, the images encoded, and the distinct ones.
+def run_and_bare(module: torch.nn.Module, track: str, options: dict[str, Any]) -> list[float]:
+    """Each bare pass follows the run's own at once, so that a busy machine slows both alike."""
+    model = sb.backbone(module.eval())
+    network = model._backbone.network
+    through_network, bare, aside = network.maps, 0.0, 0.0
 
-    Each bare pass follows the run's own at once, so that a busy machine slows both alike.
-    """
-    model, network = sb.load_model(name), Backbone(name).network
-    through_network, images = network.maps, []
-    bare = aside = 0.0
-
-    def twice(batch: np.ndarray, *arguments: Any) -> Any:
+    def twice(batch: np.ndarray, layers: Any) -> Any:
         nonlocal bare, aside
-        maps = through_network(batch, *arguments)
+        maps = through_network(batch, layers)
         paused = time.process_time()
-        images.extend(hashlib.sha256(image.tobytes()).digest() for image in batch)
-        inputs = network.normalised(batch)
+        inputs = network.normalised(batch).contiguous()
         start = time.process_time()
         with torch.inference_mode():
-            network.built.module(inputs)
+            module(inputs)
         bare += time.process_time() - start
         aside += time.process_time() - paused
         return maps
@@ -53,38 +48,42 @@ def measure(name: str, track: str, options: dict[str, Any]) -> tuple[float, floa
     network.maps = twice
     start = time.process_time()
     sb.run(model, track, **options)
-    spent = time.process_time() - start - aside
-    del network.maps
-    return spent, bare, len(images), len(set(images))
+    return [time.process_time() - start - aside, bare]
+
+
+def study(module: torch.nn.Module, layers: list[str], track: str, options: dict[str, Any]) -> float:
+    start = time.process_time()
+    sb.study(module, layers=layers, track=track, **options)
+    return time.process_time() - start
+
+
+def line(title: str, seconds: np.ndarray) -> str:
+    run, bare, four, one = seconds
+    return (
+        f"{title:10} run {run:6.1f} s, bare {bare:6.1f} s: {run / bare:.2f} times; "
+        f"four layers {four:6.1f} s, one {one:6.1f} s: {four / one:.2f} times"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="timm/resnet18.a1_in1k", help="fast ones are the test")
+    parser.add_argument("--model", default="resnet18", help="a ResNet; fast ones are the test")
     parser.add_argument("--data-dir", type=Path, required=True, help="Interiors")
-    parser.add_argument("--test-size", type=int, default=1000, help="CVR problems a task")
+    parser.add_argument("--quick", action="store_true", help="each track's quick subset")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     threadpool_limits(1)
-    sizes = {"test_size": arguments.test_size, "test_gen_size": arguments.test_size}
-    tracks = {"cvr": sizes, "brightness": {}, "search": {"data_dir": arguments.data_dir}}
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["SIGHTBENCH_HOME"] = home
-        for model, track in (("chance", "cvr"), ("highpass", "brightness"), ("guided", "search")):
-            sb.run(model, track, **tracks[track], workers=1)
-        for cache in FEATURE_CACHES:
-            shutil.rmtree(Path(home, cache), ignore_errors=True)
-        total = np.zeros(2)
-        for track, options in tracks.items():
-            spent, bare, images, distinct = measure(arguments.model, track, options)
-            total += spent, bare
-            print(
-                f"{track:10} {spent:6.1f} s, bare {bare:6.1f} s: {spent / bare:.2f} times; "
-                f"{images:,} images or tiles encoded, {distinct:,} distinct"
-            )
-    ratio = total[0] / total[1]
-    print(f"{'all':10} {ratio:.2f} times the bare passes (target {TARGET})")
-    raise SystemExit(ratio > TARGET)
+    build, total = getattr(torchvision.models, arguments.model), np.zeros(4)
+    for track, trivial in TRIVIAL.items():
+        options = {"quick": arguments.quick, "workers": 1}
+        options |= {"data_dir": arguments.data_dir} if track == "search" else {}
+        sb.evaluate(trivial, track, **options)
+        studies = [study(build(), layers, track, options) for layers in (LAYERS, LAYERS[-1:])]
+        seconds = np.array([*run_and_bare(build(), track, options), *studies])
+        total += seconds
+        print(line(track, seconds), flush=True)
+    print(line("all", total), f"(targets {RUN_TARGET} and {LAYERS_TARGET})")
+    raise SystemExit(bool(total[0] > RUN_TARGET * total[1] or total[2] > LAYERS_TARGET * total[3]))
 
 
 if __name__ == "__main__":

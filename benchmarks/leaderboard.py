@@ -23,10 +23,10 @@ import pandas as pd
 from gradio_client import Client, handle_file
 
 import sightbench as sb
+from sightbench.board import Scored, score_for_store
+from sightbench.board.names import with_model
+from sightbench.board.store import Entry, Store
 from sightbench.core import files
-from sightbench.space.leaderboard import Scored, score_for_store
-from sightbench.space.leaderboard.names import with_model
-from sightbench.space.store import Entry, Store
 
 SIZES = (100, 1000)
 TARGET = 2
@@ -66,7 +66,7 @@ def answer_files(folder: Path) -> list[Path]:
 def add_copy(store: Store, scored: Scored) -> None:
     """A board reads results alone, so a renamed one stands for another model."""
     name = next(_names)
-    store.add(files.digest(name), scored.packed, with_model(scored.result, name=name))
+    store.add(Scored(files.digest(name), scored.packed, with_model(scored.result, name=name)))
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """Speed and fidelity of the search models on Interiors, each on one core.
 
-    python benchmarks/search_models.py path/to/search/data [ideal greedy sibs guided inputs]
+    python benchmarks/search_models.py path/to/search/data [PART ...]
 
-The folder holds Interiors/, priors/ and, for `sibs`, Results/. Caches start empty. The exit
-status is 1 if a target is missed.
+The folder holds Interiors/, priors/ and, for `sibs` and `vgg16`, Results/. Caches start empty.
+The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -27,8 +27,9 @@ from threadpoolctl import threadpool_limits
 import sightbench as sb
 from sightbench.baselines.search.bayesian import detectability
 from sightbench.baselines.search.ideal import ideal_criterion
-from sightbench.core.scanpaths import CELL, GRID, Scanpath
 from sightbench.loaders.search.folder import read_folder
+from sightbench.metrics.search.scanpaths import CELL, GRID, Scanpath
+from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.trials import trial_for
 
 SHARES = np.arange(1, 1000) / 1000
@@ -69,7 +70,7 @@ def ideal(root: Path) -> bool:
     data, model, d = read_folder(root / "Interiors"), sb.load_model("cibs"), detectability()
     posteriors = []
     for name in sorted(data.trials)[::14]:
-        model.start(trial_for(model, data, data.trials[name]))
+        model.start(trial_for(Declarations.of(model), data, data.trials[name]))
         longest = max(data.people[name], key=len).followed(GRID, CELL)[0]
         posteriors.append(model.posterior(longest[: 1 + len(posteriors)]).ravel())
     ideal_criterion(posteriors[0], d)
@@ -115,7 +116,7 @@ def sibs(root: Path) -> bool:
     published = json.loads((root / "Results/Interiors_dataset/sIBS/Scanpaths.json").read_text())
     matched = saccades = seconds = 0
     for name, record in itertools.islice(published.items(), 20):
-        seconds += timed(model.start, trial_for(model, data, data.trials[name]))[1]
+        seconds += timed(model.start, trial_for(Declarations.of(model), data, data.trials[name]))[1]
         fixations = np.array([record["X"], record["Y"]], float).T
         for known in range(1, len(fixations)):
             row, column = divmod(model.priority(fixations[:known]).argmax(), GRID[1])
@@ -126,6 +127,44 @@ def sibs(root: Path) -> bool:
         f"(target 95%); {seconds / 20:.1f} s an SSIM map"
     )
     return matched >= 0.95 * saccades
+
+
+def vgg16(root: Path) -> bool:
+    """Two published trials of each model, each saccade from the published fixations before it.
+
+    eccNET's published weights are Keras's, so it can only come near, and has no target.
+    """
+    data, met = read_folder(root / "Interiors"), True
+    for name, file in (
+        ("nnibs", "Interiors_dataset/nnIBS/Scanpaths.json"),
+        ("ivsn", "excerpts/IVSN_Scanpaths.json"),
+        ("eccnet", "excerpts/eccNET_Scanpaths.json"),
+    ):
+        model, published = sb.load_model(name), json.loads((root / "Results" / file).read_text())
+        misses, ranks = [], []
+        for image, record in itertools.islice(published.items(), 2):
+            model.start(trial_for(Declarations.of(model), data, data.trials[image]))
+            fixations = np.array([record["X"], record["Y"]], float).T
+            for known, (x, y) in enumerate(fixations[1:].astype(int), 1):
+                priority = model.priority(fixations[:known])
+                misses.append(
+                    round(math.dist(divmod(priority.argmax(), priority.shape[1]), (y, x)))
+                )
+                ranks.append(np.mean(priority < priority[y, x]))
+        print(
+            f"{name}: distances from the published saccades {misses}; least rank {min(ranks):.3f}"
+        )
+        met &= name == "eccnet" or not any(misses)
+    return met
+
+
+def deep_guided(root: Path) -> bool:
+    """Its design was chosen on the even fold."""
+    result = scored(root, "deep_guided")
+    gain = result.scores["gain"].value
+    even, odd = (result.items["value"][fold::2].mean() for fold in (0, 1))
+    print(f"deep_guided: gain {gain:.3f} (target 0.85; even fold {even:.3f}, odd fold {odd:.3f})")
+    return gain >= 0.85
 
 
 def guided(root: Path) -> bool:
@@ -144,7 +183,7 @@ def inputs(root: Path) -> bool:
     for name, parameters in (
         ("habit", {"history": False}),
         ("habit", {}),
-        ("guided", {"likeness": None}),
+        ("guided", {"similarity": None}),
         ("template", {}),
         ("guided", {"prior": "flat"}),
         ("guided", {"history": False}),
@@ -157,7 +196,9 @@ def inputs(root: Path) -> bool:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (ideal, greedy, sibs, guided, inputs)}
+    parts = {
+        part.__name__: part for part in (ideal, greedy, sibs, vgg16, guided, deep_guided, inputs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")

@@ -16,7 +16,7 @@ import numpy as np
 
 import sightbench as sb
 from sightbench.loaders.search.folder import read_folder
-from sightbench.metrics.search_multimatch import comparable, within
+from sightbench.metrics.search.multimatch import comparable, within
 
 SPEED_UP = 100
 AGREEMENT = 1e-9

@@ -72,7 +72,9 @@ def main() -> None:
             for name in np.roll(list(ways), step):
                 drawn = ways[name].draw(step, size, 0)
                 start = time.process_time()
-                loop.take_step(model, optimizer, accelerator, ways[name], *drawn).item()
+                loop.take_step(
+                    model, optimizer, accelerator, loop.own_share(accelerator, ways[name], *drawn)
+                ).item()
                 seconds[name].append(time.process_time() - start)
     print(f"SCL on {task.name}, {size} problems a step, {hardware(accelerator)}")
     ratios = {n: np.median(np.divide(each, seconds["in memory"])) for n, each in seconds.items()}

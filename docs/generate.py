@@ -1,6 +1,8 @@
-"""Write the manual's pictures and the task catalogue: python docs/generate.py [NAME...]"""
+"""Write the manual's pictures and generated pages: python docs/generate.py [NAME...]"""
 
+import inspect
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +11,19 @@ from matplotlib.patches import Rectangle
 
 import sightbench as sb
 from sightbench.baselines.vlm import pictures
+from sightbench.board import Leaderboard
 from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.problems import make_problem
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
 from sightbench.report.figures import PALETTE, new_figure
-from sightbench.space.leaderboard import Leaderboard
 
 DOCS = Path(__file__).parent
 
+_PUBLIC_MODULES = (
+    "sightbench",
+    *(f"sightbench.{name}" for name in ("protocols", "training", "brench", "visions")),
+)
 _INTRODUCTION = """# The 103 CVR tasks
 
 <!-- Written by docs/generate.py from the registry. -->
@@ -50,6 +56,35 @@ def _entry(task: Task) -> str:
     facts += [f"Departure: {text}" for text in task.departures]
     head = f"## {task.index} `{task.name}`\n\n{task.rule}\n\n![]({_picture(task.name)})\n\n"
     return head + "".join(f"- {fact}\n" for fact in facts)
+
+
+def reference() -> str:
+    """Every public function and class, with its docstring."""
+    parts = ["# Python reference\n\n<!-- Written by docs/generate.py from the docstrings. -->\n"]
+    for module in map(import_module, _PUBLIC_MODULES):
+        parts.append(f"## `{module.__name__}`\n\n{inspect.getdoc(module)}\n")
+        for name in sorted(module.__all__, key=str.lower):
+            if callable(value := getattr(module, name)):
+                parts.append(f"### `{name}`\n\n```\n{_documented(name, value)}\n```\n")
+    return "\n".join(parts)
+
+
+def _documented(name: str, value: object) -> str:
+    if inspect.isclass(value):
+        own = {n: m for n, m in vars(value).items() if inspect.isfunction(m) and n[0] != "_"}
+        methods = [
+            _documented(f"{name}.{n}", method) for n, method in own.items() if method.__doc__
+        ]
+        return "\n\n".join([inspect.getdoc(value) or name, *methods])
+    signature = inspect.signature(value)
+    shown = [
+        p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"
+    ]
+    return f"{name}{inspect.Signature(shown)}\n\n{inspect.getdoc(value) or ''}".strip()
+
+
+def write_reference() -> None:
+    (DOCS / "reference.md").write_text(reference(), encoding="utf-8")
 
 
 def three_tracks() -> Figure:
@@ -98,6 +133,17 @@ def write_training() -> None:
     sb.plot(gains, "curriculum", out=DOCS / "pictures" / "training-curriculum.png")
 
 
+def write_cvr() -> None:
+    main = Leaderboard().boards("cvr")[0]
+    shown = [entry.result for entry in main.entries if entry.name in ("objects", "cues")]
+    sb.plot(shown, "relations", out=DOCS / "pictures" / "cvr-relations.png")
+
+
+def write_brightness() -> None:
+    shown = ["hybrid", "domijan", "flodog_paper"]
+    sb.plot(shown, "curves", out=DOCS / "pictures" / "brightness-curves.png")
+
+
 def write_vlm() -> None:
     problem = sb.load_dataset("cvr", "task_inside", split="test", test_size=20)[4]
     dungeon = next(iter(sb.load_dataset("brightness", "domijan2015", split="test", streaming=True)))
@@ -116,6 +162,9 @@ def write_vlm() -> None:
 
 
 WRITERS = {
+    "brightness": write_brightness,
+    "cvr": write_cvr,
+    "reference": write_reference,
     "tasks": write_tasks,
     "tracks": write_tracks,
     "training": write_training,

@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from sightbench.space.leaderboard import Leaderboard
+from sightbench.board import Leaderboard
 from sightbench.space.server import launch
 
 PICTURE = Path(__file__).parent / "pictures" / "leaderboard.png"

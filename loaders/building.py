@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import atexit
+import os
+import shutil
+import tempfile
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import datasets
+from filelock import FileLock
 
-from sightbench.core import files
+from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 
 Row = dict[str, Any]
+
+_CHECKSUMS = "checksums"
 
 
 class SplitBuilder(datasets.GeneratorBasedBuilder):
@@ -25,16 +34,20 @@ class SplitBuilder(datasets.GeneratorBasedBuilder):
     `datasets` does not hash the code of an imported builder.
     """
 
+    info: datasets.DatasetInfo
+
     def __init__(self, track: str, config: str, split: str, key: object) -> None:
         self.split = split
         self.workers: int | None = 1
+        settings = {"dataset_name": track, "config_name": files.file_stem(config)}
+        settings["hash"] = files.digest([split, key])[:24]
         with _cache_errors():
-            super().__init__(
-                cache_dir=str(files.home() / "datasets"),
-                dataset_name=track,
-                config_name=files.file_stem(config),
-                hash=files.digest([split, key])[:24],
-            )
+            root = str(_cache_root(files.home() / "datasets", track))
+            try:
+                super().__init__(cache_dir=root, **settings)
+            except (TypeError, ValueError):  # Its record of the cached rows is damaged.
+                shutil.rmtree(self.cache_dir)
+                super().__init__(cache_dir=root, **settings)
 
     @abstractmethod
     def columns(self) -> datasets.Features: ...
@@ -57,15 +70,31 @@ class SplitBuilder(datasets.GeneratorBasedBuilder):
         """Load or compile here whatever each worker would otherwise have to."""
 
     def is_cached(self) -> bool:
-        return (Path(self.cache_dir) / datasets.config.DATASET_INFO_FILENAME).exists()
+        """Whether the cached files are there, and are those that were written."""
+        with suppress(OSError):
+            return (Path(self.cache_dir) / _CHECKSUMS).read_bytes() == self._checksums()
+        return False
 
     def prepare(self, workers: int | None = 1) -> None:
-        self.workers = workers
-        try:
-            with _cache_errors(), quiet_datasets():
-                self.download_and_prepare()
-        finally:
-            self.workers = 1
+        folder = Path(self.cache_dir)
+        if not self.is_cached():
+            with _cache_errors(), quiet_datasets(), FileLock(f"{folder}.building"):
+                if not self.is_cached():  # Another process may have built it meanwhile.
+                    shutil.rmtree(folder, ignore_errors=True)
+                    self.workers, self.info.splits = workers, None
+                    try:
+                        self.download_and_prepare()
+                    finally:
+                        self.workers = 1
+                    files.write_bytes(folder / _CHECKSUMS, self._checksums())
+        if not self.info.splits:
+            self.info = datasets.DatasetInfo.from_directory(self.cache_dir)
+
+    def _checksums(self) -> bytes:
+        folder = Path(self.cache_dir)
+        rows = sorted(folder.glob(f"{self.dataset_name}-*.arrow"))
+        paths = [folder / datasets.config.DATASET_INFO_FILENAME, *rows]
+        return repr([_checksum(p, p.stat().st_size, p.stat().st_mtime_ns) for p in paths]).encode()
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(features=self.columns())
@@ -80,6 +109,26 @@ class SplitBuilder(datasets.GeneratorBasedBuilder):
         for rows in made:
             for row in rows:
                 yield row["id"], row
+
+
+@cache
+def _checksum(path: Path, _size: int, _modified: int) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(limits.MIB):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+@cache
+def _cache_root(root: Path, track: str) -> Path:
+    """`datasets` writes a lock even to read, so a read-only cache is reached through a link."""
+    if not (root / track).is_dir() or os.access(root, os.W_OK):
+        return root
+    linked = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, linked, ignore_errors=True)
+    (linked / track).symlink_to(root.absolute() / track)
+    return linked
 
 
 def load_parts(parts: Sequence[SplitBuilder], streaming: bool, workers: int | None) -> Any:
@@ -104,8 +153,6 @@ def prepare_parts(parts: Sequence[SplitBuilder], workers: int | None) -> None:
     built = parallel_map(lambda index: unbuilt[index].prepare(), range(len(unbuilt)), workers)
     for _ in progress(built, f"Building {parts[0].dataset_name}", len(unbuilt), "part"):
         pass
-    for part in unbuilt:  # What another process built is known only on the disk.
-        part.info = datasets.DatasetInfo.from_directory(part.cache_dir)
 
 
 @contextmanager

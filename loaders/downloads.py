@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-import http.client
 import os
+import ssl
+import sys
 import threading
-import urllib.error
 import urllib.parse
-import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx2
 from filelock import FileLock
 
 from sightbench.core.errors import SightbenchError
@@ -25,7 +25,7 @@ PAUSES_S = (0.5, 2.0, 5.0)
 
 _CONNECTIONS = 6
 _TIMEOUT_S = 30
-_CHUNK = 1 << 16
+_LONGEST_WAIT_S = 3600
 _WORTH_RETRYING = {408, 416, 425, 429}
 
 
@@ -79,94 +79,70 @@ def fetch(wanted: Sequence[RemoteFile], folder: Path, description: str) -> None:
 
 def _fetch_together(wanted: Sequence[RemoteFile], folder: Path, description: str) -> None:
     stop = threading.Event()
-    total = sum(file.size for file in wanted)
+    certificates = ssl.create_default_context()  # The system's, which a lab's proxy may need.
     with (
-        progress_bar(f"Downloading {description}", total, "B") as bar,
+        httpx2.Client(verify=certificates, timeout=_TIMEOUT_S, follow_redirects=True) as client,
+        progress_bar(f"Downloading {description}", sum(file.size for file in wanted), "B") as bar,
         ThreadPoolExecutor(_CONNECTIONS) as pool,
     ):
         try:
-            jobs = [pool.submit(_fetch_one, file, folder, bar.update, stop) for file in wanted]
+            jobs = {pool.submit(_fetch_one, client, file, folder, stop): file for file in wanted}
             for job in as_completed(jobs):
                 job.result()
+                bar.update(jobs[job].size)
         finally:
             stop.set()
 
 
-class _TransferError(Exception):
-    def __init__(self, reason: str, *, final: bool = False) -> None:
-        super().__init__(reason)
-        self.final = final
-
-
 def _fetch_one(
-    file: RemoteFile, folder: Path, advance: Callable[[int], object], stop: threading.Event
+    client: httpx2.Client, file: RemoteFile, folder: Path, stop: threading.Event
 ) -> None:
     destination = folder / file.name
-    if stop.is_set() or file.matches(destination):  # Another process may have fetched it.
-        return
-    destination.unlink(missing_ok=True)
     part = folder / ".partial" / hashlib.sha256(f"{file.name}:{file.sha256}".encode()).hexdigest()
-    part.touch()
-    furthest = 0
-
-    def reached(size: int) -> None:
-        nonlocal furthest
-        advance(max(size - furthest, 0))
-        furthest = max(size, furthest)
-
-    pauses = list(PAUSES_S)
-    while not stop.is_set():
-        before = furthest
+    pauses, waited, furthest = list(PAUSES_S), 0, 0
+    while not stop.is_set() and not file.matches(destination):  # Another process may have it.
+        part.touch()
+        status, told = None, 0
         try:
-            _transfer(file, part, reached, stop)
-        except _TransferError as error:
-            if error.final or not pauses:
-                raise SightbenchError(
-                    f"{file.url} could not be downloaded: {error}. Try again, which resumes; or "
-                    "set SIGHTBENCH_MIRROR to another host; or name a copy with --data-dir."
-                ) from error
-            stop.wait(0 if furthest > before else pauses.pop(0))
-        else:
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            part.replace(destination)
-            return
-
-
-def _transfer(
-    file: RemoteFile, part: Path, reached: Callable[[int], None], stop: threading.Event
-) -> None:
-    """Complete `part`, or raise. Bytes that prove wrong are dropped."""
-    size = part.stat().st_size
-    if size < file.size:
-        headers = {"Range": f"bytes={size}-"} if size else {}
-        with _open(urllib.request.Request(file.url, headers=headers), part) as response:
-            size = size if response.status == http.HTTPStatus.PARTIAL_CONTENT else 0
-            with part.open("ab" if size else "wb") as sink:
-                while size <= file.size and not stop.is_set() and (chunk := _read(response)):
-                    size += sink.write(chunk)
-                    reached(min(size, file.size))
-            if size < file.size and response.length != 0:
-                raise _TransferError(f"the connection closed after {size:,} of {file.size:,} bytes")
-    if not file.matches(part):
-        part.write_bytes(b"")
-        raise _TransferError("its content does not match the pinned SHA-256 digest")
-
-
-def _open(request: urllib.request.Request, part: Path) -> http.client.HTTPResponse:
-    try:
-        return urllib.request.urlopen(request, timeout=_TIMEOUT_S)
-    except urllib.error.HTTPError as error:
-        error.close()
-        if error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            _transfer(client, file, part)
+            if file.matches(part):
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                part.replace(destination)
+                return
             part.write_bytes(b"")
-        final = error.code < 500 and error.code not in _WORTH_RETRYING
-        raise _TransferError(f"the server answered {error.code}", final=final) from error
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _TransferError(f"no connection ({getattr(error, 'reason', error)})") from error
+            reason = "its content does not match the pinned SHA-256 digest"
+        except httpx2.HTTPStatusError as error:
+            status, asked = (
+                error.response.status_code,
+                error.response.headers.get("Retry-After", ""),
+            )
+            reason, told = f"the server answered {status}", int(asked) if asked.isdigit() else 0
+            if status == httpx2.codes.RANGE_NOT_SATISFIABLE:
+                part.write_bytes(b"")
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            reason = f"the connection failed ({error})"
+        if told and (waited := waited + told) <= _LONGEST_WAIT_S:
+            print(f"The host limits downloads. Waiting {told:,} s, as it asks.", file=sys.stderr)
+            stop.wait(told)
+        elif part.stat().st_size > furthest:
+            furthest = part.stat().st_size
+        elif pauses and not told and (not status or status >= 500 or status in _WORTH_RETRYING):
+            stop.wait(pauses.pop(0))
+        else:
+            raise SightbenchError(
+                f"{file.url} could not be downloaded: {reason}. Try again, which resumes; or "
+                "set SIGHTBENCH_MIRROR to another host; or name a copy with --data-dir."
+            )
 
 
-def _read(response: http.client.HTTPResponse) -> bytes:
-    try:
-        return response.read1(_CHUNK)
-    except (OSError, http.client.HTTPException) as error:
-        raise _TransferError(f"the connection broke ({error})") from error
+def _transfer(client: httpx2.Client, file: RemoteFile, part: Path) -> None:
+    """Go on from the end of `part`, and take little more than the file's size."""
+    size = part.stat().st_size
+    headers = {"Range": f"bytes={size}-", "Accept-Encoding": "identity"} if size else {}
+    with client.stream("GET", file.url, headers=headers) as response:
+        is_rest = response.raise_for_status().status_code == httpx2.codes.PARTIAL_CONTENT
+        with part.open("ab" if is_rest else "wb") as sink:
+            for chunk in response.iter_bytes():
+                sink.write(chunk)
+                if sink.tell() > file.size:
+                    break

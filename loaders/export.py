@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
-import yaml
+from huggingface_hub import CardData
 
 from sightbench.core import files
 from sightbench.core.progress import progress
@@ -69,7 +69,7 @@ class ParquetFolder:
         """`members` gives for each config, the default first, those whose files it is made of."""
         configs = [self._config(name, parts) for name, parts in members.items()]
         configs[0]["default"] = True
-        header = {
+        header: dict[str, Any] = {
             "pretty_name": card.title,
             "license": card.license,
             "tags": ["sightbench", *card.tags],
@@ -80,9 +80,8 @@ class ParquetFolder:
             },
             "configs": configs,
         }
-        front = yaml.safe_dump(header, sort_keys=False, allow_unicode=True)
         sections = [
-            f"---\n{front}---",
+            f"---\n{CardData(**header)}\n---",
             f"# {card.title}",
             card.body,
             _loading(card, configs[0], options, hub_id),

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import Floats, Score, resample_counts, resampled_means
+from sightbench.core.stats import Floats, Score, resample_counts, resampled_means, resampled_noise
 
 STRATA = ("assimilation", "contrast", "neutral")
 # About a hundred roundings in single precision, and far below any effect that a model means.
 TIE_TOLERANCE = 1e-5
 UNIT = "stimuli"
+_FEWEST_IN_STRATUM = 5
 
 
 @dataclass(frozen=True)
@@ -70,18 +71,58 @@ def agreement(scores: ArrayLike, strata: ArrayLike) -> Score:
     """The mean score, with assimilation and contrast given equal weight. One entry a stimulus.
 
     Neutral stimuli keep their own share of the weight. Stimuli are resampled within strata.
+    Where assimilation or contrast has under five, it takes its spread from all the stimuli.
     """
     values, labels = np.asarray(scores, dtype=np.float64), np.asarray(strata)
-    counts = np.array([(labels == stratum).sum() for stratum in STRATA], dtype=np.float64)
-    weights = counts.copy()
-    if counts[:2].all():
-        weights[:2] = counts[:2].mean()
-    value, draws = 0.0, np.zeros(())
+    members = labels == np.array(STRATA)[:, None]
+    counts, weights, draws = members.sum(axis=1), stratum_weights(labels), np.zeros(())
+    means = members @ values / np.maximum(counts, 1)
     for index in np.flatnonzero(counts):
-        members, weight = values[labels == STRATA[index]], weights[index] / counts.sum()
-        value += weight * members.mean()
-        draws = draws + weight * resampled_means(members, int(index))
-    return Score.from_draws(value, draws, len(values), UNIT)
+        drawn = resampled_means(values[members[index]], index)
+        # Such a stratum has half of the weight, and too few stimuli to show how they vary.
+        if index < 2 and counts[:2].all() and counts[index] < _FEWEST_IN_STRATUM:
+            noise = resampled_noise(values - means @ members, index)
+            drawn = np.clip(means[index] + noise * np.sqrt(len(values) / counts[index]), 0, 1)
+        draws = draws + weights[members[index]].sum() * drawn
+    return Score.from_draws(float(weights @ values), draws, len(values), UNIT)
+
+
+def stratum_weights(strata: ArrayLike) -> Floats:
+    """Each stimulus's share of `agreement`."""
+    members = np.asarray(strata) == np.array(STRATA)[:, None]
+    counts = members.sum(axis=1)
+    totals = counts.astype(np.float64)
+    if counts[:2].all():
+        totals[:2] = counts[:2].mean()
+    return totals / np.maximum(counts, 1) / counts.sum() @ members
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a test's score is worth: `zero` takes no seeing, and `ceiling` is the best possible."""
+
+    zero: Score
+    ceiling: float
+
+    @property
+    def span(self) -> float:
+        return self.ceiling - self.zero.value
+
+
+def alignment(tests: Sequence[tuple[Score, Scale]], stimuli: int) -> Score:
+    """The mean of the tests' scores, each scaled from its zero to its ceiling. It is not clipped.
+
+    A zero that depends on the images is resampled with the score. There is an interval only if
+    every test has one.
+    """
+    values, draws = [], []
+    for score, scale in tests:
+        zero = scale.zero.value if scale.zero.draws is None else scale.zero.draws
+        values.append((score.value - scale.zero.value) / scale.span)
+        if score.draws is not None and score.low is not None:
+            draws.append((score.draws - zero) / scale.span)
+    mean_draws = np.mean(draws, axis=0) if len(draws) == len(tests) else np.nan
+    return Score.from_draws(float(np.mean(values)), mean_draws, stimuli, UNIT)
 
 
 def size_correlation(effects: ArrayLike, sizes: ArrayLike, ranks: bool = False) -> Score | None:

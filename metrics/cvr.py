@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sightbench.core.stats import Floats, Score, resampled_means
+from sightbench.core.stats import Floats, Score, resample_counts, resampled_means
 
 REGIMES = (20, 50, 100, 200, 500, 1000)
+_ROUNDING = 1e-9
 
 
 def ses_weights(train_sizes: ArrayLike) -> Floats:
@@ -21,13 +23,30 @@ def ses_weights(train_sizes: ArrayLike) -> Floats:
 class LearningCurve:
     """Accuracy at each training size, as the unweighted mean over tasks.
 
-    `by_task` is (tasks, sizes), with NaN where nothing was answered. `draws` is (resamples, sizes).
+    `by_task` is (tasks, sizes), with NaN where nothing was answered. `draws_by_task` is (tasks,
+    resamples, sizes), and `counts` has each task's number of problems.
     """
 
     train_sizes: NDArray[np.int64]
     by_task: Floats
-    draws: Floats
-    problems: int
+    draws_by_task: Floats
+    counts: NDArray[np.int64]
+
+    @property
+    def problems(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
+    def draws(self) -> Floats:
+        with np.errstate(invalid="ignore"):
+            answered = np.isfinite(self.draws_by_task).sum(axis=0)
+            return np.nansum(self.draws_by_task, axis=0) / answered
+
+    def of_tasks(self, chosen: NDArray[np.bool_]) -> LearningCurve:
+        """The curve over some of the tasks, with the same resamples."""
+        return LearningCurve(
+            self.train_sizes, self.by_task[chosen], self.draws_by_task[chosen], self.counts[chosen]
+        )
 
     def accuracy(self, train_size: int) -> Score:
         column = self.train_sizes.tolist().index(train_size)
@@ -56,7 +75,7 @@ def learning_curve(
     right = np.asarray(correct, dtype=np.float64)
     sizes, columns = np.unique(train_sizes, return_inverse=True)
     _, task_codes = np.unique(tasks, return_inverse=True)
-    by_task, draws, count = [], [], 0
+    by_task, draws, counts = [], [], []
     for code in range(task_codes.max() + 1):
         own = task_codes == code
         _, rows = np.unique(np.asarray(problems)[own], return_inverse=True)
@@ -67,7 +86,22 @@ def learning_curve(
         with np.errstate(invalid="ignore"):
             by_task.append(tally[:, 0].sum(axis=0) / tally[:, 1].sum(axis=0))
             draws.append(resampled[:, 0] / resampled[:, 1])
-        count += len(tally)
-    with np.errstate(invalid="ignore"):
-        mean_draws = np.nansum(draws, axis=0) / np.isfinite(draws).sum(axis=0)
-    return LearningCurve(sizes, np.array(by_task), mean_draws, count)
+        counts.append(len(tally))
+    return LearningCurve(sizes, np.array(by_task), np.array(draws), np.array(counts))
+
+
+def difficulty_r(model: ArrayLike, people: ArrayLike) -> Score | None:
+    """Pearson's r between two accuracies by task, with an interval that resamples tasks.
+
+    None where either is the same on every task.
+    """
+    pairs = np.array([model, people], dtype=np.float64)
+    if not np.ptp(pairs, axis=1).all():
+        return None
+    count = pairs.shape[1]
+    weights = resample_counts(count) / count
+    centred = pairs[:, None] - (pairs @ weights.T)[..., None]
+    spreads = np.sqrt((weights * centred**2).sum(axis=-1))
+    spreads[spreads < _ROUNDING] = np.nan
+    draws = (weights * centred.prod(axis=0)).sum(axis=-1) / spreads.prod(axis=0)
+    return Score.from_draws(np.corrcoef(pairs)[0, 1], draws, count, "tasks")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +13,12 @@ from sightbench.core.files import StrPath
 from sightbench.tracks import all_tracks, get_track
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
-    from sightbench.tracks.comparing import Comparison
+    from sightbench.tracks.comparing import Comparison, Source
 
 _SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
 
@@ -31,11 +32,21 @@ def load_dataset(
     data_dir: StrPath | None = None,
     **options: Any,
 ) -> Any:
-    """One split of a track's data, as a `datasets.Dataset` that is built once and then cached.
+    """A track's data, which is built once and then cached.
 
-    With `streaming` it is an `IterableDataset`, made as it is read. Without `split`, every split
-    comes in a dictionary, as from `datasets.load_dataset`. `sightbench list options` shows each
-    track's `options`.
+    Args:
+        track: "cvr", "brightness" or "search".
+        config: One of those in `sightbench list datasets`. By default, the track's main one.
+        split: Such as "test" or "test[:10]". Without it, every split comes in a dictionary.
+        streaming: Make the rows as they are read, and cache nothing.
+        data_dir: A folder of your own data, or a copy of a download.
+        options: The track's own, from `sightbench list options`.
+
+    Returns:
+        A `datasets.Dataset`, or with `streaming` an `IterableDataset`.
+
+    Example:
+        >>> problems = sb.load_dataset("cvr", "task_shape", split="test")
     """
     chosen = get_track(track)
     if split is not None:
@@ -49,7 +60,8 @@ def load_dataset(
     import datasets
 
     dictionary = datasets.IterableDatasetDict if streaming else datasets.DatasetDict
-    selections = [chosen.select(config, name, data_dir, options) for name in chosen.splits]
+    splits = chosen.splits_of(chosen.select(config, None, data_dir, options).config)
+    selections = [chosen.select(config, name, data_dir, options) for name in splits]
     return dictionary({part.split: chosen.load_dataset(part, streaming) for part in selections})
 
 
@@ -60,21 +72,92 @@ def _row_number(text: str | None, length: int) -> int | None:
 
 
 def load_metric(name: str) -> Any:
-    """One of our `evaluate` modules. An instance is not safe to share between threads."""
+    """One of our `evaluate` modules. An instance is not safe to share between threads.
+
+    Args:
+        name: One of those in `sightbench list metrics`.
+
+    Returns:
+        The `evaluate` module, whose `compute` gives the scores.
+
+    Example:
+        >>> metric = sb.load_metric("multimatch")
+    """
     from sightbench.metrics.catalog import load
 
     return load(name)
 
 
-def load_model(name: StrPath, /, **parameters: Any) -> Any:
-    """A model by its name, or your own as "my_file.py:MyModel", built with `parameters`.
+def load_model(name: Any, /, **parameters: Any) -> Any:
+    """A model that is ready to run.
 
-    A vision backbone, a vision-language model or a checkpoint from `sightbench train` loads by its
-    Hub id or its folder.
+    Args:
+        name: One from `sightbench list models`; the Hub id or the folder of a vision backbone, a
+            vision-language model or a checkpoint from `sightbench train`; "my_file.py:MyModel"; a
+            torch module; or a class or function that builds a model or a module.
+        parameters: The model's own. A torch module also takes those of `backbone`.
+
+    Returns:
+        The model, for `run` and `evaluate`.
+
+    Example:
+        >>> model = sb.load_model("net.py:build", checkpoint="step-1000.safetensors")
     """
-    from sightbench.baselines import catalog
+    from sightbench.runner import loading
 
-    return catalog.load_model(str(name), parameters)
+    return loading.load_model(name, parameters)
+
+
+def backbone(
+    module: Any,
+    *,
+    layers: str | Sequence[str] | None = None,
+    name: str | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    size: int | None = None,
+    checkpoint: StrPath | None = None,
+    seed: int | None = None,
+    **parameters: Any,
+) -> Any:
+    """Give a torch module a read-out for each track. It is copied, so yours stays as it is.
+
+    Args:
+        module: Any `nn.Module` that takes images as (n, 3, height, width), or a Hub id.
+        layers: The submodules to read, as `named_modules` calls them. By default up to four are
+            chosen, and printing the model shows which.
+        name: Its name in results. By default, the checkpoint's or the class's.
+        mean, std: Its normalisation, of pixel values from 0 to 1. By default, what timm or
+            transformers records for it, and otherwise ImageNet's.
+        size: The side of the images that it was made for. By default it is found by trying.
+        checkpoint: A file of weights to load into the copy.
+        seed: The seed that it was trained with. `table` pools the seeds of one name.
+        parameters: `weights_key`, `trained_on` and `likeness_alone`: see the manual.
+
+    Returns:
+        A model for `evaluate` and `run`. Its `layers` are those that are read, and its `revision`
+        is a digest of its weights and code.
+
+    Example:
+        >>> model = sb.backbone(torchvision.models.resnet18(), layers=["layer2", "layer4"])
+    """
+    from sightbench.baselines import read_outs
+    from sightbench.runner import catalog
+
+    given = {"layers": layers, "name": name, "mean": mean, "std": std, "size": size}
+    given |= {"checkpoint": checkpoint, "seed": seed, **parameters}  # type: ignore[dict-item]
+    parameters = {key: value for key, value in given.items() if value is not None}
+    if read_outs.is_module(module):
+        return catalog.build(
+            partial(read_outs.from_module, module, None, {}), "backbone", parameters
+        )
+    model = load_model(module, **parameters) if isinstance(module, str | Path) else None
+    if not isinstance(model, read_outs.BackboneModel):
+        raise SightbenchError(
+            f"backbone takes an instance of torch's nn.Module, or a vision model's Hub id, and not "
+            f"{module!r:.60}."
+        )
+    return model
 
 
 def run(
@@ -85,44 +168,40 @@ def run(
     *,
     data_dir: StrPath | None = None,
     quick: bool = False,
+    resume: bool = False,
     **options: Any,
 ) -> Submission:
-    """A model's predictions on a dataset. `model` is an object, or a name for `load_model`.
+    """A model's predictions on one dataset. `evaluate` runs and scores all tracks.
 
-    `track` may be left out where the model has one ability only. With `quick` it answers a
-    small, fixed subset, and the submission is marked as such and takes no rank.
+    Args:
+        model: An object with a track's methods, a torch module, or a name for `load_model`.
+        track: It may be left out where the model can do only one.
+        config, split, data_dir, options: The data, as for `load_dataset`.
+        quick: Answer a small, fixed subset. The submission is marked, and takes no rank.
+        resume: Let a model of your own go on from an interrupted run, as built-in ones always do.
+
+    Returns:
+        A submission, for `score` and `Submission.save`.
+
+    Example:
+        >>> submission = sb.run("odog", "brightness", "illusions")
     """
-    from sightbench.core.models import for_track
+    from sightbench.runner import running
+    from sightbench.studies.requests import Request
 
-    if isinstance(model, str | Path):
-        model = load_model(model)
     if isinstance(model, type):
         raise SightbenchError(f"{model.__name__} is a class. Pass an instance: {model.__name__}().")
-    able = tracks_for(model, track)
-    if len(able) > 1:
-        raise SightbenchError(f"This model can run on {listed(able)}. Name the track.")
-    chosen = get_track(able[0])
-    selection = dataclasses.replace(chosen.select(config, split, data_dir, options), quick=quick)
-    submission = chosen.run(for_track(model, chosen.name), selection)
-    manifest = submission.manifest.model_copy(update={"quick": bool(quick)})
-    return dataclasses.replace(submission, manifest=manifest, data_dir=selection.data_dir)
-
-
-def tracks_for(model: object, track: str | None) -> list[str]:
-    """The tracks that a model can run on, among all or only `track`. Never empty."""
-    from sightbench.core.models import describe, for_track
-
-    candidates = all_tracks() if track is None else [get_track(track)]
-    able = [each.name for each in candidates if each.can_run(for_track(model, each.name))]
-    if not able:
-        needs = " ".join(f"A {each.name} model needs {each.model_needs}." for each in candidates)
-        where = f"the {track} track" if track else "any track"
-        raise SightbenchError(f"{describe(model).name} cannot run on {where}. {needs}")
-    return able
+    model = load_model(model)
+    if len(able := running.tracks_for(model, track)) > 1:
+        raise SightbenchError(
+            f"This model can run on {listed(able)}. Name the track, or run them all with evaluate."
+        )
+    selections = Request(track, config, split, data_dir, quick, options).selections(model)
+    return running.run(model, get_track(able[0]), selections[able[0]], resume)
 
 
 def load_submission(
-    path: StrPath,
+    path: StrPath | pd.DataFrame,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -131,14 +210,28 @@ def load_submission(
     name: str | None = None,
     **options: Any,
 ) -> Submission:
-    """Read a submission, or make one for the model `name` from a track's plain file or folder."""
+    """Read a submission, or make one for the model `name` from a plain file or a DataFrame.
+
+    Args:
+        path: A submission file, or plain predictions: a file, a folder or a DataFrame.
+        track, config, split: What a plain file answers, where its columns and ids do not tell.
+        data_dir: The folder of the data, if it is your own or a copy of a download.
+        name: The model's name. By default, that in the submission, or the file's.
+        options: How to read a plain file, from `sightbench list options`.
+
+    Returns:
+        The `Submission`, which holds predictions and no scores.
+
+    Example:
+        >>> sb.load_submission("choices.csv", name="mine").save("mine.sub")
+    """
     from sightbench.tracks.scoring import open_submission
 
     return open_submission(path, track, config, split, data_dir, name, options)
 
 
 def score(
-    submission: Submission | StrPath,
+    submission: Submission | StrPath | pd.DataFrame,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -147,7 +240,21 @@ def score(
     name: str | None = None,
     **options: Any,
 ) -> Result:
-    """Score a submission, or any file that `load_submission` reads with the same arguments."""
+    """Score a model's predictions.
+
+    Args:
+        submission: What `run` returns, or anything that `load_submission` reads.
+        track, config, split: What a plain file answers, where its columns and ids do not tell.
+        data_dir: The folder of the data, if it is your own or a copy of a download.
+        name: The model's name. By default, that in the submission, or the file's.
+        options: How to read a plain file, from `sightbench list options`.
+
+    Returns:
+        A `Result`, with an interval for each score, and people's values.
+
+    Example:
+        >>> print(sb.score("mine.sub"))
+    """
     from sightbench.tracks.scoring import open_submission, score_submission
 
     return score_submission(
@@ -156,7 +263,7 @@ def score(
 
 
 def compare(
-    *models: Result | Submission | StrPath,
+    *models: Source,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -165,40 +272,120 @@ def compare(
 ) -> Comparison:
     """Paired differences between the first model and each of the others, on the same items.
 
-    Each is a result, anything that `score` takes, or a folder that `sightbench run` wrote.
-    """
-    from sightbench.tracks.comparing import compare_sources
+    Args:
+        models: Each is a report card, a result, anything that `score` takes, a folder that
+            `sightbench run` wrote, or the name of a shipped row.
+        track, config, split, data_dir, options: As for `score`.
 
-    return compare_sources(models, track, config, split, data_dir, options)
+    Returns:
+        A `Comparison`, which prints as tables and saves as an HTML report.
+
+    Example:
+        >>> print(sb.compare("mine.sub", "odog"))
+    """
+    from sightbench.studies.sources import Wanted, opened
+    from sightbench.tracks.comparing import compare_models
+
+    if len(models) < 2:
+        raise SightbenchError("A comparison takes two models or more. Name another.")
+    return compare_models(models, opened(models, Wanted(track, config, split, data_dir, options)))
+
+
+def table(
+    models: Any,
+    *more: Any,
+    track: str | None = None,
+    config: str | int | None = None,
+    data_dir: StrPath | None = None,
+) -> pd.DataFrame:
+    """A row for people and for each model, and a column for each track. Seeds pool into one row.
+
+    Args:
+        models, more: What `compare` takes, lists of such, and folders that a study wrote. Shipped
+            rows are scored on the same items as the others.
+        track, config: Only this track, and the config of shipped rows that stand alone.
+        data_dir: The folder of a dataset that files are to be scored on.
+
+    Returns:
+        A DataFrame whose columns are by track and score, as in `table["cvr", "accuracy"]`. Beside
+        a score are `low` and `high`, its 95% interval, and for pooled seeds `sd` and `seeds`.
+        `attrs["notes"]` has the footnotes. `save_table` writes it for print.
+
+    Example:
+        >>> sb.save_table(sb.table([card, "flodog_paper"]), "table.tex")
+    """
+    from sightbench.studies.sources import Wanted, summary_of
+    from sightbench.studies.summary import to_frame
+
+    return to_frame(summary_of([models, *more], Wanted(track, config, data_dir=data_dir)))
 
 
 def plot(
-    results: Result | Sequence[Result],
+    results: Any,
     kind: str | None = None,
     *,
     out: StrPath | None = None,
     data_dir: StrPath | None = None,
 ) -> Figure:
-    """A matplotlib figure of one result, or of several from one track.
+    """A matplotlib figure of one model's results, or of several models'.
 
-    `sightbench list figures` shows each track's kinds. `out` saves it as PNG, SVG or PDF.
+    Args:
+        results: Anything that `table` takes.
+        kind: "steps", "layers" or "profile", which show all tracks, or one of a track's own, from
+            `sightbench list figures`. By default, whichever fits the results.
+        out: Also save it, as PNG, SVG or PDF.
+        data_dir: The folder of the scenes, for the figures that show them.
+
+    Returns:
+        The matplotlib figure.
+
+    Example:
+        >>> sb.plot([card, "flodog_paper"], "profile", out="profile.pdf")
     """
-    from sightbench.core.result import Result
-    from sightbench.report.figures import save_figure
+    from sightbench.report.figures import check_figure_path, save_figure
+    from sightbench.studies import figures
+    from sightbench.studies.sources import Wanted, results_of, summarised
     from sightbench.tracks.base import existing_folder
 
-    shown = list(results) if isinstance(results, list | tuple) else [results]
-    scored = [result for result in shown if isinstance(result, Result)]
-    if not scored or len(scored) < len(shown):
-        raise SightbenchError("plot takes what score returns: one result, or a list of them.")
-    tracks = sorted({result.manifest.track for result in scored})
-    if len(tracks) > 1:
-        raise SightbenchError(f"These results are from {listed(tracks)}. Plot one track at a time.")
-    kinds = get_track(tracks[0]).figures()
-    if kind is not None and kind not in kinds:
-        raise unknown_name(f"{tracks[0]} figure", kind, kinds)
+    if out is not None:
+        check_figure_path(out)
     folder = None if data_dir is None else existing_folder(data_dir)
-    figure = kinds[kind or next(iter(kinds))](scored, folder)
+    owners = [track for track in all_tracks() if kind in track.figures()] if kind else []
+    wanted = Wanted(owners[0].name if len(owners) == 1 else None, data_dir=folder)
+    found = results_of(results, wanted)
+    tracks = sorted({result.manifest.track for result in found})
+    own = get_track(tracks[0]).figures() if len(tracks) == 1 else {}
+    if kind is None or kind in figures.FIGURES:
+        summary = summarised(found, wanted)
+        if kind is None and own and figures.fitting_kind(summary) == "profile":
+            kind = next(iter(own))
+    elif kind not in own:
+        raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *figures.FIGURES])
+    figure = own[kind](list(found), folder) if kind and kind in own else figures.draw(summary, kind)
     if out is not None:
         save_figure(figure, out)
     return figure
+
+
+def save_eval_results(
+    results: Source, folder: StrPath, namespace: str, *, data_dir: StrPath | None = None
+) -> list[Path]:
+    """Write one model's ranked scores as the Hub's `.eval_results` files. Nothing is uploaded.
+
+    Args:
+        results: A report card, a result, a submission, or the file or folder of a run.
+        folder: The model's repository, which gets the folder `.eval_results`.
+        namespace: The Hub account that has published the datasets, as NAMESPACE/sightbench-cvr.
+        data_dir: The folder of a dataset that a file is to be scored on.
+
+    Returns:
+        The files, one for each track.
+
+    Example:
+        >>> sb.save_eval_results(card, "my-model", "my-lab")
+    """
+    from sightbench.hub.eval_results import write_eval_results
+    from sightbench.studies.sources import Wanted, results_of
+
+    found = results_of(results, Wanted(data_dir=data_dir))
+    return write_eval_results(list(found), Path(folder).expanduser(), namespace)

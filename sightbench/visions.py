@@ -13,11 +13,12 @@ import pandas as pd
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.files import StrPath
 from sightbench.core.result import Result
-from sightbench.core.scanpaths import CELL, Fixations, Scanpath, Size, cells, outside
 from sightbench.core.submission import Submission
 from sightbench.core.text import read_json
 from sightbench.loaders.search import folder, named, records
-from sightbench.metrics import search_maps, search_score
+from sightbench.metrics.search import maps as search_maps
+from sightbench.metrics.search import score as search_score
+from sightbench.metrics.search.scanpaths import CELL, Fixations, Scanpath, Size, cells, outside
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.scoring import open_submission
 from sightbench.tracks.search import map_folders, model_folders
@@ -46,11 +47,26 @@ def run(
     subjects: Sequence[str | int] | None = None,
     given_box: bool = False,
     workers: int = 1,
+    resume: bool = False,
 ) -> Submission:
-    """Run a ViSioNS model on `root/Datasets/dataset_name`, and read its results as a submission.
+    """Run a model that was written for ViSioNS.
 
-    `root` is by default the nearest folder above the model that has that dataset, or else the
-    working directory. With `follow`, the model also follows all people, or only `subjects`.
+    Args:
+        model_folder: The folder with the model's `main.py`.
+        dataset_name: A folder in `Datasets/`.
+        root: The folder that holds `Datasets/`. By default, the nearest above the model, or else
+            the working directory.
+        follow: Also have the model follow people's scanpaths.
+        subjects: Follow only these people.
+        given_box: The model uses the target's box.
+        workers: The number of people followed at once.
+        resume: Skip the calls of `main` that an interrupted run finished.
+
+    Returns:
+        The model's results, as a `Submission`.
+
+    Example:
+        >>> submission = visions.run("Models/IVSN", "Interiors")
     """
     model = existing_folder(model_folder).resolve()
     if not (model / "main.py").is_file():
@@ -66,12 +82,15 @@ def run(
     data = folder.read_folder(data_dir)
     people = data.named_subjects([*map(str, subjects)]) if subjects else data.subjects
     results = model_folders.run_folder(
-        model, home, dataset_name, data, people if follow else [], max(workers, 1)
+        model, home, dataset_name, data, people if follow else [], max(workers, 1), resume
     )
     _write_means_per_image(results)
     source = results if follow else results / map_folders.SCANPATHS
     # Results/ may still hold an earlier run's maps of other people.
-    options = {"given_box": given_box, "subjects": people if follow and subjects else None}
+    options: dict[str, Any] = {"given_box": given_box}
+    options["subjects"] = people if follow and subjects else None
+    if (results / map_folders.SCANPATHS).is_file():  # Each of its records states its frame.
+        options["coordinates"] = "pixels"
     return open_submission(source, "search", data_dir=data_dir, name=results.name, options=options)
 
 
@@ -81,8 +100,16 @@ def save_scanpath_prediction_metrics(
     """Score the maps in `output_path/probability_maps/IMAGE`, and store the trial's means.
 
     `output_path` is the folder `subject_NN`, and the means go in `subject_NN_results.json` beside
-    it. As in ViSioNS, maps of over 10 MiB together are then deleted; a small summary that
-    sightbench can score takes their place.
+    it. As in ViSioNS, maps of over 10 MiB together are then deleted; a small summary, which
+    can still be scored, takes their place.
+
+    Args:
+        subject_scanpath: The person's record for this image, as ViSioNS stores it.
+        image_name: The image's file name.
+        output_path: The folder `subject_NN`.
+
+    Example:
+        >>> save_scanpath_prediction_metrics(record, "room.jpg", "subject_01")
     """
     subject = Path(output_path).absolute()
     trial = subject / map_folders.MAPS / map_folders.image_stem(image_name)
@@ -148,7 +175,16 @@ def _write_means_per_image(results: Path) -> None:
 
 
 def write_scanpaths(submission: Submission, path: StrPath, data_dir: StrPath | None = None) -> None:
-    """Write a submission's scanpaths as a `Scanpaths.json`: the first sample of each trial."""
+    """Write a submission's scanpaths as a `Scanpaths.json`: the first sample of each trial.
+
+    Args:
+        submission: A search submission with scanpaths.
+        path: The file to write.
+        data_dir: The dataset's folder, if it is not a download.
+
+    Example:
+        >>> visions.write_scanpaths(submission, "Scanpaths.json")
+    """
     manifest = submission.manifest
     if manifest.track != TRACK.name or "scanpaths" not in submission.tables:
         raise SightbenchError(f"{submission.source} has no scanpaths. Give a search submission.")
@@ -157,7 +193,15 @@ def write_scanpaths(submission: Submission, path: StrPath, data_dir: StrPath | N
 
 
 def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:
-    """Put results on one dataset into a `Metrics.json`. Its other rows stay, people's too."""
+    """Put results on one dataset into a `Metrics.json`. Its other rows stay, people's too.
+
+    Args:
+        results: One result of `score`, or several.
+        path: The file, which need not exist yet.
+
+    Example:
+        >>> visions.write_metrics(sb.score(submission), "Metrics.json")
+    """
     given = [results] if isinstance(results, Result) else list(results)
     if len({(each.manifest.track, each.manifest.config) for each in given}) != 1 or (
         given[0].manifest.track != TRACK.name
@@ -189,13 +233,34 @@ def _metrics_row(result: Result, side: str) -> dict[str, Any]:
 
 
 def read_metrics(path: StrPath) -> dict[str, dict[str, Any]]:
-    """A `Metrics.json` of either release, as each row's metrics."""
+    """A `Metrics.json` of either release, as each row's metrics.
+
+    Args:
+        path: The file.
+
+    Returns:
+        By model, each metric's value.
+
+    Example:
+        >>> visions.read_metrics("Metrics.json")["Humans"]
+    """
     rows = _read_object(Path(path))
     return {name: row[level] if (level := _level(row)) else row for name, row in rows.items()}
 
 
 def scores(paths: Sequence[StrPath], release: Literal[2022, 2025] = 2022) -> pd.DataFrame:
-    """The ViSioNS table from one `Metrics.json` a dataset: mean metrics and the `Score`."""
+    """The ViSioNS table from one `Metrics.json` a dataset: mean metrics and the `Score`.
+
+    Args:
+        paths: A `Metrics.json` for each dataset.
+        release: Whose definition of the `Score` to use.
+
+    Returns:
+        A DataFrame with a row for each model.
+
+    Example:
+        >>> visions.scores(["Interiors/Metrics.json", "MCS/Metrics.json"])
+    """
     names = [paths] if isinstance(paths, str | Path) else paths
     datasets = [read_metrics(path) for path in names]
     for path, rows in zip(names, datasets, strict=True):

@@ -10,72 +10,65 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from sightbench.board import score_for_store
+from sightbench.board.store import BASELINE_ROWS, Entry, Store
 from sightbench.core import files
 from sightbench.core.submission import read_submission
+from sightbench.core.version import VERSION
 from sightbench.space.compacting import compacted
-from sightbench.space.leaderboard import score_for_store
-from sightbench.space.store import BASELINE_ROWS, Entry, Store
+from sightbench.space.row_commands import brightness, cvr, search
+from sightbench.tracks import get_track
 
-_BACKBONES = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small")
-_UNTRAINED = tuple(f"{name} --param pretrained=False" for name in _BACKBONES)
-_COMPOSITIONS = ("task_size_color_1", "task_size_color_2")
-_BRIGHTNESS = (
-    *("border_contrast", "border_assimilation", "highpass", "domijan", "pixel_decoder"),
-    *("odog", "lodog", "lodog_paper", "flodog", "flodog_paper"),
-    *_BACKBONES,
-    *_UNTRAINED,
-)
-_INTERIORS = (
-    *("uniform", "center_bias", "blind", "habit", "template", "gold_standard"),
-    *("jump_to_box", "walk_to_box", "guided", "guided --param likeness=None"),
-    *("greedy", "cibs", "sibs"),
-    *(f"{name}-resnet18" for name in ("ivsn", "nnibs", "elm_base", "elm_final")),
-    *_BACKBONES,
-    *(f"{name} --param likeness_alone=True" for name in _BACKBONES),
-    *_UNTRAINED,
-)
-_ON_INTERIORS = "--track search --config interiors"
-
-COMMANDS = (
-    *(
-        f"run {name} --track cvr --config {config}"
-        for name in ("chance", "cues")
-        for config in ("elementary", *_COMPOSITIONS)
-    ),
-    "train scl --config elementary --precision fp32",
-    "train wren --config elementary --training joint --precision fp32",
-    *(f"train scl --config {task} --curriculum forward --precision fp32" for task in _COMPOSITIONS),
-    *(f"run {name} --track cvr --config elementary --skip-test-gen" for name in _BACKBONES),
-    *(f"train {name} --config elementary --skip-test-gen --precision fp32" for name in _BACKBONES),
-    *(f"run {name} --track brightness" for name in _BRIGHTNESS),
-    *(f"run {name} {_ON_INTERIORS}" for name in _INTERIORS),
-    *(f"run {name} --track search --config arrays" for name in ("blind", "guided", "cibs")),
-)
+_TRACKS = (cvr, brightness, search)
+COMMANDS = tuple(command for track in _TRACKS for command in track.COMMANDS)
+PENDING = search.PENDING
 
 
-def regenerate(commands: list[str], store: Store, interiors: Path | None) -> None:
-    work = files.home() / "rows" / files.digest([commands, str(interiors)])[:16]
-    data = {"interiors": interiors} if interiors else {}
+def regenerate(commands: Sequence[str], store: Store, data: dict[str, Path]) -> None:
+    """`data` has the folder of each config that needs one."""
+    work = files.home() / "rows" / files.digest([VERSION, commands, str(data)])[:16]
     for number, command in enumerate(commands, 1):
-        print(f"[{number}/{len(commands)}] sightbench {command}", flush=True)
         path = work / f"{files.file_stem(command)}.sub"
-        if not path.exists():
+        reused = " (finished by the interrupted run)" * path.exists()
+        print(f"[{number}/{len(commands)}] sightbench {command}{reused}", flush=True)
+        if not reused:
             words = [sys.executable, "-m", "sightbench", *shlex.split(command), "--out", str(path)]
-            if interiors and _ON_INTERIORS in command:
-                words += ["--data-dir", str(interiors)]
+            for config in (config for config in data if f"--config {config}" in command):
+                words += ["--data-dir", str(data[config])]
             if status := subprocess.run(words, check=False).returncode:
                 raise SystemExit(status)
-        scored = score_for_store(compacted(read_submission(path)), data)
+        ship(path, store, data)
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def ship(path: Path, store: Store, data: dict[str, Path]) -> None:
+    whole = read_submission(path)
+    for submission in (whole, *get_track(whole.manifest.track).parts(whole)):
+        scored = score_for_store(compacted(submission), data)
         new = Entry(scored.digest, scored.result)
         files.write_bytes(store.submission_path(new.digest), scored.packed)
         store.put_results({new.digest: new.result})
         for old in store.contents().entries:
-            if (old.board_key, old.name) == (new.board_key, new.name) and old.digest != new.digest:
+            if place(old) == place(new) and old.digest != new.digest:
                 for file in store.folder.glob(f"*/{old.digest}.*"):
                     file.unlink()
-    shutil.rmtree(work, ignore_errors=True)
+
+
+def place(entry: Entry) -> tuple[object, ...]:
+    """A new row replaces the one that agrees with it in all of this."""
+    manifest = entry.result.manifest
+    training = get_track(entry.track).training(manifest)
+    return (
+        entry.track,
+        manifest.config,
+        manifest.dataset.version,
+        entry.result.board.variant,
+        entry.name,
+        *training.values(),
+    )
 
 
 def main() -> None:
@@ -84,14 +77,24 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[], help="the commands with all these words")
     parser.add_argument("--store", type=Path, default=BASELINE_ROWS)
     parser.add_argument("--list", action="store_true", help="print the commands, and run none")
+    parser.add_argument("--ship", nargs="+", type=Path, help="add these finished submissions")
+    parser.add_argument("--pending", action="store_true", help="the rows that do not ship yet")
+    parser.add_argument("--original", type=Path, help="the rows on these original CVR folders")
     arguments = parser.parse_args()
-    commands = [each for each in COMMANDS if set(arguments.only) <= set(each.split())]
+    offered = PENDING if arguments.pending else COMMANDS
+    data = {"interiors": arguments.data_dir} if arguments.data_dir else {}
+    if arguments.original:
+        offered, data = cvr.ON_ORIGINAL, {"few_shot": arguments.original}
+    commands = [each for each in offered if set(arguments.only) <= set(each.split())]
     if not commands:
         parser.error("no command has those words; --list prints them all")
     if arguments.list:
         print(*(f"sightbench {command}" for command in commands), sep="\n")
+    elif arguments.ship:
+        for path in arguments.ship:
+            ship(path, Store(arguments.store), data)
     else:
-        regenerate(commands, Store(arguments.store), arguments.data_dir)
+        regenerate(commands, Store(arguments.store), data)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ def private_caches(tmp_path_factory):
     """Caches start empty, and the user's own are left alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SIGHTBENCH_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("SIGHTBENCH_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("HF_DATASETS_CACHE", str(tmp_path_factory.mktemp("datasets")))
         patch.setenv("HF_MODULES_CACHE", str(tmp_path_factory.mktemp("modules")))
         yield
@@ -104,3 +105,30 @@ def search_folder(tmp_path):
     for name, content in contents.items():
         (folder / name).write_text(json.dumps(content))
     return folder
+
+
+SLURM_COMMANDS = {
+    "sbatch": """cd "$(dirname "$0")" && cp "$1" sent
+export SLURM_JOB_ID=7 SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0
+export SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=localhost
+(bash sent; touch ended) > log 2>&1 &
+echo Submitted batch job 7""",
+    "srun": 'shift 5; exec "$@"',
+    # A job that waits for its nodes to boot has not ended.
+    "sacct": """echo "JobID|State|NodeList"
+[ -e "$(dirname "$0")/ended" ] && echo "7|COMPLETED|here" || echo "7|CONFIGURING|here" """,
+}
+
+
+@pytest.fixture
+def slurm(tmp_path, monkeypatch):
+    """Stand-ins for Slurm's commands. Gives the path of the script that sbatch gets."""
+    from sightbench.baselines.training import executors
+
+    for name, script in SLURM_COMMANDS.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr("submitit.core.core.Job._results_timeout_s", 0)
+    monkeypatch.setattr(executors, "_SLURM_POLL_S", 0.2)
+    return tmp_path / "sent"

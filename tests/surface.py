@@ -22,6 +22,7 @@ MEMBERS = {
     "Comparison": "save to_dict to_pandas",
     "Result": "coverage human items manifest notes scores tables to_dict to_pandas unranked "
     "unsupported",
+    "ReportCard": "failures name save submissions",
     "Score": "high low n unit value",
     "Submission": "digest manifest save tables",
     "NetworkLearner": "build choose fit learning_rate weight_decay",

@@ -1,6 +1,7 @@
 """The manual's examples run or match the real commands, and its links lead somewhere."""
 
 import ast
+import io
 import re
 import runpy
 import shlex
@@ -9,9 +10,11 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import sightbench as sb
 from sightbench.core import limits
+from sightbench.loaders.search import limits as search_limits
 from sightbench.tracks import all_tracks
 from tests import surface
 
@@ -218,11 +221,16 @@ def test_the_stated_limits_are_the_enforced_ones():
     names = """FILE_BYTES UNPACKED_BYTES ARCHIVE_MEMBERS ROWS COLUMNS CELLS CELL_CHARACTERS
         JSON_NESTING JSON_VALUES IMAGE_PIXELS SCANPATH_FIXATIONS SCANPATHS_A_TRIAL"""
     values = [int(text.replace(",", "")) * (limits.MIB if unit else 1) for text, unit in stated]
-    assert values == [getattr(limits, limit) for limit in names.split()]
+    assert values == [(vars(limits) | vars(search_limits))[limit] for limit in names.split()]
 
 
 def test_the_task_catalogue_follows_from_the_registry():
     generator = runpy.run_path(str(DOCS / "generate.py"))
     assert generator["catalogue"]() == TEXT[DOCS / "cvr-tasks.md"]
     for file, picture in generator["task_pictures"]().items():
-        assert (DOCS / file).read_bytes() == picture, file
+        assert Image.open(DOCS / file).tobytes() == Image.open(io.BytesIO(picture)).tobytes(), file
+
+
+def test_the_reference_follows_from_the_docstrings():
+    generator = runpy.run_path(str(DOCS / "generate.py"))
+    assert generator["reference"]() == TEXT[DOCS / "reference.md"]

@@ -57,10 +57,24 @@ def test_the_demo_runs_from_the_wheel(installed):
     done = command(installed[1], "demo", "--no-serve")
     assert done.returncode == 0, done.stderr
     rows = {line.split()[0] for line in done.stdout.splitlines() if line.startswith("  ")}
-    assert {"chance", "cues", "odog", "uniform", "blind", "greedy", "people"} <= rows
+    assert {"chance", "cues", "objects", "odog", "uniform", "blind", "greedy", "people"} <= rows
 
 
 @pytest.mark.parametrize("words", ["run ivsn --config arrays", "train scl --config task_pos"])
 def test_a_model_that_needs_torch_names_the_extra(installed, words):
     done = command(installed[1], *words.split())
     assert done.returncode == 2 and '".[torch]"' in done.stderr
+
+
+def test_a_checkout_without_links_imports_from_its_root(installed, tmp_path, python):
+    """As on Windows, where git writes a link as a text file."""
+    shutil.copytree(installed[0], tmp_path, symlinks=True, dirs_exist_ok=True)
+    for name in FOLDERS[1:]:
+        (tmp_path / "sightbench" / name).unlink()
+        (tmp_path / "sightbench" / name).write_text(f"../{name}")
+    code = (
+        "import sightbench as sb, sightbench.board as b;"
+        "print(sb.load_model('odog').predict.__code__.co_filename, len(b.Leaderboard().entries()))"
+    )
+    place, rows = python(code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""}).split()
+    assert place.startswith(str(tmp_path)) and int(rows)

@@ -1,4 +1,4 @@
-"""Any timm model or transformers vision encoder, as a source of feature maps."""
+"""A timm model, a transformers vision encoder or any torch module, as a source of feature maps."""
 
 from sightbench.baselines.backbones.adapter import Backbone, Stage
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sightbench.baselines.repositories import hub_id
+from sightbench.baselines.repositories import hub_id, path_name
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, missing_package
 
 if TYPE_CHECKING:
+    from sightbench.baselines.backbones.layers import Layer
     from sightbench.baselines.backbones.network import Network
 
 _PIXELS_A_CPU_PASS = 160_000  # More no longer fit a processor's cache.
@@ -28,11 +31,16 @@ class Stage(NamedTuple):
 class Backbone:
     """A model by its Hub id, its folder or timm's name for it, with its own normalisation.
 
-    Without `pretrained` its weights are random and seeded. The object holds no weights, so it is
-    cheap to copy or to send to another process.
+    Without `pretrained` its weights are random, from `seed`. The object holds no weights, so it is
+    cheap to send to another process.
     """
 
-    def __init__(self, name: str, pretrained: bool = True, trust_remote_code: bool = False) -> None:
+    shared: Callable[[np.ndarray], Mapping[Layer, np.ndarray]] | None = None
+    """Gives the maps while other layers of the network are being run too. See `sharing`."""
+
+    def __init__(
+        self, name: str, pretrained: bool = True, trust_remote_code: bool = False, seed: int = 0
+    ) -> None:
         for flag, value in (("pretrained", pretrained), ("trust_remote_code", trust_remote_code)):
             if not isinstance(value, bool):
                 raise SightbenchError(f"{flag} is {value!r}. Give True or False.")
@@ -42,18 +50,55 @@ class Backbone:
             folder = (folder if folder.is_dir() else folder.parent).resolve()
             stamp = tuple(path.stat().st_mtime_ns for path in sorted(folder.iterdir()))
         self.source = str(folder) if stamp is not None else name
-        self.name = folder.name if stamp is not None else (hub_id(name) or [name])[0]
+        self.name = path_name(folder) if stamp is not None else (hub_id(name) or [name])[0]
         self.pretrained = pretrained
-        self._arguments = (self.source, pretrained, trust_remote_code, stamp)
+        self.row_name = self.name if pretrained else f"{self.name} (untrained)"
+        self.trained_on = f"the training images of {self.name}" if pretrained else ""
+        self._arguments = (self.source, pretrained, trust_remote_code, seed, stamp)
+        self._describe()
+
+    def _describe(self) -> None:
         network = self.network
         self.fingerprint = network.fingerprint
         """A digest of the weights and the normalisation."""
-        commit = network.built.revision if pretrained else None
+        commit = network.built.revision if self.pretrained else None
         self.revision = commit or f"sha256:{self.fingerprint[:16]}"
-        self.stages = tuple(Stage(layer.stride, layer.channels) for layer in network.layers)
         self.tile = network.tile
-        self.cache_key = files.digest([self.fingerprint, network.built.architecture, self.tile])
-        self.notes = (_SHARED_CREDIT, *network.built.notes)
+        self._network_key = files.digest([self.fingerprint, network.built.architecture, self.tile])
+        self._read(network.layers)
+
+    def _read(self, layers: Sequence[Layer]) -> None:
+        self.layers = tuple(layers)
+        self.stages = tuple(Stage(layer.stride, layer.channels) for layer in layers)
+        self.layer_names = tuple(layer.place for layer in layers if isinstance(layer.place, str))
+        """Empty where the layers are those that timm or transformers gives."""
+        self.cache_key = self._network_key
+        self.notes = (_SHARED_CREDIT, *self.network.built.notes)
+        if self.layer_names:
+            self.cache_key = files.digest([self._network_key, self.layer_names, self._response()])
+            self.notes += (f"Layers read: {', '.join(self.layer_names)}.",)
+
+    def _response(self) -> str:
+        """A digest of its maps of noise. It covers what no code shows, such as a closure's data."""
+        side = min(self.tile, self.network.built.side)
+        noise = np.random.default_rng(0).integers(0, 256, (1, side, side, 3), np.uint8)
+        maps = self.encode(noise, self.layers)
+        if not all(np.isfinite(each).all() for each in maps):
+            raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
+        return files.digest(b"".join(each.tobytes() for each in maps))
+
+    def with_layers(self, names: Sequence[str]) -> Backbone:
+        """The same network, read at these submodules."""
+        other = copy.copy(self)
+        other._read(self.network.named(names))
+        return other
+
+    def __deepcopy__(self, _memo: object) -> Backbone:
+        """It learns nothing, so the copies of a read-out share it."""
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"shared": None}
 
     @property
     def network(self) -> Network:
@@ -64,14 +109,6 @@ class Backbone:
         except ModuleNotFoundError as error:
             raise missing_package(f"The backbone {self.name}", error) from error
 
-    @property
-    def row_name(self) -> str:
-        return self.name if self.pretrained else f"{self.name} (untrained)"
-
-    @property
-    def trained_on(self) -> str:
-        return f"the training images of {self.name}" if self.pretrained else ""
-
     def maps(self, images: np.ndarray, last_only: bool = False) -> list[np.ndarray]:
         """Each stage's maps, (n, channels, h, w), of RGB images shaped (n, height, width, 3).
 
@@ -79,6 +116,14 @@ class Backbone:
         No pixel is lost or resampled: the last row and column are repeated up to a size that the
         network takes, and an image larger than `tile` goes in as equal tiles.
         """
+        layers = self.layers[-1:] if last_only else self.layers
+        if self.shared is None:
+            return self.encode(images, layers)
+        by_layer = self.shared(images)
+        return [by_layer[layer] for layer in layers]
+
+    def encode(self, images: np.ndarray, layers: Sequence[Layer]) -> list[np.ndarray]:
+        """As `maps`, of any of the network's layers."""
         network, (count, height, width) = self.network, images.shape[:3]
         (down, tall), (across, wide) = _split(height, network), _split(width, network)
         if (down * tall, across * wide) != (height, width):
@@ -88,7 +133,7 @@ class Backbone:
         tiles = tiles.reshape(-1, tall, wide, 3)
         at_once = tiles_a_pass(tall * wide, network)
         passes = [
-            [stage.cpu().numpy() for stage in network.maps(tiles[at : at + at_once], last_only)]
+            [stage.cpu().numpy() for stage in network.maps(tiles[at : at + at_once], layers)]
             for at in range(0, len(tiles), at_once)
         ]
         maps = []
@@ -111,6 +156,22 @@ class Backbone:
         strides = [stage.stride for stage in self.stages]
         allowed = max(most_stride or max(strides), min(strides))
         return self.maps(images)[max(at for at, stride in enumerate(strides) if stride <= allowed)]
+
+
+class ModuleBackbone(Backbone):
+    """A module that was in memory. Its revision is a digest of its weights, code and settings."""
+
+    def __init__(self, network: Network, trained_on: str) -> None:
+        # Behind a function, the module's classes are not taken for a user's code that may learn.
+        self._network = lambda: network
+        self.name = self.row_name = self.source = network.name
+        self.pretrained, self.trained_on = True, trained_on
+        self._describe()
+        self.revision = f"sha256:{self._network_key[:16]}"
+
+    @property
+    def network(self) -> Network:
+        return self._network()
 
 
 def _split(length: int, network: Network) -> tuple[int, int]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 import timm
+from timm.models.hiera import Hiera
+from timm.models.hieradet_sam2 import HieraDet
 
 from sightbench.baselines.backbones.network import Built
 from sightbench.baselines.devices import check_fits
@@ -14,6 +16,7 @@ from sightbench.core.errors import unknown_name
 
 # Each is tried in turn. The last keeps an untrained ResNet's branches from starting at zero.
 _SETTINGS = ({"dynamic_img_size": True}, {"strict_img_size": False}, {"zero_init_last": False})
+_WITHOUT_NORM = (Hiera, HieraDet)
 
 
 def knows(name: str) -> bool:
@@ -42,16 +45,19 @@ def _built(source: str, pretrained: bool, architecture: object, revision: str | 
     module = _create(source, pretrained=pretrained, num_classes=0)
 
     def layers(images: Any) -> Any:
-        if hasattr(module, "forward_intermediates"):
-            return module.forward_intermediates(images, norm=True, intermediates_only=True)
-        return module(images)
+        if not hasattr(module, "forward_intermediates"):
+            return module(images)
+        norm = not isinstance(module, _WITHOUT_NORM)
+        return module.forward_intermediates(images, norm=norm, intermediates_only=True)
 
     if not hasattr(module, "forward_intermediates"):
         module = _create(source, pretrained=pretrained, features_only=True)
     config = module.pretrained_cfg
     made_for = getattr(getattr(module, "patch_embed", None), "img_size", None)
     side = (made_for or config["input_size"])[-1]
-    return Built(module, layers, config["mean"], config["std"], side, architecture, revision)
+    return Built(
+        module, module, layers, config["mean"], config["std"], side, architecture, revision
+    )
 
 
 def _create(source: str, **arguments: Any) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,19 @@ import numpy as np
 import torch
 import transformers
 
-from sightbench.baselines.backbones.network import Built
+from sightbench.baselines.backbones.layers import Forward
+from sightbench.baselines.backbones.network import IMAGENET, Built
 from sightbench.baselines.devices import check_fits
 from sightbench.baselines.repositories import Repository, missing_weights, untrusted_code
 from sightbench.core.errors import SightbenchError
 
-_IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _NO_PROCESSOR = "The model has no image processor, so images were normalised as for ImageNet."
 _USUAL_SIDE = 224
+_AUTO_CLASSES = {
+    "vision-encoder-decoder": "AutoModelForImageTextToText",
+    "depth_anything": "AutoModelForDepthEstimation",
+}
 _OTHER_INPUTS = {"input_ids": "a text-only model", "inputs_embeds": "a text-only model"}
 
 
@@ -33,8 +39,7 @@ def from_repository(repository: Repository, pretrained: bool, trust_remote_code:
         config = transformers.AutoConfig.from_pretrained(folder, **trust)
         if hasattr(config, "mask_ratio"):  # A masked autoencoder would drop most patches.
             config.mask_ratio = 0.0
-        is_pair = config.model_type == "vision-encoder-decoder"
-        kind = transformers.AutoModelForImageTextToText if is_pair else transformers.AutoModel
+        kind = getattr(transformers, _AUTO_CLASSES.get(config.model_type, "AutoModel"))
 
         def untrained() -> Any:
             return kind.from_config(config, dtype=torch.float32, **trust)
@@ -54,15 +59,28 @@ def from_repository(repository: Repository, pretrained: bool, trust_remote_code:
         processor = _processor(folder, trust) if has_processor else None
     flips = getattr(processor, "do_flip_channel_order", False)
 
-    def layers(images: torch.Tensor) -> list[torch.Tensor]:
-        return _hidden_states(module, images.flip(1) if flips else images)
+    forward = partial(_forward, module, flips)
 
-    mean, sd = _normalisation(processor) if processor else _IMAGENET
+    def layers(images: torch.Tensor) -> list[torch.Tensor]:
+        return _hidden_states(forward(images, output_hidden_states=True))
+
+    mean, sd = _normalisation(processor) if processor else IMAGENET
     side = _side(processor, module.config)
     notes = () if processor else (_NO_PROCESSOR,)
-    return Built(
-        module, layers, mean, sd, side, [repository.config, flips], repository.revision, notes
-    )
+    architecture = [repository.config, flips]
+    return Built(module, forward, layers, mean, sd, side, architecture, repository.revision, notes)
+
+
+def in_memory(model: Any, name: str) -> tuple[Forward, Any, int]:
+    """A loaded model's pass, its normalisation if it came with a processor, and its side."""
+    module, processor = _encoder(name, model), None
+    if hasattr(module.config, "mask_ratio"):
+        module.config.mask_ratio = 0.0
+    if model.name_or_path:
+        with quiet(), suppress(OSError, ValueError):
+            processor = _processor(model.name_or_path, {"trust_remote_code": False})
+    forward = partial(_forward, module, getattr(processor, "do_flip_channel_order", False))
+    return forward, processor and _normalisation(processor), _side(processor, module.config)
 
 
 def _check_may_run_its_code(repository: Repository, trust_remote_code: bool) -> None:
@@ -81,6 +99,8 @@ def _encoder(name: str, model: Any) -> Any:
         model = getattr(model, part, model)
     if model.config.model_type == "vision-encoder-decoder":
         model = model.encoder
+    elif model.config.model_type == "depth_anything":
+        model = model.backbone
     inputs = inspect.signature(model.forward).parameters
     if "pixel_values" not in inputs:
         kind = _OTHER_INPUTS.get(next(iter(inputs), ""), "not a vision model")
@@ -104,7 +124,7 @@ def _check_loaded(name: str, whole: Any, missing: list[str]) -> None:
         raise missing_weights(name, random)
 
 
-def _processor(folder: Path, trust: dict[str, bool]) -> Any:
+def _processor(folder: Path | str, trust: dict[str, bool]) -> Any:
     return transformers.AutoImageProcessor.from_pretrained(folder, **trust)
 
 
@@ -130,20 +150,31 @@ def _side(processor: Any, config: Any) -> int:
     for size in filter(None, sizes):
         if side := size.get("height"):
             return int(side)
+    if getattr(config, "model_type", None) == "siglip2_vision_model":
+        return math.isqrt(config.num_patches) * config.patch_size
     return int(np.max(getattr(config, "image_size", None) or _USUAL_SIDE))
 
 
-def _hidden_states(module: Any, images: torch.Tensor) -> list[torch.Tensor]:
+def _forward(module: Any, flips: bool, images: torch.Tensor, **extra: Any) -> Any:
     inputs = inspect.signature(module.forward).parameters
-    extra: dict[str, Any] = {}
+    images = images.flip(1) if flips else images
     if "interpolate_pos_encoding" in inputs:
         extra["interpolate_pos_encoding"] = True
     if "output_hidden_states_before_downsampling" in inputs:
         extra["output_hidden_states_before_downsampling"] = True
-    if "noise" in inputs:  # Rising noise keeps a masked autoencoder's patches in order.
+    if module.config.model_type == "vit_mae":  # Rising noise keeps its patches in order.
         patches = images[0, 0].numel() // module.config.patch_size**2
         extra["noise"] = torch.arange(patches, device=images.device).expand(len(images), -1)
-    output = module(pixel_values=images, output_hidden_states=True, **extra)
+    if "spatial_shapes" in inputs:  # SigLIP 2's NaFlex takes an image as a list of patches.
+        side = module.config.patch_size
+        grid = images.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 4, 5, 1)
+        images = grid.flatten(3).flatten(1, 2)
+        extra["spatial_shapes"] = torch.tensor([grid.shape[1:3]] * len(grid))
+        extra["pixel_attention_mask"] = images.new_ones(images.shape[:2], dtype=torch.int64)
+    return module(pixel_values=images, **extra)
+
+
+def _hidden_states(output: Any) -> list[torch.Tensor]:
     # A detector's last state is its decoder's, whose queries have no places in the image.
     part = "encoder_" if output.get("encoder_hidden_states") else ""
     states = list(output.get("reshaped_hidden_states") or output.get(f"{part}hidden_states") or ())

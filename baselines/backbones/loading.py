@@ -5,20 +5,20 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-import torch
-
 from sightbench.baselines import repositories
+from sightbench.baselines.backbones.from_module import seeded
 from sightbench.baselines.backbones.network import Built, Network
 from sightbench.baselines.devices import memory_errors
 from sightbench.core.errors import SightbenchError
 
 
 @lru_cache(maxsize=2)
-def load(source: str, pretrained: bool, trust_remote_code: bool, _stamp: object) -> Network:
+def load(
+    source: str, pretrained: bool, trust_remote_code: bool, seed: int, _stamp: object
+) -> Network:
     """`_stamp` changes when a folder's files do."""
     try:
-        with torch.random.fork_rng(devices=[]), memory_errors(source):
-            torch.default_generator.manual_seed(0)
+        with seeded(seed), memory_errors(source):
             return Network(source, _build(source, pretrained, trust_remote_code))
     except (SightbenchError, ModuleNotFoundError):
         raise

@@ -4,6 +4,11 @@ from sightbench.baselines.entry import ModelEntry
 
 MODELS = (
     ModelEntry(
+        "hybrid",
+        f"{__name__}.hybrid:Hybrid",
+        "our own: integrates edges, which nearby edges weaken; fitted on the battery",
+    ),
+    ModelEntry(
         "odog",
         f"{__name__}.odog:Odog",
         "oriented filters, each orientation normalised over the whole image",
@@ -18,6 +23,12 @@ MODELS = (
     ModelEntry("domijan", f"{__name__}.domijan:Domijan", "filling-in between boundaries"),
     ModelEntry("highpass", f"{__name__}.highpass:Highpass", "the image minus its local mean"),
     ModelEntry(
+        "tuned_filter",
+        f"{__name__}.simple:TunedFilter",
+        "a two-line filter that was tuned on the 42 illusions, to show what that is worth",
+    ),
+    ModelEntry("pixels", f"{__name__}.simple:Pixels", "trivial: the image itself", demo=True),
+    ModelEntry(
         "pixel_decoder",
         f"{__name__}.neighbourhoods:PixelDecoder",
         "the backbones' reflectance decoder, on raw pixel neighbourhoods",
@@ -26,12 +37,10 @@ MODELS = (
         "border_contrast",
         f"{__name__}.borders:BorderContrast",
         "trivial: the target with the darker border is the brighter",
-        demo=True,
     ),
     ModelEntry(
         "border_assimilation",
         f"{__name__}.borders:BorderAssimilation",
         "trivial: the target with the lighter border is the brighter",
-        demo=True,
     ),
 )

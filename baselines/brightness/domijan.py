@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import convolve1d
 
+from sightbench.baselines.brightness.banded import Convolution, span
 from sightbench.baselines.brightness.checks import require_positive
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness.checks import checked_image
@@ -75,29 +75,36 @@ class Domijan:
 
     def _boundaries(self, contrast: np.ndarray) -> np.ndarray:
         """How many of the horizontal and vertical channels mark each pixel."""
-        vertical = self._horizontal_boundaries(np.ascontiguousarray(contrast.T)).T
+        vertical = self._horizontal_boundaries(contrast.T).T
         return self._horizontal_boundaries(contrast).astype(np.uint8) + vertical
 
     def _horizontal_boundaries(self, contrast: np.ndarray) -> np.ndarray:
         contours = _complex_cells(contrast)
-        support = contours > 0
-        local = contours.copy()
+        marked = np.zeros(contours.shape, bool)
+        box = span(contours.any(axis=1)), span(contours.any(axis=0))
+        local, support = contours[box], contours[box] > 0
         # The original's local maximum stops short of the last rows and columns.
-        local[:-9, :-6] = _window_maximum(contours[:-9, :-6], 3, 9)
+        short = contours[:-9, :-6][box]
+        short[:] = _window_maximum(short, 3, 9)
         local *= support
         strongest = local.astype(np.float32)
         for _ in range(self.boundary_steps):
             previous, strongest = strongest, _window_maximum(strongest, 11, 31) * support
             if np.array_equal(previous, strongest):
                 break
-        return local / (0.01 + strongest) > self.boundary_threshold
+        marked[box] = local / (0.01 + strongest) > self.boundary_threshold
+        return marked
 
 
 def _blurred(values: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian with the analytic factor, whose samples do not quite sum to one."""
     kernel = np.exp(-(np.arange(-7, 8) ** 2) / (2 * sigma**2)) / (sigma * np.sqrt(2 * np.pi))
-    down = convolve1d(values, kernel, axis=0, mode="constant")
-    return convolve1d(down, kernel, axis=1, mode="constant")
+    return _centred(values.shape[1], kernel).across(_centred(len(values), kernel).times(values))
+
+
+def _centred(size: int, kernel: np.ndarray) -> Convolution:
+    """Weights that are lost in double precision are left out."""
+    return Convolution(size, np.where(kernel > 1e-17 * kernel.max(), kernel, 0), len(kernel) // 2)
 
 
 def _shunted(excitation: np.ndarray, inhibition: np.ndarray) -> np.ndarray:
@@ -107,14 +114,12 @@ def _shunted(excitation: np.ndarray, inhibition: np.ndarray) -> np.ndarray:
 def _complex_cells(contrast: np.ndarray) -> np.ndarray:
     """The response to horizontal edges of either polarity."""
     offsets = np.arange(-10, 11)
-    along = convolve1d(contrast, np.exp(-0.5 * (offsets / 1.5) ** 2), axis=1, mode="constant")
+    along = _centred(contrast.shape[1], np.exp(-0.5 * (offsets / 1.5) ** 2)).across(contrast.copy())
     across = np.sin(0.5 * offsets) * np.exp(-0.5 * (offsets / 0.5) ** 2)
-    one, other = (
-        convolve1d(along, np.maximum(lobe, 0), axis=0, mode="constant")
-        for lobe in (across, -across)
-    )
-    rising, falling = np.minimum(one, -other), np.minimum(other, -one)
-    return np.maximum(2 * rising - 0.05, 0) + np.maximum(2 * falling - 0.05, 0)
+    one, other = (_centred(len(along), lobe).times(along) for lobe in (across, -across))
+    # The rising and the falling response are never both above zero.
+    either = np.maximum(np.minimum(one, -other), np.minimum(other, -one))
+    return np.maximum(2 * either - 0.05, 0)
 
 
 def _window_maximum(values: np.ndarray, rows: int, columns: int) -> np.ndarray:

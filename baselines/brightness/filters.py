@@ -8,20 +8,35 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import fft
+
+from sightbench.baselines.brightness.banded import (
+    NODES_PER_SIGMA,
+    REACH_SIGMAS,
+    aligned,
+    half_gaussian,
+    span,
+)
 
 ORIENTATIONS_DEG = (0, 30, 60, 90, 120, 150)
 SIGMAS_DEG = tuple(3 / 2**0.5 * 2.0 ** (scale - 6) for scale in range(7))
 # The original rounds these weights, and the rounding shows in the fifth digit of its outputs.
 SCALE_WEIGHTS = tuple(round(2 ** (-0.1 * (scale - 3)), 5) for scale in range(7))
 MID_GREY = 0.5
-# Room for two grids of 1024 × 1024, as a comparison of two extents needs.
-SPECTRA_BUDGET_BYTES = 480 * 2**20
+SPECTRA_BUDGET_BYTES = 256 * 2**20
+
+_NODES_FROM_PX = 3.0
+_STRIP_ROWS = 128
+_NEGLIGIBLE = 5e-8
+"""A gain below this share of a filter's largest is lost in single precision."""
+_FINE_SIGMA_DEG = SIGMAS_DEG[2]
+"""Filters up to this scale share a transform with hardly any padding."""
+
+Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -39,9 +54,21 @@ class Grid:
         return self.extent[0] == -self.extent[1] and self.extent[2] == -self.extent[3]
 
     @property
-    def padded(self) -> tuple[int, ...]:
-        """The smallest quick transform whose wrap-around misses the part that is kept."""
-        return tuple(fft.next_fast_len(size + size // 2, real=True) for size in self.shape)
+    def steps(self) -> list[float]:
+        """Degrees per pixel, down and across."""
+        return [float(np.diff(self.positions(axis)[:2])[0]) for axis in (0, 1)]
+
+    def holds(self, sigma_deg: float) -> bool:
+        """Whether the filters of this scale fade before the grid cuts them off."""
+        return self.centred and min(self.extent[1::2]) >= 2 * REACH_SIGMAS * sigma_deg
+
+    def padded(self, sigma_deg: float) -> Shape:
+        """The size of a quick transform whose wrap-around misses the part that is kept."""
+        margins = [size // 2 for size in self.shape]
+        if sigma_deg <= _FINE_SIGMA_DEG and self.holds(_FINE_SIGMA_DEG):
+            margins = [int(2 * REACH_SIGMAS * _FINE_SIGMA_DEG / step) + 2 for step in self.steps]
+        sizes = zip(self.shape, margins, strict=True)
+        return tuple(fft.next_fast_len(size + margin, real=True) for size, margin in sizes)
 
 
 def unit_gaussian(exponent: np.ndarray) -> np.ndarray:
@@ -50,73 +77,130 @@ def unit_gaussian(exponent: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _kernels(grid: Grid, orientation_deg: float) -> Iterator[np.ndarray]:
-    """One orientation's weighted kernels, from the finest scale to the coarsest."""
-    y, x = grid.positions(0)[:, None], grid.positions(1)[None, :]
+def _squares(y: np.ndarray, x: np.ndarray, orientation_deg: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of the coordinates across a filter's surround, and along it."""
     cos, sin = np.cos(np.deg2rad(orientation_deg)), np.sin(np.deg2rad(orientation_deg))
-    elongated = (x * cos - y * sin) ** 2 + ((x * sin + y * cos) / 2) ** 2
-    nearest = elongated.min()
-    for sigma, weight in zip(SIGMAS_DEG, SCALE_WEIGHTS, strict=True):
-        spread = 2 * sigma**2
+    return (x * cos - y[:, None] * sin) ** 2, (x * sin + y[:, None] * cos) ** 2
+
+
+def _kernel(grid: Grid, orientation_deg: float, scales: Sequence[int]) -> np.ndarray:
+    """The weighted sum of one orientation's kernels at these scales."""
+    y, x = grid.positions(0), grid.positions(1)
+    nearest = (y**2).min() + (x**2).min()
+    kernel = np.zeros(grid.shape)
+    for scale in scales:
+        spread = 2 * SIGMAS_DEG[scale] ** 2
         # Beyond this box the kernel is below 1e-13 of its peak.
-        reach = 4 * (nearest + 30 * spread)
-        rows, columns = (_span(axis.ravel() ** 2 <= reach) for axis in (y, x))
-        centre = unit_gaussian(y[rows] ** 2 / spread) * unit_gaussian(x[:, columns] ** 2 / spread)
-        kernel = np.zeros(grid.shape)
-        kernel[rows, columns] = weight * (centre - unit_gaussian(elongated[rows, columns] / spread))
-        yield kernel
+        rows, columns = (span(axis**2 <= 4 * (nearest + 30 * spread)) for axis in (y, x))
+        across, along = _squares(y[rows], x[columns], orientation_deg)
+        centre = np.outer(*(unit_gaussian(axis**2 / spread) for axis in (y[rows], x[columns])))
+        surround = unit_gaussian((across + along / 4) / spread)
+        kernel[rows, columns] += SCALE_WEIGHTS[scale] * (centre - surround)
+    return kernel
 
 
-def _span(inside: np.ndarray) -> slice:
-    where = np.flatnonzero(inside)
-    return slice(where[0], where[-1] + 1)
+def _transform(values: np.ndarray, padded: Shape) -> np.ndarray:
+    return fft.fft(fft.rfft(values, padded[1], axis=1), padded[0], axis=0, overwrite_x=True)
 
 
-def _transform(values: np.ndarray, grid: Grid) -> np.ndarray:
-    rows, columns = grid.padded
-    return fft.fft(fft.rfft(values, columns, axis=1), rows, axis=0, overwrite_x=True)
+def _phases(padded: Shape, shifts_px: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """What a spectrum's rows and columns are multiplied by, to move the image up and left."""
+    down, across = (
+        np.exp(2j * np.pi * shift * np.arange(size) / size)
+        for shift, size in zip(shifts_px, padded, strict=True)
+    )
+    return down[:, None], across[: padded[1] // 2 + 1]
 
 
-def _delay(grid: Grid) -> np.ndarray:
-    """The phase that a kernel's spectrum owes to its centre lying mid-grid."""
-    rows, columns = grid.padded
-    down = np.exp(-1j * np.pi * (grid.shape[0] - 1) * np.arange(rows) / rows)
-    across = np.exp(-1j * np.pi * (grid.shape[1] - 1) * np.arange(columns // 2 + 1) / columns)
-    return np.outer(down, across)
+class _AtPixels:
+    """The six orientations' kernels, summed over some scales, as whole spectra."""
+
+    def __init__(self, grid: Grid, scales: Sequence[int]) -> None:
+        self.shape, self.padded = grid.shape, grid.padded(SIGMAS_DEG[max(scales)])
+        down, across = _phases(self.padded, [(size - 1) / 2 for size in grid.shape])
+        self.spectra = []
+        for orientation in ORIENTATIONS_DEG:
+            spectrum = _transform(_kernel(grid, orientation, scales), self.padded)
+            spectrum *= down
+            spectrum *= across
+            gains = np.abs(spectrum).max(axis=0)
+            columns = max(span(gains > _NEGLIGIBLE * gains.max()).stop, 1)
+            # Rounding would leave subnormal numbers, which slow every later product.
+            kept = (spectrum.real if grid.centred else spectrum)[:, :columns].round(20)
+            self.spectra.append(kept.astype(np.float32 if grid.centred else np.complex64))
+
+    def apply(self, spectrum: np.ndarray, orientation: int, out: np.ndarray) -> None:
+        kernel = self.spectra[orientation]
+        product = spectrum[:, : kernel.shape[1]] * kernel
+        rows = fft.ifft(product, axis=0, overwrite_x=True)[: self.shape[0]]
+        for strip in (slice(top, top + _STRIP_ROWS) for top in range(0, len(out), _STRIP_ROWS)):
+            out[strip] = fft.irfft(rows[strip], self.padded[1], axis=1)[:, : self.shape[1]]
 
 
-@dataclass(frozen=True)
-class _Spectra:
-    """Kernel spectra by orientation and scale. Without `delay` they are real on a centred grid."""
+class _AtNodes:
+    """A smooth scale: filtered at coarse nodes, and finished by the blur that interpolates them."""
 
-    delay: np.ndarray
-    kernels: np.ndarray
+    def __init__(self, grid: Grid, scale: int) -> None:
+        sigma_deg = SIGMAS_DEG[scale]
+        self.padded = grid.padded(sigma_deg)
+        sigmas = [sigma_deg / step for step in grid.steps]
+        self._nodes = [
+            fft.next_fast_len(int(size * NODES_PER_SIGMA / sigma) + 1, real=True)
+            for size, sigma in zip(self.padded, sigmas, strict=True)
+        ]
+        self._rows = np.rint(fft.fftfreq(self._nodes[0]) * self._nodes[0]).astype(int)
+        self._columns = self._nodes[1] // 2 + 1
+        down, across = self._rows / self.padded[0], np.arange(self._columns) / self.padded[1]
+        # The nodes begin this far before the image, so that none that it needs wraps round.
+        margins = [(whole - size) // 2 for whole, size in zip(self.padded, grid.shape, strict=True)]
+        # The image's spectrum is moved by half a pixel for `_AtPixels`, whose rows count upward.
+        unsigned = np.where(self._rows < 0, -1, 1) if grid.shape[0] % 2 == 0 else 1
+        phases = np.outer(
+            np.exp(-2j * np.pi * margins[0] * down) * unsigned,
+            np.exp(-2j * np.pi * margins[1] * across),
+        )
+        gain = SCALE_WEIGHTS[scale] * np.prod(self._nodes) / np.prod(self.padded)
+        spread = 2 * (np.pi * sigma_deg) ** 2
+        self.spectra = []
+        for orientation in ORIENTATIONS_DEG:
+            u, v = _squares(down / grid.steps[0], across / grid.steps[1], orientation)
+            rest = np.exp(-spread * (u + v) / 2) * -np.expm1(-3 * spread * v)
+            self.spectra.append((gain * rest * phases).round(20).astype(np.complex64))
+        self._from_nodes = [
+            half_gaussian(np.arange(size) + margin, np.arange(n) * whole / n, sigma)
+            for size, margin, n, whole, sigma in zip(
+                grid.shape, margins, self._nodes, self.padded, sigmas, strict=True
+            )
+        ]
 
-    @classmethod
-    def build(cls, grid: Grid, by_scale: bool) -> _Spectra:
-        delay = _delay(grid)
-        advance = delay.conj()
-        shape = (len(ORIENTATIONS_DEG), len(SIGMAS_DEG) if by_scale else 1, *delay.shape)
-        spectra = np.empty(shape, np.float32 if grid.centred else np.complex64)
-        for index, orientation in enumerate(ORIENTATIONS_DEG):
-            kernels = _kernels(grid, orientation)
-            for scale, kernel in enumerate(kernels if by_scale else [sum(kernels, np.zeros(()))]):
-                spectrum = _transform(kernel, grid) * advance
-                # Rounding would leave subnormal numbers, which slow every later product.
-                spectrum = (spectrum.real if grid.centred else spectrum).round(20)
-                spectra[index, scale] = spectrum
-        return cls(delay.astype(np.complex64), spectra)
+    def apply(self, spectrum: np.ndarray, orientation: int, out: np.ndarray) -> None:
+        product = spectrum[self._rows, : self._columns] * self.spectra[orientation]
+        nodes = fft.irfft2(product, self._nodes, overwrite_x=True)
+        down, across = self._from_nodes
+        down.times(across.times(nodes.T).T, out)
 
 
-_kept: OrderedDict[tuple[Grid, bool], _Spectra] = OrderedDict()
+_Bank = list[_AtPixels | _AtNodes]
+_kept: OrderedDict[tuple[Grid, bool], _Bank] = OrderedDict()
 _kept_lock = threading.Lock()
 
 
-def _spectra(grid: Grid, by_scale: bool) -> _Spectra:
+def _build_bank(grid: Grid, by_scale: bool) -> _Bank:
+    if not by_scale:
+        return [_AtPixels(grid, range(len(SIGMAS_DEG)))]
+    return [
+        _AtNodes(grid, scale)
+        if grid.holds(sigma) and sigma >= _NODES_FROM_PX * max(grid.steps)
+        else _AtPixels(grid, [scale])
+        for scale, sigma in enumerate(SIGMAS_DEG)
+    ]
+
+
+def _bank(grid: Grid, by_scale: bool) -> _Bank:
     key = (grid, by_scale)
     with _kept_lock:
         if key not in _kept:
-            _kept[key] = _Spectra.build(grid, by_scale)
+            _kept[key] = _build_bank(grid, by_scale)
         _kept.move_to_end(key)
         while len(_kept) > 1 and _kept_bytes() > SPECTRA_BUDGET_BYTES:
             _kept.popitem(last=False)
@@ -124,35 +208,25 @@ def _spectra(grid: Grid, by_scale: bool) -> _Spectra:
 
 
 def _kept_bytes() -> int:
-    return sum(spectra.kernels.nbytes + spectra.delay.nbytes for spectra in _kept.values())
+    return sum(each.nbytes for bank in _kept.values() for own in bank for each in own.spectra)
 
 
-class Responses:
-    """One image's filter responses, each computed when a model first asks for it."""
+def responses(image: np.ndarray, grid: Grid, by_scale: bool) -> Iterator[np.ndarray]:
+    """Each orientation's weighted responses, as (scale, row, column), in one reused array.
 
-    def __init__(self, image: np.ndarray, grid: Grid) -> None:
-        self.grid = grid
-        # Filters sum to zero, so padding the contrast with zeros is padding with mid grey.
-        self._spectrum = _transform((image - MID_GREY).astype(np.float32), grid)
-
-    @cached_property
-    def summed(self) -> np.ndarray:
-        """Responses summed over scales: (orientation, row, column)."""
-        return self._filter(_spectra(self.grid, by_scale=False))[:, 0]
-
-    @cached_property
-    def by_scale(self) -> np.ndarray:
-        """Weighted responses: (orientation, scale, row, column)."""
-        return self._filter(_spectra(self.grid, by_scale=True))
-
-    def _filter(self, spectra: _Spectra) -> np.ndarray:
-        height, width = self.grid.shape
-        rows, columns = (slice(size // 2, size // 2 + size) for size in self.grid.shape)
-        delayed = self._spectrum * spectra.delay
-        product = np.empty_like(delayed)
-        responses = np.empty((*spectra.kernels.shape[:2], height, width), np.float32)
-        for index in np.ndindex(responses.shape[:2]):
-            np.multiply(delayed, spectra.kernels[index], out=product)
-            kept = fft.ifft(product, axis=0, overwrite_x=True)[rows]
-            responses[index] = fft.irfft(kept, self.grid.padded[1], axis=1)[:, columns]
-        return responses
+    Without `by_scale` there is one scale, the sum of all seven.
+    """
+    bank = _bank(grid, by_scale)
+    # Filters sum to zero, so padding the contrast with zeros is padding with mid grey.
+    contrast = (image - MID_GREY).astype(np.float32)
+    spectra = {}
+    for padded in {filters.padded for filters in bank}:
+        spectra[padded] = _transform(contrast, padded)
+        # On an even size, the original's responses are centred half a pixel down and right.
+        for phase in _phases(padded, [0.5 - size % 2 / 2 for size in grid.shape]):
+            spectra[padded] *= phase.astype(np.complex64)
+    scales = aligned((len(bank), *grid.shape))
+    for orientation in range(len(ORIENTATIONS_DEG)):
+        for filters, out in zip(bank, scales, strict=True):
+            filters.apply(spectra[filters.padded], orientation, out)
+        yield scales

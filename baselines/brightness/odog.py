@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sightbench.baselines.brightness.banded import aligned, in_fours, span
 from sightbench.baselines.brightness.checks import require_positive
-from sightbench.baselines.brightness.filters import SIGMAS_DEG, Grid, Responses
+from sightbench.baselines.brightness.filters import SIGMAS_DEG, Grid, responses
 from sightbench.baselines.brightness.windows import window
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness.checks import checked_image, checked_ppd
@@ -40,34 +41,25 @@ class _OrientedModel(ABC):
 
     def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
         """The brightness map of an image in [0, 1]: signed, in the model's own units."""
-        return self.predict_sharing(image, ppd, {})
-
-    def predict_sharing(
-        self, image: ArrayLike, ppd: float | None, shared: dict[Any, Any]
-    ) -> np.ndarray:
-        """As `predict`. Models given one `shared` for one image filter it only once."""
         pixels = checked_image(image)
         height, width = pixels.shape
         extent = self.visextent
         if extent is None:
             half_height, half_width = (size / checked_ppd(ppd) / 2 for size in pixels.shape)
             extent = (-half_height, half_height, -half_width, half_width)
-        grid = Grid((height, width), extent)
-        if grid not in shared:
-            shared[grid] = Responses(pixels, grid)
-        return self._normalise(shared[grid])
+        return self._brightness(pixels, Grid((height, width), extent))
 
     @abstractmethod
-    def _normalise(self, responses: Responses) -> np.ndarray: ...
+    def _brightness(self, image: np.ndarray, grid: Grid) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Odog(_OrientedModel):
     """Each orientation is divided by its root mean square over the whole image."""
 
-    def _normalise(self, responses: Responses) -> np.ndarray:
-        brightness = np.zeros(responses.grid.shape, np.float32)
-        for response in responses.summed:
+    def _brightness(self, image: np.ndarray, grid: Grid) -> np.ndarray:
+        brightness = np.zeros(grid.shape, np.float32)
+        for (response,) in responses(image, grid, by_scale=False):
             energy = float(np.square(response).mean())
             if energy > 0:
                 brightness += response / energy**0.5
@@ -85,11 +77,12 @@ class Lodog(_OrientedModel):
         super().__post_init__()
         require_positive(self, "window_deg")
 
-    def _normalise(self, responses: Responses) -> np.ndarray:
-        local = window(responses.grid, self.window_deg, self.as_published)
-        brightness = np.zeros(responses.grid.shape, np.float32)
-        for response in responses.summed:
-            brightness += _divided(response, local.mean(np.square(response)), self.as_published)
+    def _brightness(self, image: np.ndarray, grid: Grid) -> np.ndarray:
+        local = window(grid, self.window_deg, self.as_published, compiled=False)
+        brightness = np.zeros(grid.shape, np.float32)
+        for (response,) in responses(image, grid, by_scale=False):
+            divisor = np.sqrt(local.mean(np.square(response)) + EPSILON)
+            brightness += response / (divisor + EPSILON * self.as_published)
         return brightness
 
 
@@ -117,18 +110,25 @@ class Flodog(_OrientedModel):
         super().__post_init__()
         require_positive(self, "window_factor", "mixing_width")
 
-    def _normalise(self, responses: Responses) -> np.ndarray:
-        grid, mixing = responses.grid, self._mixing()
+    def _brightness(self, image: np.ndarray, grid: Grid) -> np.ndarray:
+        from sightbench.baselines.brightness.loops import add_divided, squared_mix
+
+        mixing = self._mixing()
         windows = [
-            window(grid, self.window_factor * sigma, self.as_published) for sigma in SIGMAS_DEG
+            window(grid, self.window_factor * sigma, self.as_published, compiled=True)
+            for sigma in SIGMAS_DEG
         ]
         brightness = np.zeros(grid.shape, np.float32)
-        mixed = np.empty_like(responses.by_scale[0])
-        for scales in responses.by_scale:
-            np.matmul(mixing, scales.reshape(len(scales), -1), out=mixed.reshape(len(scales), -1))
-            for response, pool, local in zip(scales, mixed, windows, strict=True):
-                energy = local.mean(np.square(pool, out=pool))
-                brightness += _divided(response, energy, self.as_published)
+        pool = aligned(grid.shape)
+        epsilons = np.float32(EPSILON), np.float32(EPSILON * self.as_published)
+        for scales in responses(image, grid, by_scale=True):
+            flat = scales.reshape(len(scales), -1)
+            for response, weights, local in zip(flat, mixing, windows, strict=True):
+                used = span(weights > 1e-7)
+                squared_mix(
+                    flat.ravel(), used.start, used.stop - 1, in_fours(weights[used]), pool.ravel()
+                )
+                add_divided(brightness.ravel(), response, local.mean(pool).ravel(), *epsilons)
         return brightness
 
     def _mixing(self) -> np.ndarray:
@@ -147,15 +147,6 @@ class FlodogPaper(Flodog):
 
     window_factor: float = 4.0
     as_published: ClassVar[bool] = True
-
-
-def _divided(response: np.ndarray, energy: np.ndarray, as_published: bool) -> np.ndarray:
-    """The response over the root of its local energy, written over `energy`."""
-    energy += EPSILON
-    np.sqrt(energy, out=energy)
-    if as_published:
-        energy += EPSILON
-    return np.divide(response, energy, out=energy)
 
 
 def _checked_extent(extent: Any) -> tuple[float, ...]:

@@ -5,6 +5,12 @@ from sightbench.baselines.entry import ModelEntry
 _LEARNERS = f"{__name__}.learners"
 
 MODELS = (
+    ModelEntry(
+        "objects",
+        f"{__name__}.objects.model:Objects",
+        "finds the outlines and learns which relation matters (engineered)",
+        demo=True,
+    ),
     ModelEntry("chance", f"{__name__}.trivial:Chance", "guesses (trivial)", demo=True),
     ModelEntry(
         "cues",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,9 +17,10 @@ from sightbench.tracks.cvr.protocol import Panels, Problems
 
 @dataclass
 class Chance:
-    """Guesses. It has `fit` so that it answers in every regime, and stands on every board."""
+    """Guesses in every regime. Without `learns` it guesses once, for a board without training."""
 
     seed: int = 0
+    learns: bool = True
     role = "trivial"
     parallel = True
     _streams: dict[str, np.random.Generator] = field(default_factory=dict, init=False, repr=False)
@@ -28,7 +30,11 @@ class Chance:
         if not isinstance(self.seed, int) or self.seed < 0:
             raise SightbenchError(f"chance's seed is {self.seed!r}. Give a whole number from 0.")
 
-    def fit(self, train: Problems, validation: Problems) -> None:
+    @property
+    def fit(self) -> Callable[[Problems, Problems], None] | None:
+        return self._fit if self.learns else None
+
+    def _fit(self, train: Problems, validation: Problems) -> None:
         self._regime = len(train)
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:

@@ -31,7 +31,10 @@ _ON_A_BACKBONE = (
 )
 
 MODELS = (
-    ModelEntry("guided", f"{_HERE}.guided:Guided", "learned from saliency, likeness and history"),
+    ModelEntry("guided", f"{_HERE}.guided:Guided", "learned from saliency, similarity and history"),
+    ModelEntry(
+        "deep_guided", f"{_HERE}.deep_guided:DeepGuided", "guided, with ResNet-18's features too"
+    ),
     ModelEntry("uniform", f"{_HERE}.trivial:Uniform", "every pixel alike", demo=True),
     ModelEntry("center_bias", f"{_HERE}.trivial:CenterBias", "where people look in free viewing"),
     ModelEntry(
@@ -39,10 +42,16 @@ MODELS = (
     ),
     ModelEntry("habit", f"{_HERE}.guided:Habit", "guided without the scene: how eyes move"),
     ModelEntry("template", f"{_HERE}.guided:Template", "habit and the best pixel match"),
+    ModelEntry("random_items", f"{_HERE}.trivial:RandomItems", "scripted: items in random order"),
     ModelEntry("jump_to_box", f"{_HERE}.trivial:JumpToBox", "scripted: one saccade to the box"),
     ModelEntry("walk_to_box", f"{_HERE}.trivial:WalkToBox", "scripted: by the centre to the box"),
     ModelEntry(
-        "gold_standard", f"{_HERE}.trivial:GoldStandard", "where the others looked in the scene"
+        "other_people",
+        f"{_HERE}.guided:OtherPeople",
+        "the ceiling: guided, and where the others looked in the scene",
+    ),
+    ModelEntry(
+        "gold_standard", f"{_HERE}.trivial:GoldStandard", "ViSioNS's density of the other people"
     ),
     ModelEntry("greedy", _BAYESIAN, "the greedy Bayesian searcher with correlation", demo=True),
     ModelEntry(
@@ -54,6 +63,7 @@ MODELS = (
         "the ideal Bayesian searcher with structural similarity",
         {"similarity": "ssim", "rule": "ideal"},
     ),
+    ModelEntry("eccnet", f"{_HERE}.eccnet:EccNet", "VGG16 with coarser pooling in the periphery"),
     *_ON_A_BACKBONE,
     *(
         ModelEntry(

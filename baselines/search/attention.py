@@ -19,7 +19,7 @@ _TILES_A_BATCH = 4
 
 @dataclass(frozen=True)
 class Attention:
-    """A `Likeness`. The filter is each channel's maximum over the target at `target_side` pixels.
+    """A `Similarity`. The filter is each channel's maximum over the target at `target_side` pixels.
 
     IVSN reads the deepest features with a stride of at most 16, which in VGG16 are those of the
     last convolution. ELM reads the last stage.

@@ -15,10 +15,10 @@ from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search.attention import Attention
 from sightbench.baselines.search.grid import CELLS, COLUMNS, PIXELS, ROWS, block_maxima, stretched
 from sightbench.baselines.search.ideal import ideal_criterion
-from sightbench.baselines.search.likeness import Likeness, likeness_blocks, likeness_named
 from sightbench.baselines.search.saliency import Prior, check_prior, saliency_cells
+from sightbench.baselines.search.similarity import Similarity, similarity_blocks, similarity_named
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.scanpaths import CELL, GRID, Fixations, Size
+from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, Size
 from sightbench.tracks.search.protocol import Trial
 
 Update = Literal["standard", "compounding", "fading"]
@@ -86,12 +86,12 @@ class BayesianSearcher:
 
     `prior` "auto" is the stored saliency map where there is one and the built-in one elsewhere.
     `similarity` is "correlation", "ssim", "ivsn", "elm" (these two with any timm `backbone`), or a
-    `Likeness`. The `update` "compounding" is that of the 2022 benchmark, and "fading" adds the
+    `Similarity`. The `update` "compounding" is that of the 2022 benchmark, and "fading" adds the
     peripheral vision and forgetting of the final ELM.
     """
 
     prior: Prior = "auto"
-    similarity: str | Likeness = "correlation"
+    similarity: str | Similarity = "correlation"
     update: Update = "standard"
     rule: Rule = "greedy"
     backbone: str | Backbone | None = None
@@ -111,12 +111,12 @@ class BayesianSearcher:
             raise SightbenchError(
                 f"noise_seed is {self.noise_seed!r}. Give a whole number from 0 to {2**32 - 1}."
             )
-        self._likeness = likeness_named(self.similarity, self.backbone)
-        self.trained_on = getattr(self._likeness, "trained_on", "")
-        self.revision = getattr(self._likeness, "revision", None)
-        if isinstance(self._likeness, Attention) and isinstance(self.similarity, str):
+        self._similarity = similarity_named(self.similarity, self.backbone)
+        self.trained_on = getattr(self._similarity, "trained_on", "")
+        self.revision = getattr(self._similarity, "revision", None)
+        if isinstance(self._similarity, Attention) and isinstance(self.similarity, str):
             published = _ON_A_BACKBONE.get((self.similarity, self.update, self.rule))
-            self.name = published and self._likeness.row_name(published)
+            self.name = published and self._similarity.row_name(published)
 
     def accepts(self, trial: Trial) -> bool:
         return trial.target is not None
@@ -127,7 +127,7 @@ class BayesianSearcher:
         saliency, self.notes = saliency_cells(trial, self.prior)
         self.prior_map = 1 + (_SACCADES - 1) * CELLS * saliency
         top, left, bottom, right = trial.box_px
-        blocks = likeness_blocks(self._likeness, trial, (bottom - top, right - left))
+        blocks = similarity_blocks(self._similarity, trial, (bottom - top, right - left))
         self.similarity_map = stretched(block_maxima(blocks)) - 0.5
         top, left, bottom, right = trial.box
         on_target = (top <= ROWS) & (bottom >= ROWS) & (left <= COLUMNS) & (right >= COLUMNS)

@@ -1,4 +1,4 @@
-"""A backbone's read-out for search: likeness of the scene's features to the target's."""
+"""A backbone's read-out for search: similarity of the scene's features to the target's."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from scipy.ndimage import uniform_filter
 from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search.grid import stretched
 from sightbench.baselines.search.guided import Guided, size_in_scene
-from sightbench.baselines.search.likeness import BLOCKS, likeness_blocks
-from sightbench.core.scanpaths import Fixations
+from sightbench.baselines.search.similarity import BLOCKS, similarity_blocks
+from sightbench.metrics.search.scanpaths import Fixations
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
 _VERSION = 1
@@ -23,8 +23,8 @@ _LEAST_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
-class FeatureLikeness:
-    """A `Likeness`: the cosine between the target's mean features and a window's, of its size.
+class FeatureSimilarity:
+    """A `Similarity`: the cosine between the target's mean features and a window's, of its size.
 
     Each channel is first standardised over the scene. The stages' cosines are averaged.
     """
@@ -38,19 +38,27 @@ class FeatureLikeness:
         return f"features {_VERSION} {self.backbone.cache_key}"
 
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
-        total = np.zeros(BLOCKS, np.float32)
-        both = zip(self.backbone.tiled(scene), self.backbone.tiled(target), strict=True)
-        for (cells, wanted), stage in zip(both, self.backbone.stages, strict=True):
-            merged = max(1, min(target.shape[:2]) // _CELLS_A_TARGET // stage.stride)
-            stride = merged * stage.stride
-            window = [2 * (side // stride // 2) + 1 for side in target.shape[:2]]
-            cosines = _cosines(_coarser(cells, merged), wanted.mean(axis=(1, 2)), window)
-            covered = (0, 0, scene.shape[1] / stride, scene.shape[0] / stride)
-            blocks = Image.fromarray(cosines).resize(
-                BLOCKS[::-1], Image.Resampling.BILINEAR, covered
-            )
-            total += np.asarray(blocks)
-        return total / len(self.backbone.stages)
+        cosines = stage_cosines(self.backbone, self.backbone.tiled(scene), scene, target)
+        return np.asarray(np.mean(cosines, axis=0))
+
+
+def stage_cosines(
+    backbone: Backbone, scene_maps: Sequence[np.ndarray], scene: np.ndarray, target: np.ndarray
+) -> list[np.ndarray]:
+    """Each stage's similarity to the target, in `BLOCKS`, from the scene's feature maps."""
+    blocks = []
+    for maps, wanted, stage in zip(
+        scene_maps, backbone.tiled(target), backbone.stages, strict=True
+    ):
+        merged = max(1, min(target.shape[:2]) // _CELLS_A_TARGET // stage.stride)
+        stride = merged * stage.stride
+        window = [2 * (side // stride // 2) + 1 for side in target.shape[:2]]
+        cosines = Image.fromarray(
+            _cosines(_coarser(maps, merged), wanted.mean(axis=(1, 2)), window)
+        )
+        covered = (0, 0, scene.shape[1] / stride, scene.shape[0] / stride)
+        blocks.append(np.asarray(cosines.resize(BLOCKS[::-1], Image.Resampling.BILINEAR, covered)))
+    return blocks
 
 
 def _coarser(maps: np.ndarray, merged: int) -> np.ndarray:
@@ -66,7 +74,7 @@ def _coarser(maps: np.ndarray, merged: int) -> np.ndarray:
 
 def _cosines(cells: np.ndarray, wanted: np.ndarray, window: list[int]) -> np.ndarray:
     usual, spread = cells.mean(axis=(0, 1)), cells.std(axis=(0, 1))
-    # A channel that hardly varies over the scene would turn rounding into likeness.
+    # A channel that hardly varies over the scene would turn rounding into similarity.
     weight = 1 / np.maximum(spread, _LEAST_SPREAD * spread.mean() + np.finfo(np.float32).eps)
     windows = uniform_filter((cells - usual) * weight, [*window, 1], mode="constant")
     wanted = (wanted - usual) * weight
@@ -75,16 +83,16 @@ def _cosines(cells: np.ndarray, wanted: np.ndarray, window: list[int]) -> np.nda
 
 
 class GuidedByFeatures:
-    """`guided`, with the features' likeness in place of pixel correlation."""
+    """`guided`, with the features' similarity in place of pixel correlation."""
 
     frame, receptive_size = Guided.frame, Guided.receptive_size
-    sampled = Guided.sampled
+    sampled, tuned_on = Guided.sampled, Guided.tuned_on
 
     def __init__(self, backbone: Backbone) -> None:
-        self._backbone, self._guided = backbone, Guided(likeness=FeatureLikeness(backbone))
+        self._backbone, self._guided = backbone, Guided(similarity=FeatureSimilarity(backbone))
         self.name, self.revision = backbone.row_name, backbone.revision
         self.trained_on = backbone.trained_on
-        self.parameters = {"read_out": f"guided by likeness, version {_VERSION}"}
+        self.parameters = {"read_out": f"guided by similarity, version {_VERSION}"}
 
     @property
     def notes(self) -> list[str]:
@@ -103,23 +111,23 @@ class GuidedByFeatures:
         return self._guided.priority(fixations)
 
 
-class LikenessAlone:
+class SimilarityAlone:
     """As IVSN searches: to the best match not yet visited. Nothing is fitted to people."""
 
     role = "reference"
     receptive_size = "target"
 
     def __init__(self, backbone: Backbone) -> None:
-        self._likeness = FeatureLikeness(backbone)
+        self._similarity = FeatureSimilarity(backbone)
         self.name, self.revision = f"{backbone.row_name} (likeness alone)", backbone.revision
         self.trained_on, self.notes = backbone.trained_on, backbone.notes
-        self.parameters = {"read_out": f"likeness alone, version {_VERSION}"}
+        self.parameters = {"read_out": f"similarity alone, version {_VERSION}"}
 
     def accepts(self, trial: Trial) -> bool:
         return trial.target is not None
 
     def start(self, trial: Trial) -> None:
-        self._map = stretched(likeness_blocks(self._likeness, trial, size_in_scene(trial)))
+        self._map = stretched(similarity_blocks(self._similarity, trial, size_in_scene(trial)))
         self._scale = np.divide(BLOCKS, trial.size)
         self._reach = np.maximum(min(trial.mean_target_size) / 2 * self._scale, 0.5)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from PIL import Image
 
-from sightbench.core.scanpaths import GRID, Size
+from sightbench.metrics.search.scanpaths import GRID, Size
 
 PIXELS: Size = (768, 1024)
 CELLS = GRID[0] * GRID[1]
@@ -50,3 +50,8 @@ def stretched(values: np.ndarray) -> np.ndarray:
     """Moved and scaled to run from 0 to 1. A constant map becomes 0.5."""
     span = np.ptp(values)
     return (values - values.min()) / span if span else np.full(values.shape, 0.5)
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
+    varies = np.ptp(values) > 1e-9 * np.abs(values).max()
+    return (values - values.mean()) / values.std() if varies else np.zeros(values.shape)

@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import ClassVar
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from sightbench.baselines.backbones import Backbone
-from sightbench.baselines.search.grid import CELLS, COLUMNS, ROWS, block_maxima, block_means
-from sightbench.baselines.search.likeness import (
-    BLOCKS,
-    Likeness,
-    likeness_blocks,
-    likeness_named,
-    target_of,
+from sightbench.baselines.search.grid import (
+    CELLS,
+    COLUMNS,
+    ROWS,
+    block_maxima,
+    block_means,
+    standardised,
 )
 from sightbench.baselines.search.loglinear import LogLinear
 from sightbench.baselines.search.saliency import Prior, check_prior, saliency_cells
+from sightbench.baselines.search.similarity import (
+    BLOCKS,
+    Similarity,
+    similarity_blocks,
+    similarity_named,
+    target_of,
+)
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import CELL, GRID, Fixations, Size
+from sightbench.metrics.search.maps import UNIFORM_SHARE
+from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, Size, as_fixations, cells
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
 _DOWN, _ACROSS = (ROWS + 0.5) / GRID[0] * 2 - 1, (COLUMNS + 0.5) / GRID[1] * 2 - 1
@@ -33,21 +41,22 @@ _PLACES = {
     "column⁴": _ACROSS**4,
 }
 _SALIENCY = ("log saliency", "root saliency", "broad saliency")
-_LIKENESS = (
+_SIMILARITY = (
     "at best match",
     "near best match",
     "around best match",
-    "likeness",
-    "broad likeness",
-    "mean likeness",
+    "similarity",
+    "broad similarity",
+    "mean similarity",
 )
 _UNFITTED_WEIGHTS = {
     "row²": -1.0,
     "column²": -1.0,
     "log saliency": 0.5,
     "near best match": 1.0,
-    "likeness": 0.25,
+    "similarity": 0.25,
 }
+_OTHERS_SD_CELLS, _OTHERS_POWER = 1.0, 0.3
 _UNFITTED = "It was not fitted, for want of human scanpaths, and keeps its initial weights."
 
 
@@ -112,39 +121,44 @@ class Template(Habit):
         return (*_PLACES, "near best match")
 
     def _maps(self, trial: Trial) -> dict[str, np.ndarray]:
-        return _PLACES | _likeness_maps(likeness_named("correlation"), trial)
+        return _PLACES | _similarity_maps(similarity_named("correlation"), trial)
 
 
 @dataclass
 class Guided(Habit):
-    """`Habit`, saliency, and likeness to the target.
+    """`Habit`, saliency, and similarity to the target.
 
-    `likeness` is "correlation", "ssim", "ivsn", "elm" (these two with any timm `backbone`), a
-    `Likeness` of your own, or None for none. The `prior` "flat" leaves saliency out.
+    `similarity` is "correlation", "ssim", "ivsn", "elm" (these two with any timm `backbone`), a
+    `Similarity` of your own, or None for none. The `prior` "flat" leaves saliency out.
+    `likeness` is another name for `similarity`.
     """
 
-    likeness: str | Likeness | None = "correlation"
+    similarity: str | Similarity | None = "correlation"
     prior: Prior = "auto"
     backbone: str | Backbone | None = None
+    likeness: InitVar[str | Similarity | None] = "correlation"
 
     role: ClassVar[str] = "model"
+    tuned_on: ClassVar[str] = "half of Interiors"
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, likeness: str | Similarity | None) -> None:
+        if likeness != "correlation":
+            self.similarity = likeness
         check_prior(self.prior)
-        self._likeness = None
-        if self.likeness is not None or self.backbone is not None:
-            self._likeness = likeness_named(self.likeness or "none", self.backbone)
+        self._similarity = None
+        if self.similarity is not None or self.backbone is not None:
+            self._similarity = similarity_named(self.similarity or "none", self.backbone)
         else:
             self.name = "guided (no likeness)"
-        self.trained_on = getattr(self._likeness, "trained_on", "")
-        self.revision = getattr(self._likeness, "revision", None)
+        self.trained_on = getattr(self._similarity, "trained_on", "")
+        self.revision = getattr(self._similarity, "revision", None)
         super().__post_init__()
 
     def accepts(self, trial: Trial) -> bool:
-        return self._likeness is None or trial.target is not None
+        return self._similarity is None or trial.target is not None
 
     def _inputs(self) -> tuple[str, ...]:
-        return (*_PLACES, *_SALIENCY, *(() if self._likeness is None else _LIKENESS))
+        return (*_PLACES, *_SALIENCY, *(() if self._similarity is None else _SIMILARITY))
 
     def _maps(self, trial: Trial) -> dict[str, np.ndarray]:
         saliency, note = saliency_cells(trial, self.prior)
@@ -152,18 +166,48 @@ class Guided(Habit):
             self.notes.append(note)
         logs = np.log(CELLS * saliency + 0.05)
         views = (logs, np.sqrt(saliency), gaussian_filter(logs, 2))
-        maps = _PLACES | dict(zip(_SALIENCY, map(_standardised, views), strict=True))
-        return maps if self._likeness is None else maps | _likeness_maps(self._likeness, trial)
+        maps = _PLACES | dict(zip(_SALIENCY, map(standardised, views), strict=True))
+        return (
+            maps if self._similarity is None else maps | _similarity_maps(self._similarity, trial)
+        )
 
 
-def _likeness_maps(likeness: Likeness, trial: Trial) -> dict[str, np.ndarray]:
-    blocks = likeness_blocks(likeness, trial, size_in_scene(trial))
-    row, column = (np.array(divmod(blocks.argmax(), BLOCKS[1])) + 0.5) * GRID / BLOCKS - 0.5
+@dataclass
+class OtherPeople(Guided):
+    """The ceiling of `gain`: `Guided`, times the density of where the others looked in the scene.
+
+    The density leaves out their starting fixations, and is raised to the power 0.3.
+    """
+
+    role: ClassVar[str] = "reference"
+    reference: ClassVar[bool] = True
+
+    def start(self, trial: Trial) -> None:
+        if getattr(self, "_scene", None) != trial.id:  # It is started once for each person.
+            super().start(trial)
+            self._scene = trial.id
+        points = np.vstack([as_fixations([]), *(path[1:] for path in trial.others or ())])
+        counts = np.bincount(cells(points, GRID, GRID), minlength=CELLS).reshape(GRID)
+        density = gaussian_filter(counts / max(len(points), 1), _OTHERS_SD_CELLS, mode="constant")
+        self._others = (density + UNIFORM_SHARE / CELLS) ** _OTHERS_POWER
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        return super().priority(fixations) * self._others
+
+
+def _similarity_maps(similarity: Similarity, trial: Trial) -> dict[str, np.ndarray]:
+    blocks = similarity_blocks(similarity, trial, size_in_scene(trial))
+    row, column = best_match(blocks)
     squares = (ROWS - row) ** 2 + (COLUMNS - column) ** 2 if np.ptp(blocks) else np.inf + ROWS
     bumps = [height * np.exp(-squares / (2 * sd**2)) for height, sd in ((3, 0.6), (3, 1.2), (2, 3))]
     best = block_maxima(blocks)
     views = (best, gaussian_filter(best, 1.5), block_means(blocks))
-    return dict(zip(_LIKENESS, [*bumps, *map(_standardised, views)], strict=True))
+    return dict(zip(_SIMILARITY, [*bumps, *map(standardised, views)], strict=True))
+
+
+def best_match(blocks: np.ndarray) -> np.ndarray:
+    """The row and the column of a similarity map's peak, in cells."""
+    return np.asarray((np.array(divmod(blocks.argmax(), BLOCKS[1])) + 0.5) * GRID / BLOCKS - 0.5)
 
 
 def size_in_scene(trial: Trial) -> Size:
@@ -171,8 +215,3 @@ def size_in_scene(trial: Trial) -> Size:
     height, width = target_of(trial).shape[:2]
     at_scale = 2 * height <= trial.size[0] and 2 * width <= trial.size[1]
     return (height, width) if at_scale else trial.mean_target_size
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    varies = np.ptp(values) > 1e-9 * np.abs(values).max()
-    return (values - values.mean()) / values.std() if varies else np.zeros(values.shape)

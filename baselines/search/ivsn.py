@@ -9,8 +9,8 @@ import numpy as np
 
 from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search.attention import VGG16, Attention
-from sightbench.baselines.search.likeness import target_of
-from sightbench.core.scanpaths import Fixations
+from sightbench.baselines.search.similarity import target_of
+from sightbench.metrics.search.scanpaths import Fixations
 from sightbench.tracks.search.protocol import Trial
 
 

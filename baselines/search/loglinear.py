@@ -16,7 +16,7 @@ from numba import njit
 from scipy import sparse
 
 from sightbench.baselines.search.grid import CELLS, COLUMNS, ROWS
-from sightbench.core.scanpaths import GRID, Fixations, cells
+from sightbench.metrics.search.scanpaths import GRID, Fixations, cells
 
 _RING_RADII = np.array([0, 1, 2**0.5, 2, 5**0.5, 3, 3.6, *range(4, 12), *range(12, 40, 2)])
 _RINGS = len(_RING_RADII)
@@ -47,7 +47,7 @@ _EPOCHS, _BATCH, _RATE = 12, 128, 0.03
 _RIDGE = 4.0
 
 
-def _hats(at: np.ndarray, knots: Sequence[float]) -> np.ndarray:
+def _basis_functions(at: np.ndarray, knots: Sequence[float]) -> np.ndarray:
     """Linear interpolation from the knots to the points `at`, as a matrix."""
     return np.column_stack([np.interp(at, knots, unit) for unit in np.eye(len(knots))])
 
@@ -56,14 +56,20 @@ def _hats(at: np.ndarray, knots: Sequence[float]) -> np.ndarray:
 def _knots_to_tables(maps: int) -> sparse.csr_array:
     angle = np.arange(_HEADINGS) * 2 * np.pi / _HEADINGS
     direction = np.column_stack([np.cos(2 * angle), np.cos(4 * angle), np.sin(angle)])
-    length, nearness = _hats(_RING_RADII, _LENGTH_KNOTS), _hats(_RING_RADII, _NEARNESS_KNOTS)
-    step = _hats(np.arange(_STEPS), _STEP_KNOTS)
-    turn = _hats(np.arange(_TURNS), (0, 2, 5, 11, 14, 16))
+    length, nearness = (
+        _basis_functions(_RING_RADII, _LENGTH_KNOTS),
+        _basis_functions(_RING_RADII, _NEARNESS_KNOTS),
+    )
+    step = _basis_functions(np.arange(_STEPS), _STEP_KNOTS)
+    turn = _basis_functions(np.arange(_TURNS), (0, 2, 5, 11, 14, 16))
     tables = [
         np.hstack([np.kron(length, np.ones((_HEADINGS, 1))), np.kron(nearness, direction)]),
         np.kron(step, nearness),
-        np.kron(_hats(_RING_RADII, (1, 5, 14)), np.kron(nearness, turn)),
-        np.kron(_hats(np.arange(_MEMORY), _AGE_KNOTS), _hats(_RING_RADII, _RETURN_KNOTS)),
+        np.kron(_basis_functions(_RING_RADII, (1, 5, 14)), np.kron(nearness, turn)),
+        np.kron(
+            _basis_functions(np.arange(_MEMORY), _AGE_KNOTS),
+            _basis_functions(_RING_RADII, _RETURN_KNOTS),
+        ),
         np.kron(nearness, np.eye(maps)),
         np.kron(step, np.eye(maps)),
     ]
@@ -92,8 +98,8 @@ class LogLinear:
         """The distribution of the next cell. `maps` is float32, shaped (768, maps)."""
         visited = cells(np.asarray(fixations), GRID, GRID)
         entries = np.empty((_MEMORY + 3, CELLS), np.uint16)
-        chances, _ = _chances(self._tables, maps, visited, _GEOMETRY, entries)
-        return chances.reshape(GRID)
+        probabilities, _ = _probabilities(self._tables, maps, visited, _GEOMETRY, entries)
+        return probabilities.reshape(GRID)
 
     def fit(self, maps: Sequence[np.ndarray], scanpaths: Sequence[Sequence[Fixations]]) -> None:
         """Maximum likelihood by Adam, from each scene's maps and the scanpaths on it.
@@ -119,8 +125,8 @@ class LogLinear:
         ]
         mean, square = np.zeros_like(self.weights), np.zeros_like(self.weights)
         for done, batch in enumerate(batches, 1):
-            slopes = _slopes(self._tables, stacked, all_visited, batch, _GEOMETRY)
-            gradient = tables_to_knots @ slopes / len(batch)
+            by_entry = _gradient(self._tables, stacked, all_visited, batch, _GEOMETRY)
+            gradient = tables_to_knots @ by_entry / len(batch)
             gradient += _RIDGE / len(spans) * (self.weights - self._initial)
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
@@ -129,7 +135,7 @@ class LogLinear:
 
 
 @njit(cache=True, fastmath=True)
-def _chances(
+def _probabilities(
     tables: np.ndarray,
     maps: np.ndarray,
     visited: np.ndarray,
@@ -171,7 +177,7 @@ def _chances(
 
 
 @njit(cache=True, fastmath=True)
-def _slopes(
+def _gradient(
     tables: np.ndarray,
     maps: np.ndarray,
     visited: np.ndarray,
@@ -179,19 +185,19 @@ def _slopes(
     geometry: np.ndarray,
 ) -> np.ndarray:
     """The gradient of the saccades' summed negative log-likelihood, by table entry."""
-    slopes = np.zeros(len(tables))
-    by_map = slopes[_MAPS:].reshape(_RINGS + _STEPS, -1)
+    by_entry = np.zeros(len(tables))
+    by_map = by_entry[_MAPS:].reshape(_RINGS + _STEPS, -1)
     entries = np.empty((_MEMORY + 3, CELLS), np.uint16)
     for scene, first, last in saccades:
-        errors, used = _chances(tables, maps[scene], visited[first:last], geometry, entries)
+        errors, used = _probabilities(tables, maps[scene], visited[first:last], geometry, entries)
         errors[visited[last]] -= 1
         ring = geometry[0, visited[last - 1]]
         by_ring = np.zeros((_RINGS, maps.shape[2]))
         for cell in range(CELLS):
             for row in range(used):
-                slopes[entries[row, cell]] += errors[cell]
+                by_entry[entries[row, cell]] += errors[cell]
             for index in range(maps.shape[2]):
                 by_ring[ring[cell], index] += errors[cell] * maps[scene, cell, index]
         by_map[:_RINGS] += by_ring
         by_map[_RINGS + min(last - first, _STEPS) - 1] += by_ring.sum(axis=0)
-    return slopes
+    return by_entry

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from sightbench.baselines.search.grid import LUMINANCE, PIXELS, block_means, resized
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.scanpaths import GRID
+from sightbench.metrics.search.scanpaths import GRID
 from sightbench.tracks.search.protocol import Trial
 
 Prior = Literal["auto", "stored", "built-in", "flat"]

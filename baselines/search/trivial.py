@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import CELL, GRID, Fixations, as_fixations
-from sightbench.metrics.search_blind import EQUAL_WEIGHTS, blind_map, fit_blind
-from sightbench.metrics.search_density import best_bandwidth, kernel_density
+from sightbench.metrics.search.blind import EQUAL_WEIGHTS, blind_map, fit_blind
+from sightbench.metrics.search.density import best_bandwidth, kernel_density
+from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, as_fixations
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
 _STRIDE_CELLS = 5
+_LEAST_CONTRAST = 64
 _CENTRE = (GRID[1] // 2, GRID[0] // 2)
 
 
@@ -32,6 +34,27 @@ class Uniform:
 
     def next_fixation(self, fixations: Fixations, rng: np.random.Generator) -> tuple[int, int]:
         return int(rng.integers(self._size[1])), int(rng.integers(self._size[0]))
+
+
+class RandomItems:
+    """On a plain background, it visits the items in random order, whatever they look like."""
+
+    role = "trivial"
+    sampled = True
+
+    def start(self, trial: Trial) -> None:
+        scene = np.atleast_3d(trial.scene).astype(np.int16)
+        background = np.median(scene[::4, ::4], axis=(0, 1)).astype(np.int16)
+        labels, _ = ndimage.label((abs(scene - background) > _LEAST_CONTRAST).any(axis=2))
+        self._items = np.zeros(trial.size)
+        for rows, columns in ndimage.find_objects(labels):
+            self._items[(rows.start + rows.stop) // 2, (columns.start + columns.stop) // 2] = 1
+
+    def priority(self, fixations: Fixations) -> np.ndarray:
+        unvisited = self._items.copy()
+        columns, rows = fixations.astype(int).T
+        unvisited[rows, columns] = 0
+        return unvisited
 
 
 class Blind:

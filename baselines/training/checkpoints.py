@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
@@ -17,11 +15,7 @@ from numpy.typing import NDArray
 from pydantic import Field, JsonValue, field_validator
 from torch import Tensor, nn
 
-from sightbench.baselines import catalog
-from sightbench.baselines.backbones import Backbone
-from sightbench.baselines.cvr.head import READ_OUT, Head
 from sightbench.baselines.devices import device_kind
-from sightbench.baselines.read_outs import BackboneModel
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.locating import RECORD, WEIGHTS
@@ -35,7 +29,6 @@ from sightbench.tracks.cvr.protocol import Panels
 from sightbench.tracks.cvr.submissions import CvrProtocol
 
 FORMAT_VERSION = 1
-_HEAD_PARAMETERS = ("learning_rate", "weight_decay")
 
 
 class Record(Typed):
@@ -145,15 +138,19 @@ class TrainedModel:
 
     def __post_init__(self) -> None:
         record = self._record
+        self._network = loop.place(self._network, torch.device(device_kind()))
         self.name, self.parameters = record.model.name, record.model.parameters
         self.revision = record.weights_sha256[:12]
         self.trained_on = listed(record.tasks, most=9)
         # To a later test, a curriculum is pretraining like any other.
-        pretrained = record.protocol.curriculum != "none" or record.protocol.weights != "scratch"
+        own = record.protocol
+        had_curriculum = own.curriculum != "none"
+        validated = any("validation_accuracy" in row for row in record.history)
         protocol = CvrProtocol(
-            training=record.protocol.training,
-            weights="pretrained" if pretrained else "scratch",
-            preset=record.protocol.preset,
+            training=own.training,
+            weights="pretrained" if had_curriculum and own.weights == "scratch" else own.weights,
+            preset=own.preset,
+            extra_labels=own.extra_labels or had_curriculum or validated,
         )
         self.cvr_training = (protocol, record.train_size)
 
@@ -163,87 +160,13 @@ class TrainedModel:
         return supervised.scores(self._network, self._learner._inputs(panels), tasks)
 
 
-def load_checkpoint(folder: Path, parameters: Mapping[str, Any]) -> TrainedModel:
-    """A checkpoint never chooses what code runs: a user's own class is named by the user."""
-    record = read_record(folder)
-    is_head = record.model.parameters.get("read_out") == READ_OUT
-    allowed = {"backbone", "trust_remote_code"} if is_head else {"architecture"}
-    if unknown := parameters.keys() - allowed:
-        raise SightbenchError(f"A checkpoint is trained already. Leave out {listed(unknown)}.")
-    if record.moco:
-        raise SightbenchError(
-            f"{folder} holds a MoCo encoder, which cannot choose yet. Fine-tune it with: "
-            f"sightbench train {record.model.name} --init {folder}"
-        )
-    if is_head:
-        learner = _head_of(folder, record.model, parameters)
-    elif "architecture" in parameters:
-        learner = load_learner(str(parameters["architecture"]), record.model.parameters)
-    elif record.model.name in {entry.name for entry in catalog.built_in("cvr")}:
-        learner = load_learner(record.model.name, {})
-    else:
-        raise SightbenchError(
-            f"{folder} is a checkpoint of {record.model.name}, which is not a built-in model. "
-            "Name its class with --param architecture=FILE.py:ClassName."
-        )
-    check_model(folder, learner)
-    network = learner.new_network(record.joint, (), seed=0)
-    restore(network, folder)
-    return TrainedModel(learner, loop.place(network, torch.device(device_kind())), record)
-
-
-def _head_of(folder: Path, model: ModelInfo, parameters: Mapping[str, Any]) -> NetworkLearner:
-    """A head's checkpoint holds no weights of its backbone, only their digest."""
-    source, commit = str(model.parameters.get("backbone")), model.revision or ""
-    pinned = source if commit.startswith("sha256:") else f"{source}@{commit}"
-    advice = f"{folder} is a head on {source}. Name that with --param backbone=FOLDER_OR_HUB_ID."
-    try:
-        backbone = Backbone(
-            str(parameters.get("backbone", pinned)),
-            model.parameters.get("pretrained") is True,
-            parameters.get("trust_remote_code", False),
-        )
-    except SightbenchError as error:
-        raise SightbenchError(f"{error} {advice}") from error
-    if backbone.fingerprint != model.parameters.get("backbone_sha256"):
-        raise SightbenchError(f"The weights of {backbone.name} are not those it needs. {advice}")
-    head = Head(_backbone=backbone)
-    head.name = model.name
-    return head
-
-
-def load_learner(name: str, parameters: Mapping[str, Any]) -> NetworkLearner:
-    """A backbone stands for a head on it."""
-    if not catalog.is_repository(name):
-        return as_learner(catalog.load_model(name, parameters), name)
-    rates = {key: parameters[key] for key in _HEAD_PARAMETERS if key in parameters}
-    others = {key: value for key, value in parameters.items() if key not in rates}
-    return as_learner(catalog.load_model(name, others), name, rates)
-
-
-def as_learner(model: Any, name: str, rates: Mapping[str, Any] = {}) -> NetworkLearner:
-    if isinstance(model, BackboneModel):
-        return Head(**rates, _backbone=model._backbone)
-    if isinstance(model, NetworkLearner):
-        return model
-    if isinstance(model, TrainedModel):
-        raise SightbenchError(
-            f"{name} is a checkpoint. To train it further, run: "
-            f"sightbench train {model.name} --init {name}"
-        )
-    raise SightbenchError(
-        f"{name} is not a network that `sightbench train` trains. Use `sightbench run` for it, "
-        "or make it a subclass of NetworkLearner."
-    )
-
-
 def _card(record: Record) -> bytes:
     header = {"library_name": "sightbench", "tags": ["sightbench", "cvr", "visual-reasoning"]}
     accuracies = [r["validation_accuracy"] for r in record.history if "validation_accuracy" in r]
     facts = {
         "tasks": listed(record.tasks, most=9),
         "problems a task": f"{record.train_size:,}",
-        **record.protocol.model_dump(),
+        **record.protocol.model_dump(exclude={"extra_labels"}),
         **record.model.parameters,
         **record.settings,
         "weights from step": record.kept_step,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ from sightbench.core.parallel import core_count
 Work = Callable[[Any, int | None, str | None], str]
 
 _SLURM_DEFAULTS = {"time": 1440, "gpus_per_node": 1, "cpus_per_task": 4, "job_name": "sightbench"}
+_STILL_ALIVE = {
+    *("CONFIGURING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING", "STAGE_OUT"),
+    *("REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"),
+}
+_SLURM_POLL_S = 10
 _LARGEST_ARRAY = 1000
 _LOCAL_MINUTES = 365 * 24 * 60
 
@@ -54,17 +60,22 @@ class Executor:
 
     def each(self, work: Work, arguments: Sequence[Any]) -> Iterator[tuple[int, str]]:
         """Yields each job's position and failure, as it ends."""
+        if sys.platform == "win32":
+            raise SightbenchError(
+                "Jobs are run by submitit, which needs Linux or macOS. On Windows, use WSL, or run "
+                "one model after another with `sightbench train`, or a study without --jobs."
+            )
         files.check_writable(self.logs / "log")
         running: dict[int, Any] = {}
         start = self._local if self.slurm is None else self._on_slurm
         starting = start(work, arguments, running)
         try:
             while next(starting, False) or running:
-                ended = [position for position, job in running.items() if job.done()]
+                ended = [position for position, job in running.items() if _has_ended(job)]
                 for position in ended:
                     yield position, _failure(running.pop(position))
                 if not ended:
-                    time.sleep(0.2 if self.slurm is None else 10)
+                    time.sleep(0.2 if self.slurm is None else _SLURM_POLL_S)
         finally:
             for job in running.values():
                 job.cancel(check=False)
@@ -93,7 +104,7 @@ class Executor:
         """One array at a time, of a size that clusters allow by default."""
         if shutil.which("sbatch") is None:
             raise SightbenchError(
-                "Slurm's sbatch is not on this machine. Run the grid on the cluster's login node, "
+                "Slurm's sbatch is not on this machine. Run this on the cluster's login node, "
                 "or leave out --slurm."
             )
         executor = submitit.SlurmExecutor(self.logs, max_num_timeout=30)
@@ -117,6 +128,11 @@ def _gpus() -> list[str]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     count = torch.cuda.device_count()
     return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+
+
+def _has_ended(job: Any) -> bool:
+    """submitit takes every state that it does not know for the end of a job."""
+    return job.done() and (job.paths.result_pickle.exists() or job.state not in _STILL_ALIVE)
 
 
 def _failure(job: Any) -> str:

@@ -15,28 +15,12 @@ from sightbench.baselines.training.runs import Trainer
 from sightbench.baselines.training.session import Session
 from sightbench.core.errors import unknown_name
 from sightbench.core.files import StrPath
-from sightbench.core.models import describe
 from sightbench.core.options import Selection, checked
 from sightbench.core.submission import Submission
 from sightbench.tracks import get_track
-from sightbench.tracks.cvr import experiments
+from sightbench.tracks.cvr import data, experiments
 from sightbench.tracks.cvr.experiments import Experiment, Run
 from sightbench.tracks.cvr.presets import PRESETS
-
-
-def train(
-    model: NetworkLearner | str,
-    config: str | int | None = None,
-    *,
-    data_dir: StrPath | None = None,
-    **options: Any,
-) -> Submission:
-    """Run an experiment. `options` are the flags of `sightbench train`, such as preset="paper"."""
-    if isinstance(model, str):
-        learner = checkpoints.load_learner(model, {})
-    else:
-        learner = checkpoints.as_learner(model, describe(model).name)
-    return carry_out(make_trainer(learner, config, data_dir, options))
 
 
 def make_trainer(
@@ -56,16 +40,20 @@ def make_trainer(
     of_experiment = {name: value for name, value in options.items() if name not in of_session}
     experiment = checked(Experiment, of_experiment, "training option")
     selection = Selection(chosen.config, chosen.split, chosen.data_dir, experiment)
-    return Trainer(learner, selection, checked(Session, of_session, "training option"))
+    session = checked(Session, of_session, "training option")
+    return Trainer(learner, data.for_run(selection), session)
 
 
 def carry_out(trainer: Trainer) -> Submission:
     """Complete every run, with a line on standard error for each."""
     is_main = trainer.session.accelerator().is_main_process
     for number, run in enumerate(trainer.runs, 1):
+        reused = "reused from earlier training: " if trainer.checkpoint(run).exists() else ""
         trainer.complete(run)
         if is_main:
-            print(f"[{number}/{len(trainer.runs)}] {outcome(trainer, run)}", file=sys.stderr)
+            print(
+                f"[{number}/{len(trainer.runs)}] {reused}{outcome(trainer, run)}", file=sys.stderr
+            )
     return dataclasses.replace(trainer.submission(), data_dir=trainer.selection.data_dir)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -84,14 +85,15 @@ class NetworkLearner:
         accelerator: Accelerator,
         **options: Any,
     ) -> Progress:
-        """`options` go to the loop."""
+        """Without validation problems, the last weights are kept. `options` go to the loop."""
+        validate = partial(supervised.accuracy, network, validation, accelerator)
         rate = self.learning_rate * schedule.rate_factor
         return loop.fit(
             supervised.OddOneOut(network, rate, self.weight_decay),
             supervised.shuffled_batches(train),
             schedule,
             accelerator,
-            validate=lambda: supervised.accuracy(network, validation, accelerator),
+            validate=validate if len(validation) else None,
             **options,
         )
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -28,6 +29,8 @@ from sightbench.core.stats import Floats
 from sightbench.tracks.cvr.presets import Schedule
 
 Indices = NDArray[np.int64]
+Share = tuple[float, Sequence[NDArray[Any]]]
+"""One process's part of a batch: the weight of its loss, and its arrays."""
 
 _NOISE_PER_ITEM = 16
 # Looking at the loss makes a GPU wait, and processes meet.
@@ -109,15 +112,22 @@ def fit(
     with (
         progress_bar(label, schedule.steps, " steps") as bar,
         forked_randomness(accelerator.device),
+        ThreadPoolExecutor(1) as reader,
     ):
         bar.disable = not accelerator.is_main_process
         bar.update(progress.step)
         model.train()
+
+        def read(step: int) -> Share:
+            return own_share(accelerator, batches, *batches.draw(step, schedule.batch_size, seed))
+
+        ahead = reader.submit(read, progress.step)
         while progress.step < schedule.steps and not schedule.stops(progress.accuracies):
             objective.before_step(progress.step, optimizer)
-            drawn = batches.draw(progress.step, schedule.batch_size, seed)
+            # The next batch is decoded during this step, or a GPU would wait for it.
+            share, ahead = ahead.result(), reader.submit(read, progress.step + 1)
             _seed_step(accelerator, seed, progress.step)
-            losses.append(take_step(model, optimizer, accelerator, batches, *drawn))
+            losses.append(take_step(model, optimizer, accelerator, share))
             progress.step += 1
             bar.update()
             due = schedule.validates_after(progress.step)
@@ -163,22 +173,23 @@ def _seed_step(accelerator: Accelerator, seed: int, step: int) -> None:
         getattr(torch, accelerator.device.type).manual_seed(number)
 
 
-def take_step(
-    model: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    accelerator: Accelerator,
-    batches: Batches,
-    indices: Indices,
-    noise: Floats,
-) -> Tensor:
+def own_share(accelerator: Accelerator, batches: Batches, indices: Indices, noise: Floats) -> Share:
     """The processes share the batch, and their gradients are weighted to give its mean."""
     count, processes = len(indices), accelerator.num_processes
     own = np.arange(accelerator.process_index, count, processes)
     weight = len(own) * processes / count
     if not len(own):  # A process with no share still has to join in the exchange of gradients.
         own = np.arange(1)
-    arrays = batches.read(indices[own], noise[own])
-    loss = weight * model(*(torch.as_tensor(a, device=accelerator.device) for a in arrays))
+    return weight, batches.read(indices[own], noise[own])
+
+
+def take_step(
+    model: nn.Module, optimizer: torch.optim.Optimizer, accelerator: Accelerator, share: Share
+) -> Tensor:
+    weight, arrays = share
+    with accelerator.autocast():
+        loss = model(*(torch.as_tensor(array, device=accelerator.device) for array in arrays))
+    loss = weight * loss.float()
     accelerator.backward(loss)
     optimizer.step()
     optimizer.zero_grad()

@@ -10,7 +10,7 @@ import dataclasses
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,13 @@ from sightbench.core import arrays, files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import describe
 from sightbench.core.options import Selection
-from sightbench.core.resuming import code_digests
 from sightbench.core.submission import Submission
+from sightbench.core.user_code import code_digest, users_parts
 from sightbench.loaders.building import prepare_parts
 from sightbench.loaders.cvr.builder import CvrBuilder
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr import experiments
+from sightbench.tracks.cvr.declarations import Declarations
 from sightbench.tracks.cvr.experiments import Experiment, Run
 from sightbench.tracks.cvr.protocol import Problems
 from sightbench.tracks.cvr.submissions import SCRATCH_TABLE, TABLE, answers, make_submission
@@ -64,17 +65,21 @@ class Trainer:
             )
         moco_batch_size = learner.moco.batch_size if experiment.moco and learner.moco else None
         self.runs = experiments.plan(selection, learner.joint_patience, moco_batch_size)
-        self.protocol = experiment.protocol(getattr(learner, "pretrained", False) is True)
+        self.protocol = experiment.protocol(Declarations.of(learner).weights)
         learner.check_panel_size(
             experiments.training_sources(selection, self.runs[0])[0].image_size
         )
+        self._code = users_parts(learner) and code_digest(learner)
         self._init: Path | None = None
         self._init_digest: str | None = None
         if experiment.init is not None:
             self._init = find_checkpoint(experiment.init)
             if self._init is None:
                 raise no_checkpoint(experiment.init)
-            self._init_digest = checkpoints.check_model(self._init, learner).weights_sha256
+            start = checkpoints.check_model(self._init, learner)
+            self._init_digest = start.weights_sha256
+            extra_labels = not start.moco or start.protocol.extra_labels
+            self.protocol = self.protocol.model_copy(update={"extra_labels": extra_labels})
         self._folders: dict[Run, Path] = {}
 
     def folder(self, run: Run) -> Path:
@@ -95,10 +100,10 @@ class Trainer:
                 "precision": self.session.precision,
                 "start": self.folder(run.after).name if run.after else self._init_digest,
             }
-            if not type(self.learner).__module__.startswith("sightbench."):
-                key["code"] = code_digests(self.learner)
+            if self._code:
+                key["code"] = self._code
             name = f"{run.label}-{files.digest(key)[:12]}"
-            self._folders[run] = self.session.folder / files.readable_stem(self.model.name) / name
+            self._folders[run] = self.session.run_folder(files.readable_stem(self.model.name), name)
         return self._folders[run]
 
     def _parameters(self, run: Run) -> dict[str, Any]:
@@ -111,7 +116,12 @@ class Trainer:
 
     def unanswered(self, run: Run) -> list[Source]:
         asked = experiments.tested_sources(self.selection, run)
-        return [source for source in asked if not self._answers_file(run, source).exists()]
+        return [source for source in asked if not self._is_answered(run, source)]
+
+    def _is_answered(self, run: Run, source: Source) -> bool:
+        with suppress(*arrays.UNREADABLE):
+            return bool(self.choices(run, source).size)
+        return False
 
     def is_finished(self, run: Run) -> bool:
         return self.checkpoint(run).exists() and not self.unanswered(run)
@@ -160,14 +170,12 @@ class Trainer:
         asked |= {"init": self._init_digest[:12]} if self._init_digest else {}
         parameters = {**self.model.parameters, "train_seed": self.experiment.train_seed}
         model = self.model.model_copy(update={"parameters": parameters | asked | used})
-        return make_submission(model, self.selection, self.protocol, *rows.values())
+        return make_submission(
+            model, self.selection, self.protocol, rows[TABLE], rows[SCRATCH_TABLE]
+        )
 
     def choices(self, run: Run, source: Source) -> loop.Indices:
-        path = self._answers_file(run, source)
-        try:
-            return np.load(path).reshape(source.size)
-        except arrays.UNREADABLE as error:
-            raise SightbenchError(f"{path} is damaged. Delete it, and train again.") from error
+        return np.load(self._answers_file(run, source)).reshape(source.size)
 
     def _answers_file(self, run: Run, source: Source) -> Path:
         key = files.digest([source.id_prefix, source.size])[:12]

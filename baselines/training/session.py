@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, is_initialized
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from pydantic import Field
 
@@ -18,6 +18,22 @@ from sightbench.baselines.devices import device_kind
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Typed
+
+
+class _WithPrecision(Accelerator):
+    """accelerate fixes its own mixed precision for a whole process, and each run may choose one."""
+
+    def __init__(self, precision: str, **settings: Any) -> None:
+        fixed = AcceleratorState().mixed_precision if is_initialized() else "no"
+        super().__init__(mixed_precision=fixed, **settings)
+        self.precision, self.native_amp = precision, False
+        self.scaler = torch.amp.GradScaler() if precision == "fp16" else None
+
+    def autocast(self, autocast_handler: object = None) -> Any:
+        if self.precision == "fp32":
+            return nullcontext()
+        half = torch.float16 if self.precision == "fp16" else torch.bfloat16
+        return torch.autocast(self.device.type, half)
 
 
 class Session(Typed):
@@ -30,7 +46,10 @@ class Session(Typed):
 
     @property
     def folder(self) -> Path:
-        return self.runs.expanduser().absolute() if self.runs else files.home() / "runs"
+        return self.runs.expanduser().absolute() if self.runs else files.data_home() / "runs"
+
+    def run_folder(self, model: str, run: str) -> Path:
+        return self.folder / model / run if self.runs else files.kept("runs", model, run)
 
     def accelerator(self) -> Accelerator:
         """A new one for each run, because an accelerator holds on to all that it has prepared."""
@@ -39,17 +58,14 @@ class Session(Typed):
         precision = best_precision(kind) if self.precision == "auto" else self.precision
         if precision == "fp16" and kind != "cuda":
             raise SightbenchError("fp16 needs a CUDA device. Leave out --precision.")
-        mixed = "no" if precision == "fp32" else precision
-        if AcceleratorState._shared_state and AcceleratorState().mixed_precision != mixed:
-            AcceleratorState._reset_state()  # accelerate has no public way to change precision.
         if kind == "cuda":
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             torch.backends.cudnn.benchmark = False
             torch.backends.cudnn.deterministic = True
         # Without cpu=True, processes launched on a CPU would each train a copy of their own.
-        return Accelerator(
+        return _WithPrecision(
+            precision,
             cpu=kind == "cpu",
-            mixed_precision=mixed,
             log_with=list(self.log_with) or None,
             project_dir=str(self.folder / "logs"),
         )
@@ -76,10 +92,9 @@ def best_precision(kind: str) -> str:
 
 
 def hardware(accelerator: Accelerator) -> dict[str, Any]:
-    mixed = accelerator.mixed_precision
     return {
         "device": accelerator.device.type,
-        "precision": "fp32" if mixed == "no" else mixed,
+        "precision": accelerator.precision,
         "processes": accelerator.num_processes,
     }
 

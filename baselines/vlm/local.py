@@ -10,14 +10,18 @@ from typing import Any
 from pydantic import JsonValue
 
 from sightbench.baselines.repositories import locate
-from sightbench.baselines.vlm.model import MAX_TOKENS, Settings, Vlm
+from sightbench.baselines.vlm.model import Settings, Vlm
 from sightbench.baselines.vlm.prompts import Question
 from sightbench.baselines.vlm.replies import Reply
 from sightbench.core import files
+from sightbench.core.errors import SightbenchError
 from sightbench.core.options import checked
+from sightbench.core.user_code import users_parts
 
 ANSWER_START = "Answer:"
 """The reply is begun for the model, so that its next token is the letter."""
+
+MAX_TOKENS = 1024
 
 _SEEING = ("vision", "visual", "image_token", "img_", "image_start", "vit_")
 _WRITING = (
@@ -47,7 +51,7 @@ class _LocalSettings(Settings):
 
 
 class LocalVlm(Vlm):
-    """`processor` changes settings of the model's image processor."""
+    """A model from the Hub or a folder. `processor` changes its image processor's settings."""
 
     def __init__(
         self,
@@ -56,22 +60,31 @@ class LocalVlm(Vlm):
         likelihoods: bool = True,
         max_tokens: int = MAX_TOKENS,
         processor: dict[str, Any] | None = None,
+        examples: int = 0,
     ) -> None:
         asked: dict[str, Any] = {"trust_remote_code": trust_remote_code, "likelihoods": likelihoods}
         asked |= {"max_tokens": max_tokens, "processor": {} if processor is None else processor}
+        asked |= {"examples": examples}
         self._given = given = checked(_LocalSettings, asked, "model parameter")
         repository = locate(name)
         from sightbench.baselines.vlm.network import ChatNetwork
 
         self._network = ChatNetwork(repository, given.trust_remote_code, given.processor)
+        if given.examples and users_parts(self._network):
+            # It would be fitted in other processes, whose replies this one could not count.
+            raise SightbenchError(
+                f"{repository.name} runs its repository's own code, and such a model takes "
+                "examples only through a server. Serve it and give --server URL."
+            )
         self.revision = repository.revision or f"sha256:{_digest_of(repository.folder())[:16]}"
-        settings = given.model_dump() | self._network.record | {"revision": self.revision}
+        settings = given.model_dump(exclude={"examples"}) | self._network.record
+        settings |= {"revision": self.revision}
         settings |= {"answer_start": ANSWER_START} if given.likelihoods else {}
-        super().__init__(repository.name, settings)
+        super().__init__(repository.name, settings, given.examples)
 
     @property
     def parameters(self) -> dict[str, Any]:
-        processed = {reply.processed for reply, _ in self._heard if reply.processed}
+        processed = {reply.processed for reply, _ in self._tally.replies if reply.processed}
         return super().parameters | {"processed_pictures": sorted(processed)}
 
     def _reply(self, question: Question) -> Reply:

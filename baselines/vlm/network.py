@@ -57,12 +57,12 @@ class ChatNetwork:
         """The options' probabilities as the token that follows `start`."""
         spellings = self._spellings(question.prompt.options, start)
         inputs, output = self._generate(question, start, max_new_tokens=1, output_logits=True)
-        chances = output.logits[0][0].cpu().double().softmax(dim=-1)
-        if not chances.isfinite().all():
+        probabilities = output.logits[0][0].cpu().double().softmax(dim=-1)
+        if not probabilities.isfinite().all():
             return Reply(text="(likelihoods that are not numbers)")
-        found = {option: float(chances[tokens].sum()) for option, tokens in spellings.items()}
+        found = {option: float(probabilities[tokens].sum()) for option, tokens in spellings.items()}
         return Reply(
-            text=start + self._processor.tokenizer.decode([int(chances.argmax())]),
+            text=start + self._processor.tokenizer.decode([int(probabilities.argmax())]),
             likelihoods=found,
             processed=_processed(question, inputs),
             remarks=(_UNLIKELY,) if sum(found.values()) < 0.5 else (),
@@ -73,13 +73,19 @@ class ChatNetwork:
         first = 1 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         written = output.sequences[0, first:]
         text = self._processor.tokenizer.decode(written, skip_special_tokens=True)
-        remarks = (CUT_OFF,) if len(written) >= max_tokens else ()
+        ends = self._model.generation_config.eos_token_id
+        has_ended = int(written[-1]) in (ends if isinstance(ends, list) else [ends])
+        remarks = (CUT_OFF,) if len(written) >= max_tokens and not has_ended else ()
         return Reply(text=text, processed=_processed(question, inputs), remarks=remarks)
 
     def _generate(self, question: Question, start: str | None, **options: Any) -> tuple[Any, Any]:
         """What the processor makes of the question, and what the model makes of that."""
-        pictures = [{"type": "image", "image": Image.fromarray(p)} for p in question.pictures]
-        content = [*pictures, {"type": "text", "text": question.prompt.text}]
+        content = [
+            {"type": "text", "text": part}
+            if isinstance(part, str)
+            else {"type": "image", "image": Image.fromarray(part)}
+            for part in question.parts
+        ]
         messages = [{"role": "user", "content": content}]
         if start is not None:
             messages.append({"role": "assistant", "content": [{"type": "text", "text": start}]})
@@ -141,7 +147,7 @@ class ChatNetwork:
         if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             kind = kind if kind.__name__ in own else transformers.AutoModelForCausalLM
         # Half precision is slow on most CPUs.
-        dtype = (config.dtype if device_kind() == "cuda" else None) or torch.float32
+        dtype = stated_dtype(config) if device_kind() == "cuda" else torch.float32
         check_fits(self._name, lambda: kind.from_config(config, **trust), dtype.itemsize)
         model, loading = kind.from_pretrained(
             repository.folder(),
@@ -172,8 +178,14 @@ class ChatNetwork:
             ) from error
 
 
+def stated_dtype(config: Any) -> torch.dtype:
+    """Some models state their precision only for their language part."""
+    return config.dtype or config.get_text_config().dtype or torch.float32
+
+
 def _processed(question: Question, inputs: Any) -> str:
     height, width, _ = question.pictures[0].shape
     shape = tuple(getattr(inputs.get("pixel_values"), "shape", ()))
     tokens = inputs["input_ids"].shape[1]
-    return f"{len(question.pictures)} of {width} × {height}: pixel_values {shape}, {tokens} tokens"
+    count = len(question.examples) + len(question.pictures)
+    return f"{count} of {width} × {height}: pixel_values {shape}, {tokens} tokens"

@@ -16,10 +16,19 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Question:
-    """One user message: the pictures, and then the prompt's text."""
+    """One user message. `examples` are solved problems, each a picture and its letter."""
 
     prompt: Prompt
     pictures: tuple[Picture, ...]
+    examples: tuple[tuple[Picture, str], ...] = ()
+
+    @property
+    def parts(self) -> list[Picture | str]:
+        """The message in order, which ends with the prompt's text."""
+        solved: list[Picture | str] = []
+        for picture, letter in self.examples:
+            solved += [picture, EXAMPLE.format(letter=letter)]
+        return [*solved, *self.pictures, self.prompt.text]
 
 
 ODD_PANEL = Prompt(
@@ -28,6 +37,15 @@ ODD_PANEL = Prompt(
     text="The picture shows four panels: A (top left), B (top right), C (bottom left) and "
     "D (bottom right). Three of them follow the same rule, and one does not. Which panel is the "
     "odd one out? Answer with one letter only: A, B, C or D.",
+)
+EXAMPLE = "In this example, the odd one out is {letter}."
+ODD_PANEL_AFTER_EXAMPLES = Prompt(
+    version=1,
+    options="ABCD",
+    text="Each picture shows four panels: A (top left), B (top right), C (bottom left) and "
+    "D (bottom right). Three of them follow the same rule, and one does not. The last picture is a "
+    "new problem with the same rule as the examples. Which of its panels is the odd one out? "
+    "Answer with one letter only: A, B, C or D.",
 )
 BRIGHTER_TARGET = Prompt(
     version=1,
@@ -38,4 +56,11 @@ BRIGHTER_TARGET = Prompt(
     "brighter? If they look alike, choose the one that looks even slightly brighter. Answer with "
     "one letter only: A or B.",
 )
-PROMPTS = {"cvr": ODD_PANEL, "brightness": BRIGHTER_TARGET}
+TARGET_QUADRANT = Prompt(
+    version=1,
+    options="ABCD",
+    text="Find {target} in the picture. Think of the picture as divided into four equal "
+    "quadrants: A (top left), B (top right), C (bottom left) and D (bottom right). Which quadrant "
+    "is it in? Answer with one letter only: A, B, C or D.",
+)
+PROMPTS = {"cvr": ODD_PANEL, "brightness": BRIGHTER_TARGET, "search": TARGET_QUADRANT}

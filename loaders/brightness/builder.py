@@ -1,4 +1,4 @@
-"""The `datasets` builder of the brightness stimuli, and its card."""
+"""The `datasets` builder of the brightness stimuli."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ import numpy as np
 from datasets import List, Value
 from PIL import Image
 
-from sightbench.loaders.brightness.configs import config_digest, items_of, references_digest
-from sightbench.loaders.brightness.drawing import draw
+from sightbench.loaders.brightness.configs import BATTERY, TESTS, items_of
+from sightbench.loaders.brightness.items import StimulusSet
+from sightbench.loaders.brightness.rows import stimulus_row
 from sightbench.loaders.building import Row, SplitBuilder
 
-ROW_FORMAT = 1
+ROW_FORMAT = 2
 PREVIEW_PX = 512
 
 
@@ -23,10 +24,13 @@ class BrightnessBuilder(SplitBuilder):
     # Rows are written one by one, as each can hold five megabytes.
     DEFAULT_WRITER_BATCH_SIZE = 1
 
-    def __init__(self, config: str) -> None:
-        self.items = items_of(config)
-        key = [ROW_FORMAT, config_digest(config), references_digest(config)]
-        super().__init__("brightness", config, "test", key)
+    def __init__(self, stimuli: StimulusSet) -> None:
+        self.items = stimuli.items
+        # The battery is its three tests one after the other, so they have the same columns.
+        alike = items_of(BATTERY) if stimuli.config in TESTS else self.items
+        self.parameters = dict.fromkeys(name for item in alike for name in item.parameters)
+        key = [ROW_FORMAT, stimuli.digest, stimuli.references_digest]
+        super().__init__("brightness", stimuli.config, "test", key)
 
     def columns(self) -> datasets.Features:
         text, whole, number = Value("string"), Value("int32"), Value("float64")
@@ -38,6 +42,7 @@ class BrightnessBuilder(SplitBuilder):
                 "name": text,
                 "collection": text,
                 "turned": Value("bool"),
+                "transposed": Value("bool"),
                 "image": List(List(Value("float32"))),
                 "target_mask": List(List(Value("uint8"))),
                 "ppd": number,
@@ -45,7 +50,13 @@ class BrightnessBuilder(SplitBuilder):
                 "comparisons": List(comparison | {"observer_score": number}),
                 "stratum": text,
                 "family": text,
-                **dict.fromkeys(self.items[0].parameters, number),
+                "condition": text,
+                "sample": whole,
+                "stands_for": whole,
+                "observer_effects": List(number),
+                "chose_first": whole,
+                "choices": whole,
+                **dict.fromkeys(self.parameters, number),
             }
         )
 
@@ -53,30 +64,8 @@ class BrightnessBuilder(SplitBuilder):
         return list(range(len(self.items)))
 
     def rows(self, shard: int) -> Iterator[Row]:
-        item = self.items[shard]
-        finding = item.finding
-        image, mask = draw(item)
-        seen = {
-            "expected_sign": item.expected_sign,
-            "basis": finding.basis,
-            "source": finding.source,
-            "effect_size": finding.size,
-            "observer_score": finding.observer_score,
-        }
-        yield {
-            "id": item.id,
-            "name": item.name,
-            "collection": item.collection,
-            "turned": item.turned,
-            "image": image,
-            "target_mask": mask,
-            "ppd": item.ppd,
-            "preview": _preview(image),
-            "comparisons": [{"target_a": a, "target_b": b, **seen} for a, b in item.pairs],
-            "stratum": finding.stratum,
-            "family": finding.family,
-            **item.parameters,
-        }
+        row = stimulus_row(self.items[shard])
+        yield self.parameters | row | {"preview": _preview(row["image"])}
 
 
 def _preview(image: np.ndarray) -> dict[str, Any]:

@@ -7,45 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sightbench.core.array_files import checked_plane
 from sightbench.core.errors import SightbenchError, listed
 
 # Rescaling leaves intensities a few rounding errors outside their range.
 RANGE_SLACK = 1e-6
-
-
-def checked_plane(values: ArrayLike, what: str) -> np.ndarray:
-    """Finite numbers in rows and columns. Channels that are all alike count as grey."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        array = np.asarray(None)
-    if array.dtype.kind not in "biuf":
-        raise SightbenchError(f"{what} is not an array of real numbers. Give a 2-D array.")
-    if array.ndim >= 2 and not np.isfinite(array).all():
-        bad = np.argwhere(~np.isfinite(array))
-        raise SightbenchError(
-            f"{what} has NaN or infinite values ({len(bad):,}), the first at row {bad[0][0]}, "
-            f"column {bad[0][1]} (from 0). Replace them with numbers."
-        )
-    if array.ndim == 3 and 1 <= array.shape[2] <= 4 and array.size:
-        array = _grey(array, what)
-    if array.ndim != 2 or min(array.shape) < 2:
-        raise SightbenchError(
-            f"{what} has shape {array.shape}. Give a 2-D array of at least 2 × 2 pixels."
-        )
-    return array
-
-
-def _grey(array: np.ndarray, what: str) -> np.ndarray:
-    if array.shape[2] in (2, 4):
-        array, alpha = array[..., :-1], array[..., -1]
-        if alpha.min() != alpha.max():
-            raise SightbenchError(f"{what} has transparent pixels. Flatten it onto its background.")
-    if (array != array[..., :1]).any():
-        raise SightbenchError(
-            f"{what} is a colour image. Convert it to one channel of luminance first."
-        )
-    return array[..., 0]
 
 
 def checked_image(image: ArrayLike, what: str = "The image", input_range: Any = None) -> np.ndarray:

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from importlib.resources import files
 from itertools import product
 
 from sightbench.core.errors import unknown_name
-from sightbench.core.files import digest
-from sightbench.loaders.brightness import human, sweeps
+from sightbench.loaders.brightness import betz2015, human, illusion_game, sweeps
 from sightbench.loaders.brightness.human import Finding
+from sightbench.loaders.brightness.items import Choices, Item, Matches, StimulusSet
 
-VERSION = "1.0.0"
-RANKED = "illusions"
+BATTERY, ILLUSIONS, MASKING, GAME = "battery", "illusions", "betz2015", "illusion_game"
+TESTS = (ILLUSIONS, MASKING, GAME)
 RESTORED = "murray2020_restored"
+OWN = "experiment"
+"""The config of a user's own experiment, which comes from a folder."""
 CONFIGS = {
-    RANKED: "42 illusions with a known direction, each as drawn and turned by 180°",
+    BATTERY: "illusions, betz2015 and illusion_game together: the main board",
+    ILLUSIONS: "42 illusions with a known direction, each as drawn and turned by 180°",
+    MASKING: "White's illusion in noise, with people's matches in 21 conditions",
+    GAME: "240 pairs of unequal targets with people's choices, each as drawn and transposed",
     "rhs2007": "the 30 stimuli of Robinson, Hammon and de Sa (2007)",
     "domijan2015": "the 15 stimuli of Domijan (2015)",
     "murray2020": "the 12 stimuli of Murray (2020), each stretched to [0, 1]",
@@ -26,6 +33,7 @@ CONFIGS = {
     "checkerboard_sweep": "two checkerboards of different heights",
 }
 
+_CEILINGS = {"masking_r": betz2015.CEILING, "choice_bits": illusion_game.CEILING}
 _PAPERS = {
     "rhs2007": (human.RHS2007, 32),
     "domijan2015": (human.DOMIJAN2015, 10),
@@ -35,35 +43,11 @@ _PAPERS = {
 }
 
 
-@dataclass(frozen=True)
-class Item:
-    """One stimulus. A `turned` one is rotated by 180° and has its target numbers exchanged."""
-
-    collection: str
-    name: str
-    ppd: float
-    finding: Finding = field(default_factory=Finding)
-    parameters: Mapping[str, float] = field(default_factory=dict)
-    turned: bool = False
-
-    @property
-    def stimulus(self) -> str:
-        """The id that both copies share."""
-        return f"{self.collection}-{self.name}"
-
-    @property
-    def id(self) -> str:
-        return f"{self.stimulus}-turned" if self.turned else self.stimulus
-
-    @property
-    def pairs(self) -> list[tuple[int, int]]:
-        """The targets that are compared."""
-        return [(first, first + 1) for first in range(1, self.finding.targets, 2)]
-
-    @property
-    def expected_sign(self) -> int | None:
-        sign = self.finding.expected_sign
-        return -sign if sign and self.turned else sign
+@cache
+def stimulus_set(config: str) -> StimulusSet:
+    """Murray's stimuli come with the restored ones, which his pairs need."""
+    extras = items_of(RESTORED) if config == "murray2020" else ()
+    return StimulusSet(config, items_of(config), _CEILINGS, extras)
 
 
 @cache
@@ -73,46 +57,98 @@ def items_of(config: str) -> tuple[Item, ...]:
     if config in _PAPERS:
         findings, ppd = _PAPERS[config]
         return tuple(Item(config, name, ppd, finding) for name, finding in findings.items())
-    if config == RANKED:
-        papers = (items_of(paper) for paper in ("rhs2007", "domijan2015", "murray2020"))
-        drawn = [item for paper in papers for item in paper if item.finding.stratum]
-        return (*drawn, *(replace(item, turned=True) for item in drawn))
-    return _white_sweep() if config == "white_sweep" else _checkerboard_sweep()
+    if config == BATTERY:
+        return tuple(item for test in TESTS for item in items_of(test))
+    return tuple(_MAKERS[config]())
 
 
-def config_digest(config: str) -> str:
-    """Names the images. What people see in them has a digest of its own."""
-    drawn = [[item.id, item.ppd, dict(item.parameters)] for item in items_of(config)]
-    return digest([VERSION, drawn])
+def _illusions() -> Iterator[Item]:
+    papers = (items_of(paper) for paper in ("rhs2007", "domijan2015", "murray2020"))
+    drawn = [item for paper in papers for item in paper if item.finding.stratum]
+    yield from drawn
+    yield from (replace(item, turned=True) for item in drawn)
 
 
-def references_digest(config: str) -> str:
-    return digest([asdict(item.finding) for item in items_of(config)])
+def _masking() -> Iterator[Item]:
+    finding = Finding(targets=1, basis="measured", source=betz2015.SOURCE)
+    for row in _rows(MASKING):
+        grating, noise, *effects = map(float, row.values())
+        condition = f"g{round(grating * 100):03}_n{round(noise * 100):03}"
+        masks = range(betz2015.MASKS if noise else 1)
+        for mask, (target, bar) in product(masks, enumerate(("dark", "light"), 1)):
+            yield Item(
+                MASKING,
+                f"{condition}_m{mask}_{bar}",
+                betz2015.PPD,
+                finding,
+                {"grating_cpd": grating, "noise_cpd": noise},
+                matches=Matches(f"{MASKING}-{condition}", tuple(effects), mask, target),
+                group=f"grating of {grating:g} cycles per degree",
+                level=noise,
+                drawn_by=partial(betz2015.masked_grating, grating, noise, mask, bar == "dark"),
+            )
 
 
-def _white_sweep() -> tuple[Item, ...]:
-    return tuple(
-        Item(
-            "white_sweep",
-            f"f{cycles:02}_h{height:02}_i{grey:02}",
-            sweeps.PPD,
-            parameters={
-                "frequency_cpd": cycles / 10,
-                "target_height": height / 10,
-                "target_intensity": grey / 10,
-            },
+def _game() -> Iterator[Item]:
+    finding = Finding(basis="measured", source=illusion_game.SOURCE)
+    titles = {"contrast": "simultaneous contrast", "white": "White's illusion"}
+    for number, row in enumerate(_rows(GAME)):
+        illusion, strength = row["illusion"], float(row["strength"])
+        targets, carriers = (
+            (
+                illusion_game.linear(int(row[f"{what}_first"])),
+                illusion_game.linear(int(row[f"{what}_second"])),
+            )
+            for what in ("target", "carrier")
         )
-        for cycles, height, grey in product(range(3, 9), range(1, 10, 2), range(1, 10))
-    )
+        # The last digits of a power differ between machines, and would change the digest.
+        difference = round(targets[0] - targets[1], 8)
+        item = Item(
+            GAME,
+            f"{illusion}_{number:03}",
+            illusion_game.PPD,
+            finding,
+            {"strength": strength},
+            choices=Choices(int(row["chose_first"]), int(row["choices"]), difference),
+            group=titles[illusion],
+            level=strength,
+            drawn_by=partial(illusion_game.game_image, illusion, targets, carriers),
+        )
+        yield from (item, replace(item, transposed=True))
 
 
-def _checkerboard_sweep() -> tuple[Item, ...]:
-    return tuple(
-        Item(
+def _rows(config: str) -> Iterator[dict[str, str]]:
+    text = (files(__package__) / f"{config}.csv").read_text(encoding="utf-8")
+    return csv.DictReader(text.splitlines())
+
+
+def _white_sweep() -> Iterator[Item]:
+    for cycles, height, grey in product(range(3, 9), range(1, 10, 2), range(1, 10)):
+        parameters = {
+            "frequency_cpd": cycles / 10,
+            "target_height": height / 10,
+            "target_intensity": grey / 10,
+        }
+        name = f"f{cycles:02}_h{height:02}_i{grey:02}"
+        drawing = partial(sweeps.white_grating, **parameters)
+        yield Item("white_sweep", name, sweeps.PPD, parameters=parameters, drawn_by=drawing)
+
+
+def _checkerboard_sweep() -> Iterator[Item]:
+    for rows in (15, 31):
+        yield Item(
             "checkerboard_sweep",
             f"board_{rows}x15",
             sweeps.PPD,
             parameters={"rows": rows, "columns": 15, "check_deg": 1.0},
+            drawn_by=partial(sweeps.checkerboard, rows, 15, 1.0),
         )
-        for rows in (15, 31)
-    )
+
+
+_MAKERS = {
+    ILLUSIONS: _illusions,
+    MASKING: _masking,
+    GAME: _game,
+    "white_sweep": _white_sweep,
+    "checkerboard_sweep": _checkerboard_sweep,
+}

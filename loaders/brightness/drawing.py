@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module, metadata
 
@@ -12,37 +11,34 @@ import numpy as np
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import home, whole_file
 from sightbench.loaders.brightness import sweeps
-from sightbench.loaders.brightness.arrays import UNREADABLE
-from sightbench.loaders.brightness.configs import RESTORED, VERSION, Item
+from sightbench.loaders.brightness.configs import RESTORED
+from sightbench.loaders.brightness.items import VERSION, Item
 
 STIMUPY_VERSION = "1.2.0"
 RESTORED_WHITE_CD_M2 = 100
 RESTORED_FIELD_PX = 1024
 
 _MODULES = {"rhs2007": "RHS2007", RESTORED: "murray2020"}
-_SWEEPS: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
-    "white_sweep": sweeps.white_grating,
-    "checkerboard_sweep": sweeps.checkerboard,
-}
 
 
 def draw(item: Item) -> tuple[np.ndarray, np.ndarray]:
     """The image (float32 in [0, 1]) and its target mask (uint8)."""
-    if item.collection in _SWEEPS:
-        return _SWEEPS[item.collection](**item.parameters)
-    image, mask = _drawn_once(item)
+    image, mask = item.drawn_by() if item.drawn_by else _drawn_once(item)
     if item.turned:
         exchanged = np.array([0, 2, 1], np.uint8)
         return image[::-1, ::-1].copy(), exchanged[mask[::-1, ::-1]]
+    if item.transposed:
+        return image.T.copy(), mask.T.copy()
     return image, mask
 
 
 def _drawn_once(item: Item) -> tuple[np.ndarray, np.ndarray]:
     path = home() / "brightness" / f"stimuli-{VERSION}" / f"{item.stimulus}-{item.ppd}.npz"
-    with suppress(*UNREADABLE), path.open("rb") as file, np.load(file) as kept:
+    # The archive's checksums show damage anywhere in it, which takes many forms.
+    with suppress(Exception), path.open("rb") as file, np.load(file) as kept:
         return kept["image"], kept["mask"]
     image, mask = _from_stimupy(item)
-    with whole_file(path) as draft:
+    with suppress(SightbenchError), whole_file(path) as draft:  # The cache may be read-only.
         np.savez_compressed(draft, image=image, mask=mask)
     return image, mask
 

@@ -44,13 +44,22 @@ class Finding:
 
     @property
     def observer_score(self) -> float | None:
-        """The mean observer's score by the models' rule: 1 for the direction and ½ for a tie."""
+        """The mean observer's score by the models' rule: 1 for the direction and ½ for a tie.
+
+        Each observer with a vote is judged by the majority of the others.
+        """
         if not self.brighter:
             return None
         if self.votes is None:
             return self.share
         first, neither, second = self.votes
-        return ((first if self.brighter == 1 else second) + neither / 2) / sum(self.votes)
+        if sum(self.votes) == 1:
+            return None
+        # By the others' lead for the observer's own target: behind, level or ahead.
+        first_score, second_score = (
+            ((lead > 0) + (lead >= 0)) / 2 for lead in (first - 1 - second, second - 1 - first)
+        )
+        return (first * first_score + second * second_score + neither / 2) / sum(self.votes)
 
 
 _rated = partial(Finding, basis="measured", source=ALLAHAM)

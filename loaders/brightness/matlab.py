@@ -10,15 +10,15 @@ from scipy.io import savemat
 
 from sightbench.core.files import whole_folder
 from sightbench.core.progress import progress
-from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
+from sightbench.loaders.brightness.items import StimulusSet
 
 FORMAT_VERSION = 1
 
 
-def export_mat(configs: Sequence[str], out: Path) -> None:
+def export_mat(sets: Sequence[StimulusSet], out: Path) -> None:
     """Write `<id>.mat` for each stimulus, and the list `stimuli.csv`."""
-    items = {item.id: item for config in configs for item in items_of(config)}
+    items = {item.id: item for stimuli in sets for item in stimuli.items}
     with whole_folder(out) as draft:
         listing = []
         for item in progress(items.values(), "Exporting", unit="image"):

@@ -9,7 +9,9 @@ rotation, mirroring, count, containment or contact, and one does not.
 {origin}
 
 A config is one of the 103 tasks, such as `task_shape`, or a group of them: `elementary` (nine with
-one relation each), `compositions` (the other 94) or `all`.
+one relation each), `compositions` (the other 94) or `all`. The config `few_shot`, which the main
+leaderboard uses, has the first 20 training and 100 test problems of every task, and no validation
+split.
 
 | Column | Holds |
 |---|---|

@@ -80,19 +80,14 @@ class Problem:
 
     def panel_pngs(self, image_size: int = GRID) -> list[bytes]:
         """One RGB PNG file for each panel."""
-        check_image_size(image_size)
-        if image_size < GRID:
-            return [png.encode_pixels(panel) for panel in self.render(image_size)]
-        canvases, palettes = self._paint(image_size)
-        return [png.encode(canvases[k : k + 1], palettes[k : k + 1]) for k in range(4)]
+        return [png.encode_pixels(panel) for panel in self.render(image_size)]
 
     def strip_png(self, image_size: int = GRID) -> bytes:
         """The original benchmark's file: the panels side by side, each in a black border."""
-        check_image_size(image_size)
-        if image_size < GRID:
-            frame = [(0, 0), (BORDER, BORDER), (BORDER, BORDER), (0, 0)]
-            return png.encode_pixels(np.hstack(list(np.pad(self.render(image_size), frame))))
-        return png.encode(*self._paint(image_size), border=BORDER)
+        side = image_size + 2 * BORDER
+        strip = np.zeros((side, 4, side, 3), np.uint8)
+        strip[BORDER:-BORDER, :, BORDER:-BORDER] = self.render(image_size).swapaxes(0, 1)
+        return png.encode_pixels(strip.reshape(side, 4 * side, 3))
 
 
 def _draw_panels(task: Task, scene: Scene, d: Draw, redraws: list[str]) -> list[Panel]:

@@ -66,8 +66,8 @@ class Generated(Source):
         edition = f"v{DATASET_VERSION}r{self.declaration.revision}"
         if self.declaration.index is None:
             # A user's task changes as they work on it, with no new revision to say so.
-            sample = b"".join(self.strip(index) for index in range(_FINGERPRINT_PROBLEMS))
-            edition += f"-{files.digest(sample)[:8]}"
+            drawn = (self._problem(index).render().data for index in range(_FINGERPRINT_PROBLEMS))
+            edition += f"-p{files.digest(b''.join(drawn))[:8]}"
         return edition if self.image_size == PANEL_SIZE else f"{edition}-{self.image_size}px"
 
     def __getstate__(self) -> dict[str, Any]:

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
 
 import datasets
-from PIL import Image
 
 from sightbench.core import files
-from sightbench.core.scanpaths import Size
 from sightbench.loaders.building import Row, SplitBuilder
-from sightbench.loaders.search.data import VERSION, Picture, SearchData, encoded, is_present, pixels
+from sightbench.loaders.search.data import VERSION, SearchData, is_present, pixels
 
 _ROWS_VERSION = 1
 _TRIALS_A_SHARD = 16
@@ -55,6 +51,9 @@ class SearchBuilder(SplitBuilder):
     def rows(self, shard: list[str]) -> Iterator[Row]:
         for name in shard:
             item = self.data.trials[name]
+            for picture in (item.scene, item.target):
+                if picture and not callable(picture) and is_present(picture):
+                    pixels(picture)  # Refuses a corrupt file.
             scanpaths = [
                 {
                     "subject": path.subject,
@@ -68,8 +67,7 @@ class SearchBuilder(SplitBuilder):
             ]
             yield {
                 "id": name,
-                "image": _cell(item.scene, item.size),
-                "target": _cell(item.target),
+                **self.data.pictures(item),
                 "target_category": item.category,
                 "target_box": list(item.box),
                 "initial_fixation": list(item.start),
@@ -79,14 +77,3 @@ class SearchBuilder(SplitBuilder):
                 "condition": item.condition,
                 "set_size": item.set_size,
             }
-
-
-def _cell(picture: Picture | None, size: Size | None = None) -> dict[str, Any] | None:
-    """A file is checked, and a scene takes the size that its box and fixations refer to."""
-    if not picture or not is_present(picture):
-        return None
-    if not callable(picture):  # `datasets` swaps the name Path in a builder's module.
-        stored = pixels(picture)
-        if size and stored.shape[:2] != size:
-            picture = partial(Image.fromarray, pixels(picture, size))
-    return {"bytes": encoded(picture), "path": None}

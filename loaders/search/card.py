@@ -21,7 +21,7 @@ _COLUMNS = """\
 | `image_size` | height and width |
 | `max_fixations` | the most fixations for a model, the first included |
 | `scanpaths` | one a person: `subject`, `x`, `y`, `durations` (ms), `found`, `max_fixations` |
-| `condition`, `set_size` | for `arrays`: what sets the target apart, and the number of items |
+| `condition`, `set_size` | in generated displays: what sets the target apart; the number of items |
 
 To be scored, write a CSV with a fixation a row, as `image` (the `id`), `x` and `y`, and run
 `sightbench score FILE --track search --config {config}`.
@@ -42,12 +42,21 @@ has been recorded searching them, so `scanpaths` is empty.
 sightbench ranks models on photographs with people's scanpaths. Those are other people's data, and
 are not here: `sightbench download interiors` fetches them from their authors.
 """
+_BURDEN = """\
+Which displays are hard to search? These are 1,080 generated displays of digits and discs, drawn to
+the description of Burden, Prunty, Slater, Tehenan, Davis and Cheke (2025, arXiv:2510.19678), with
+20 for each of the 54 cells of their design. Their 60 people named the target's quadrant, so
+`scanpaths` is empty, and a model's accuracy is compared with theirs cell by cell. To be scored on
+quadrants, give the columns `image` and `quadrant` (1 top left, 2 top right, 3 bottom left,
+4 bottom right).
+"""
+_GENERATED = {"arrays": _ARRAYS, "burden2025": _BURDEN}
 
 
 def card(config: str) -> Card:
-    generated = config == "arrays"
+    generated = config in _GENERATED
     if generated:
-        about = _ARRAYS
+        about = _GENERATED[config]
         terms = "The displays are sightbench's own, under the MIT licence."
     else:
         about = (
@@ -66,5 +75,5 @@ def card(config: str) -> Card:
         body=f"{about}\n{_COLUMNS.format(config=config)}",
         credit=f"{terms} {_VISIONS}",
         example=_EXAMPLE,
-        size="Under 1 MB." if generated else "",
+        size="Under 1 MB." if config == "arrays" else "",
     )

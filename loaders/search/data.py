@@ -5,9 +5,11 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +18,15 @@ from PIL import Image
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.pictures import check_area, open_picture
-from sightbench.core.scanpaths import Box, Scanpath, Size
+from sightbench.metrics.search.scanpaths import Box, Scanpath, Size
 
 VERSION = "1"
 NO_CATEGORY = "TBD"
 SCENE_SOURCES = {
     "interiors": "https://github.com/NeuroLIAA/sibs (MatlabCode/data_images)",
     "cocosearch18": (
-        "https://drive.google.com/uc?export=download&id=1vDQbUiEF2VFNyiCfw4JhMeAyIil0cEAf "
-        "(as ViSioNS renamed them; the targets are in https://github.com/NeuroLIAA/visions)"
+        "http://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-images-TP.zip "
+        "(unzipped as it is, with a folder for each category)"
     ),
     "unrestricted": "https://drive.google.com/file/d/1ZvmugJDds-CrwTvhIXmyYVxnniNmx7ce/view",
     "mcs": "https://sites.google.com/view/mcs-dataset/home",
@@ -48,6 +50,19 @@ class Item:
     category: str | None = None
     condition: str | None = None
     set_size: int | None = None
+    cell: str | None = None
+    """Its key in the dataset's `cells`."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A condition at a range of distractor counts, with the accuracy of people and of models."""
+
+    condition: str
+    distractors: tuple[int, int]
+    human: float
+    human_se: float
+    reported: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +80,8 @@ class SearchData:
     folder: Path | None = None
     priors: Path | None = None
     center_bias_file: Path | None = None
+    cells: Mapping[str, Cell] = field(default_factory=dict)
+    """Where people named the target's quadrant and left no scanpaths, their accuracy."""
 
     @property
     def title(self) -> str:
@@ -77,7 +94,7 @@ class SearchData:
     @cached_property
     def subjects(self) -> list[str]:
         names = {path.subject for paths in self.people.values() for path in paths}
-        return sorted(names, key=natural_order)
+        return sorted(names, key=files.natural_order)
 
     @cached_property
     def digest(self) -> str:
@@ -118,7 +135,7 @@ class SearchData:
             if name not in self.subjects and name.lstrip("0") not in by_name:
                 raise unknown_name(f"subject of {self.title}", name, self.subjects)
         meant = {name if name in self.subjects else by_name[name.lstrip("0")] for name in wanted}
-        return sorted(meant, key=natural_order)
+        return sorted(meant, key=files.natural_order)
 
     def with_subjects(self, wanted: Collection[str]) -> SearchData:
         kept = set(self.named_subjects(wanted))
@@ -128,12 +145,24 @@ class SearchData:
         }
         return replace(self, people=people)
 
+    def pictures(self, item: Item) -> dict[str, Any]:
+        """The `image` and the `target` of the trial's row, each None where its file is absent."""
+        return {"image": _cell(item.scene, item.size), "target": _cell(item.target)}
+
+    def photograph(self, item: Item) -> str:
+        """The same for two trials on one photograph, whatever their names."""
+        if self.key == "cocosearch18":  # ViSioNS raised the first digit for a second target.
+            return item.id[1:]
+        is_file = isinstance(item.scene, Path) and item.scene.is_file()
+        return files.digest(pixels(item.scene).tobytes()) if is_file else item.id
+
     def scene(self, item: Item) -> Pixels:
-        if isinstance(item.scene, Path) and not item.scene.is_file():
-            raise SightbenchError(
-                f"{item.scene}: there is no such scene. {self.advice(item.scene)}"
-            )
+        if not is_present(item.scene):
+            raise SightbenchError(self.no_scene(item))
         return pixels(item.scene, item.size)
+
+    def no_scene(self, item: Item) -> str:
+        return f"{item.scene}: there is no such scene. {self.advice(Path(str(item.scene)))}"
 
     def advice(self, absent_scene: Path) -> str:
         source = SCENE_SOURCES.get(self.key)
@@ -168,11 +197,6 @@ def config_name(name: str) -> str:
     return re.sub(r"\W+", "", _title(name)).casefold() or "unnamed"
 
 
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts "9" before "10"."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name))]
-
-
 def is_present(picture: Picture) -> bool:
     return not isinstance(picture, Path) or picture.is_file()
 
@@ -186,7 +210,20 @@ def encoded(picture: Picture) -> bytes:
     return sink.getvalue()
 
 
-def pixels(picture: Picture, size: Size | None = None, *, grey: bool = False) -> Pixels:
+def _cell(picture: Picture | None, size: Size | None = None) -> dict[str, Any] | None:
+    """A scene takes the size that its box and fixations refer to."""
+    if not picture or not is_present(picture):
+        return None
+    if isinstance(picture, Path) and size:
+        with suppress(OSError):  # A corrupt file is reported when it is decoded.
+            if open_picture(picture, picture).size != size[::-1]:
+                picture = partial(Image.fromarray, pixels(picture, size))
+    return {"bytes": encoded(picture), "path": None}
+
+
+def pixels(
+    picture: Picture, size: Size | None = None, *, grey: bool = False, name: object = None
+) -> Pixels:
     try:
         image = open_picture(picture, picture) if isinstance(picture, Path) else picture()
         if image.mode.startswith("I"):
@@ -194,7 +231,7 @@ def pixels(picture: Picture, size: Size | None = None, *, grey: bool = False) ->
         image = image.convert("L" if grey or image.mode in ("1", "L", "LA") else "RGB")
     except (OSError, SyntaxError, ValueError) as error:
         raise SightbenchError(
-            f"{picture} is not a whole picture. Save it again as PNG or JPEG."
+            f"{name or picture} is a corrupt image. Save it again as PNG or JPEG."
         ) from error
     if size and image.size != size[::-1]:
         check_area(size[0] * size[1], f"The size stated for {picture}")

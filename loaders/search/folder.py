@@ -12,7 +12,6 @@ from pathlib import Path, PurePosixPath
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
-from sightbench.core.scanpaths import Scanpath, Size
 from sightbench.core.text import read_json
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import (
@@ -22,10 +21,10 @@ from sightbench.loaders.search.data import (
     SearchData,
     encoded,
     is_present,
-    natural_order,
 )
 from sightbench.loaders.search.names import tidied
 from sightbench.loaders.search.records import Record
+from sightbench.metrics.search.scanpaths import Scanpath, Size
 
 INFO = "dataset_info.json"
 TRIALS = "trials_properties.json"
@@ -59,6 +58,7 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
         root / info.text("images_dir", "images"),
         root / info.text("targets_dir", "targets"),
     )
+    items = _in_category_folders(items, root / info.text("images_dir", "images"))
     used = items
     if (count := info.whole("number_of_images", len(items))) < len(items):
         used = random.Random(_SUBSET_SEED).sample(items, count)
@@ -78,7 +78,10 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
         raise SightbenchError(f"{priors}: there is no such folder of priors. Check --priors.")
     people = root / info.text("scanpaths_dir", "human_scanpaths")
     if "scanpaths_dir" in info and not people.is_dir():
-        warn(f"{root / INFO} names {people}, which is not there. No human scanpath is read.")
+        raise SightbenchError(
+            f"{root / INFO} names {people}, which is not there. Put the people's scanpaths there, "
+            "or, for a dataset without people, remove scanpaths_dir."
+        )
     names = (root.resolve().name, data.title)
     return replace(
         data,
@@ -122,6 +125,22 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
         check_box(items[image], trial.place)
     set_aside_absent(len(absent), len(items), path)
     return list(items.values()), absent
+
+
+def _in_category_folders(items: list[Item], scenes: Path) -> list[Item]:
+    """Absent scenes are looked for as COCO-Search18 publishes them, in a folder a category.
+
+    ViSioNS raised the first digit of a photograph's name where it serves a second target.
+    """
+    found = []
+    for item in items:
+        if re.fullmatch(r"[\w -]{1,100}", item.category or "") and not is_present(item.scene):
+            names = dict.fromkeys([item.id, re.sub(r"^\d(?=\d{11}\.)", "0", item.id)])
+            folders = (scenes / str(item.category), scenes / f"images/{item.category}", scenes)
+            paths = (folder / name for folder in folders for name in names)
+            item = replace(item, scene=next(filter(Path.is_file, paths), item.scene))
+        found.append(item)
+    return found
 
 
 def check_box(item: Item, place: str) -> None:
@@ -172,7 +191,7 @@ def by_image(scanpaths: Iterable[tuple[str, Scanpath]]) -> dict[str, tuple[Scanp
     for image, path in scanpaths:
         people.setdefault(image, []).append(path)
     order = {path.subject for paths in people.values() for path in paths}
-    rank = {subject: n for n, subject in enumerate(sorted(order, key=natural_order))}
+    rank = {subject: n for n, subject in enumerate(sorted(order, key=files.natural_order))}
     return {
         image: tuple(sorted(paths, key=lambda path: rank[path.subject]))
         for image, paths in people.items()

@@ -7,18 +7,20 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PIL import Image
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.pictures import open_picture
-from sightbench.core.scanpaths import Scanpath, Size, crop, merge
 from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import folder, records
+from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, is_present, pixels
-from sightbench.loaders.search.fixation_table import Coordinates, Recording, read_fixations
+from sightbench.loaders.search.fixation_table import ALIASES, LARGEST_PX, Recording, read_fixations
 from sightbench.loaders.search.names import tidied
+from sightbench.metrics.search.scanpaths import Scanpath, Size, crop, merge
 
 DEFAULT_LIMIT = 16
 
@@ -27,7 +29,6 @@ _OPTIONAL = (
     *("start_x", "start_y", "target", "category", "present", "condition"),
 )
 _ALIASES = {
-    **dict.fromkeys(("image_name", "id", "scene", "stimulus"), "image"),
     **dict.fromkeys(("target_matched_row", "target_top"), "top"),
     **dict.fromkeys(("target_matched_column", "target_left"), "left"),
     **dict.fromkeys(("target_object", "target_category"), "category"),
@@ -51,13 +52,25 @@ def import_table(
     targets: Path | None = None,
     limit: int = DEFAULT_LIMIT,
     receptive_size: int = 32,
-    coordinates: Coordinates | None = None,
+    layout: Layout | None = None,
+    repeats: Literal["first", "last"] | None = None,
 ) -> SearchData:
     """A dataset from two tables. A trial without a target picture gets the crop of its box."""
-    items, absent = read_trial_list(trials, scenes, targets)
+    layout = layout or Layout()
+    headings = layout.headings()
+    of_trials = {name: heading for name, heading in headings if name in ("top", "left", *_OPTIONAL)}
+    own = {heading: name for name, heading in headings if name == "image"}
+    items, absent = read_trial_list(trials, scenes, targets, of_trials, own)
+    rest = tuple("=".join(pair) for pair in headings if pair[0] not in of_trials)
     folder.set_aside_absent(len(absent), len(items), trials)
-    sizes = {item.id: item.size for item in items}
-    recordings = read_fixations(fixations, sizes, absent, coordinates)
+    recordings = read_fixations(
+        fixations,
+        {item.id: item for item in items},
+        absent,
+        layout.model_copy(update={"column": rest}),
+        of_people=True,
+    )
+    recordings = _one_showing(recordings, repeats, fixations)
     items = [
         replace(item, target=partial(_box_crop, item))
         if item.target is None and is_present(item.scene)
@@ -67,17 +80,43 @@ def import_table(
     return assemble(name, items, recordings, limit, (receptive_size,) * 2, fixations)
 
 
+def _one_showing(recordings: list[Recording], keep: str | None, source: Path) -> list[Recording]:
+    """A dataset has one scanpath for each person and image."""
+    kept: dict[tuple[str, str], Recording] = {}
+    for each in recordings:
+        first = kept.setdefault((each.image, each.subject), each)
+        if first is not each and keep is None:
+            raise SightbenchError(
+                f"{each.place} is a second scanpath of one person on {each.image}, after "
+                f"{first.place}. A dataset holds one: give --repeats first or --repeats last. If "
+                "these are different people, name their column with --column subject=HEADING."
+            )
+        if keep == "last":
+            kept[each.image, each.subject] = each
+    if count := len(recordings) - len(kept):
+        folder.warn(f"{source}: kept the {keep} showing of each image, and set aside {count:,}.")
+    return [*kept.values()]
+
+
 def read_trial_list(
-    path: Path, scenes: Path | None, targets: Path | None, *, by_category: bool = False
+    path: Path,
+    scenes: Path | None,
+    targets: Path | None,
+    chosen: Mapping[str, str] | None = None,
+    *aliases: Mapping[str, str],
+    by_category: bool = False,
 ) -> tuple[list[Item], list[str]]:
     """The trials with a target, and the names of those without: no box, or not `present`.
 
     With `by_category`, an image may have a trial for each category.
     """
-    table = read_table(path, ("image", "top", "left"), _OPTIONAL, _ALIASES)
+    usual = [_ALIASES, *aliases, *(alias for alias in ALIASES if "image" in alias.values())]
+    table = read_table(path, ("image", "top", "left"), _OPTIONAL, *usual, chosen=chosen)
     blank = np.full(len(table), np.nan)
     number = {
-        column: np.floor(table.numbers(column, allow_blank=True)) if column in table else blank
+        column: np.floor(table.numbers(column, allow_blank=True, most=LARGEST_PX))
+        if column in table
+        else blank
         for column in ("top", "left", *_OPTIONAL[:8])
     }
     text = {
@@ -98,6 +137,8 @@ def read_trial_list(
         key = f"{text['category'][row]}/{image}" if by_category else image
         if key in items or key in absent:
             raise SightbenchError(f"{place}: {image!r} is repeated. Give each image one trial.")
+        if image.lower() in ("total", "sum", "mean", "average"):
+            raise SightbenchError(f"{place}: {image!r} is a summary, not a trial. Remove the row.")
         if not present[row]:
             absent.append(key)
             continue
@@ -108,11 +149,16 @@ def read_trial_list(
             )
         scene = (scenes or path.parent) / folder.file_name(image, place)
         stated = number["image_height"][row], number["image_width"][row]
+        start = number["start_x"][row], number["start_y"][row]
+        if np.isnan(stated).sum() == 1 or np.isnan(start).sum() == 1:
+            raise SightbenchError(
+                f"{place}: half of the image's size or of the start is missing. Give both "
+                "image_height and image_width or neither, and likewise start_x and start_y."
+            )
         if stated[0] >= 1 and stated[1] >= 1:
             height, width = int(stated[0]), int(stated[1])
         else:
             height, width = scene_size(scene, place)
-        start = number["start_x"][row], number["start_y"][row]
         x, y = map(int, np.where(np.isnan(start), (width // 2, height // 2), start))
         top, left, lower, further = map(int, boxes[row])
         target, category = text["target"][row], tidied(text["category"][row])

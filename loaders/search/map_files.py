@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
@@ -11,9 +12,12 @@ import numpy as np
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.pictures import check_area
-from sightbench.core.scanpaths import Fixations
+from sightbench.core.sheets import delimiter_of
 from sightbench.core.stats import Floats
 from sightbench.core.text import read_json, read_text
+from sightbench.metrics.search.scanpaths import Fixations
+
+_TITLE = re.compile(r"\s*(#|[^\W\d])")
 
 
 def write_map_values(path: Path, values: Floats) -> None:
@@ -24,38 +28,25 @@ def write_map_values(path: Path, values: Floats) -> None:
 def read_map_values(path: Path) -> Floats:
     """The column numbers come first, after any title. A column of row numbers is passed over."""
     lines = [line.rstrip(" \t,;") for line in read_text(path).replace('"', "").split("\n")]
-    header, *body = [*dropwhile(_is_title, filter(None, lines))] or [""]
-    delimiter = next((mark for mark in ";\t" if mark in header), ",")
+    header, *body = [*dropwhile(_TITLE.match, filter(None, lines))] or [""]
+    delimiter = delimiter_of(header.strip(" ")[:200])
     if delimiter != ",":
         header, *body = (line.replace(",", ".") for line in (header, *body))
     names = header.split(delimiter)
     numbered = int(not names[0].strip())
-    if not body or not _counts_from_zero(names[numbered:]):
+    check_area(len(body) * len(names), path)
+    try:
+        columns = np.array(names[numbered:], float)
+        values = np.loadtxt(body, delimiter=delimiter, ndmin=2, comments=None) if body else None
+    except ValueError as error:
+        cause = str(error).partition("; use")[0].rstrip(".")
+        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
+    if values is None or not np.array_equal(columns, range(values.shape[1] - numbered)):
         raise SightbenchError(
             f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
             "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
         )
-    check_area(len(body) * len(names), path)
-    try:
-        values = np.loadtxt(body, delimiter=delimiter, ndmin=2, comments=None)
-    except ValueError as error:
-        cause = str(error).partition("; use")[0].rstrip(".")
-        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
-    if values.shape[1] != len(names):
-        raise SightbenchError(
-            f"{path} has {values.shape[1]} values a line, not {len(names)}. Mend its header."
-        )
     return values[:, numbered:]
-
-
-def _is_title(line: str) -> bool:
-    return line.lstrip()[0].isalpha() or line.startswith("#")
-
-
-def _counts_from_zero(names: list[str]) -> bool:
-    with suppress(ValueError):
-        return [float(name) for name in names] == list(range(len(names)))
-    return False
 
 
 def read_free_viewing(path: Path) -> Fixations:

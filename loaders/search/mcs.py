@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.scanpaths import Fixations, Size, as_fixations, move, move_box
 from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import fixation_table, folder, lab
 from sightbench.loaders.search.data import Item, SearchData
-from sightbench.loaders.search.fixation_table import Recording
+from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording
+from sightbench.metrics.search.scanpaths import Fixations, Size, as_fixations, move, move_box
 
 SIZE = (508, 564)
 _CATEGORIES = {"c": "clock", "m": "microwave"}
@@ -28,6 +28,7 @@ _OPTIONAL = (
     *("subject", "index", "duration", "TRIAL_INDEX", "catcue", "condition"),
     *("im_h", "im_w", "target_present", _SESSION),
 )
+_ALIASES = [a for a in fixation_table.ALIASES if {*a.values()} <= {"image", "x", "y", *_OPTIONAL}]
 
 
 def import_mcs(
@@ -44,7 +45,7 @@ def import_mcs(
     recordings: dict[tuple[str, str], Recording] = {}
     absent = repeats = 0
     for path in tables:
-        table = read_table(path, ("image", "x", "y"), _OPTIONAL, fixation_table.ALIASES)
+        table = read_table(path, ("image", "x", "y"), _OPTIONAL, *_ALIASES)
         found, without_target = _recordings(table, items)
         absent += without_target
         for recording in found:
@@ -84,9 +85,14 @@ def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording
     images = [letter + name for letter, name in zip(letters, table.texts("image"), strict=True)]
     showings = table.texts("TRIAL_INDEX") if "TRIAL_INDEX" in table else [""] * len(table)
     present = lab.presence(table, "target_present" if is_test else "condition")
-    points = np.column_stack([table.numbers("x"), table.numbers("y")])
-    stated = "im_h" in table and "im_w" in table
-    sizes = np.column_stack([table.integers("im_h"), table.integers("im_w")]) if stated else None
+    points = np.column_stack([table.numbers(axis, most=LARGEST_PX) for axis in "xy"])
+    sides = ("im_h", "im_w")
+    stated = all(side in table for side in sides)
+    sizes = (
+        np.column_stack([table.integers(side, most=LARGEST_PX) for side in sides])
+        if stated
+        else None
+    )
     groups = fixation_table.ordered_groups(table, zip(images, subjects, showings, strict=True))
     durations = fixation_table.durations_of(table, groups.values())
     recordings = []
@@ -99,7 +105,7 @@ def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording
             raise SightbenchError(f"{place}: {unknown_name('trial', image, items, hint)}")
         size = _own_size(items[image], place) if sizes is None else tuple(sizes[rows[0]])
         if min(size) < 1:
-            raise SightbenchError(f"{place}: im_h and im_w must be at least 1. Mend them.")
+            raise SightbenchError(f"{place}: im_h and im_w must be at least 1. Fix them.")
         fixations = _on_image(points[rows], size, is_test)
         recordings.append(Recording(image, subject.zfill(2), fixations, lasting))
     return recordings, len(groups) - len(recordings)
@@ -140,7 +146,5 @@ def _cues(table: Table) -> list[str]:
     letters = [cue[0].lower() for cue in table.texts("catcue")]
     for row, letter in enumerate(letters):
         if letter not in _CATEGORIES:
-            raise SightbenchError(
-                f"{table.place(row)}: catcue must be clock or microwave. Mend it."
-            )
+            raise SightbenchError(f"{table.place(row)}: catcue must be clock or microwave. Fix it.")
     return letters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files as package_files
@@ -12,7 +13,8 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.loaders.downloads import RemoteFile, fetch
 from sightbench.loaders.search.arrays import make_arrays
-from sightbench.loaders.search.data import SCENE_SOURCES, SearchData
+from sightbench.loaders.search.burden import make_burden
+from sightbench.loaders.search.data import SCENE_SOURCES, Item, SearchData, is_present
 from sightbench.loaders.search.folder import CENTER_BIAS, read_folder
 
 FOLDERS = {
@@ -22,6 +24,12 @@ FOLDERS = {
     "people": "People",
 }
 """The datasets that download, with the name of each one's folder."""
+_CATEGORY_PICTURES = {
+    "cocosearch18": "data_raw/categories/{}.jpg",
+    "people": "data_raw/pedestrian.jpg",
+}
+GENERATED: dict[str, Callable[[], SearchData]] = {"arrays": make_arrays, "burden2025": make_burden}
+"""The datasets that are drawn on demand."""
 
 
 @cache
@@ -64,15 +72,32 @@ def open_data(
 ) -> SearchData:
     """The dataset in `data_dir`, or else the named one. A folder never starts a download."""
     if data_dir is not None:
-        data = read_folder(data_dir, priors)
+        data = _with_category_targets(read_folder(data_dir, priors))
         return replace(
             data,
             priors=data.priors or _downloaded_priors(data),
             center_bias_file=data.center_bias_file or downloaded_center_bias(),
         )
-    if config == "arrays":
-        return replace(make_arrays(), priors=priors, center_bias_file=downloaded_center_bias())
-    return read_folder(download(config, pictures=pictures), priors)
+    if config in GENERATED:
+        drawn = GENERATED[config]()
+        return replace(drawn, priors=priors, center_bias_file=downloaded_center_bias())
+    return _with_category_targets(read_folder(download(config, pictures=pictures), priors))
+
+
+def _with_category_targets(data: SearchData) -> SearchData:
+    """Where people were told a category, one picture of it stands for every absent target."""
+    if data.key not in _CATEGORY_PICTURES or data.folder is None:
+        return data
+    roots = (data.folder, download_folder() / FOLDERS[data.key])
+
+    def completed(item: Item) -> Item:
+        if item.target and is_present(item.target):
+            return item
+        name = _CATEGORY_PICTURES[data.key].format(Path(item.category or "").name)
+        paths = (root / name for root in roots)
+        return replace(item, target=next(filter(Path.is_file, paths), item.target))
+
+    return replace(data, trials={name: completed(item) for name, item in data.trials.items()})
 
 
 def downloaded_center_bias() -> Path | None:

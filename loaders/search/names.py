@@ -39,7 +39,7 @@ def image_finder(known: Iterable[str], kind: str = "image") -> Callable[[str, st
             return name
         matches = loosely().get(folded(name.replace("\\", "/").rpartition("/")[2]), set())
         if len(matches) != 1:
-            hint = "Mend the name, or check that this is the right dataset."
+            hint = "Fix the name, or check that this is the right dataset."
             raise SightbenchError(f"{place}: {unknown_name(kind, name, names, hint)}")
         return next(iter(matches))
 

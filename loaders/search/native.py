@@ -13,11 +13,12 @@ import numpy as np
 from scipy.io import loadmat
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.scanpaths import Box, Fixations, Scanpath, Size, crop, merge
+from sightbench.core.files import natural_order
 from sightbench.core.text import read_file, read_json
 from sightbench.loaders.search import folder
-from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, natural_order
+from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData
 from sightbench.loaders.search.records import Record, positions
+from sightbench.metrics.search.scanpaths import Box, Fixations, Scanpath, Size, crop, merge
 
 _INTERIORS_SIZE = (768, 1024)
 _INTERIORS_WINDOW = (32, 32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -15,14 +15,26 @@ from numpy.typing import NDArray
 
 from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_name
-from sightbench.core.scanpaths import Scanpath, Size, as_fixations, hits, move_box, outside
 from sightbench.core.text import name_key, read_json
+from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData
 from sightbench.loaders.search.names import image_finder
+from sightbench.metrics.search.scanpaths import (
+    Fixations,
+    Scanpath,
+    Size,
+    as_fixations,
+    hits,
+    move_box,
+    outside,
+)
 
 _LARGEST = 1e9
 _FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 _key = lru_cache(maxsize=256)(name_key)
+
+Convert = Callable[[Fixations, Size], Fixations]
+"""From points as they are written to points in a frame of this size."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +99,9 @@ class Record:
         return math.floor(value)
 
     def size(self, stem: str, default: Size | None = None) -> Size:
-        """The fields STEM_height and STEM_width."""
-        height, width = default or (None, None)
+        """The fields STEM_height and STEM_width. The `default` is for both or for neither."""
+        is_stated = f"{stem}_height" in self or f"{stem}_width" in self
+        height, width = (None, None) if is_stated or not default else default
         return self.whole(f"{stem}_height", height), self.whole(f"{stem}_width", width)
 
     def pair(self, name: str) -> Size:
@@ -100,7 +113,7 @@ class Record:
 
     def _value(self, name: str, default: object = None) -> Any:
         if name not in self and default is None:
-            raise SightbenchError(f"{self.place} has no {name}. Add that field.")
+            raise SightbenchError(f"{self.place} has no {name}. Give that field a value.")
         return self.get(name) if name in self else default
 
     def _refusal(self, name: str, advice: str) -> SightbenchError:
@@ -127,15 +140,15 @@ def positions(record: Record) -> NDArray[np.float64]:
 
 def check_length(fixations: int, place: str) -> None:
     advice = "Give fixations, not the tracker's samples."
-    limits.check(fixations, limits.SCANPATH_FIXATIONS, f"{place} has", "fixations", advice)
+    limits.check(fixations, search_limits.SCANPATH_FIXATIONS, f"{place} has", "fixations", advice)
 
 
 def parse_scanpath(
-    record: Record, item: Item, data: SearchData, subject: str = "", in_fractions: bool = False
+    record: Record, item: Item, data: SearchData, subject: str = "", convert: Convert | None = None
 ) -> Scanpath:
     """The record's own frame, box and outcome hold. The dataset supplies those that it lacks."""
     frame = record.size("image", item.size)
-    fixations = positions(record) * (frame[::-1] if in_fractions else 1)
+    fixations = convert(positions(record), frame) if convert else positions(record)
     receptive_size = record.size("receptive", scaled(data.receptive_size, item.size, frame))
     box = move_box(item.box, item.size, frame)
     if "target_bbox" in record:
@@ -165,10 +178,17 @@ def scaled(window: Size, source: Size, target: Size) -> Size:
     )
 
 
-def read_scanpaths(
-    path: files.StrPath, data: SearchData, subject: str = "", in_fractions: bool = False
+def read_scanpaths(path: files.StrPath, data: SearchData, subject: str = "") -> dict[str, Scanpath]:
+    return parse_scanpaths(read_json(path), path, data, subject)
+
+
+def parse_scanpaths(
+    content: object,
+    path: object,
+    data: SearchData,
+    subject: str = "",
+    convert: Convert | None = None,
 ) -> dict[str, Scanpath]:
-    content = read_json(path)
     if not isinstance(content, dict):
         raise SightbenchError(f"{path} must be one JSON object, with a record for each image name.")
     scanpaths = {}
@@ -179,13 +199,13 @@ def read_scanpaths(
             raise SightbenchError(f"{record.place} is a second one for {image}. Keep one of them.")
         if image not in data.set_aside:
             item = data.trials[image]
-            scanpaths[image] = parse_scanpath(record, item, data, subject, in_fractions)
+            scanpaths[image] = parse_scanpath(record, item, data, subject, convert)
     return scanpaths
 
 
 def known_item(image: str, data: SearchData, place: str) -> Item:
     if image not in data.trials:
-        hint = "Mend the name, or check that this is the right dataset."
+        hint = "Fix the name, or check that this is the right dataset."
         problem = unknown_name(f"image of {data.title}:", image, data.trials, hint)
         raise SightbenchError(f"{place}: {problem}")
     return data.trials[image]

@@ -7,13 +7,15 @@ import evaluate
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import as_fixations
-from sightbench.metrics import search_inputs, search_multimatch
+from sightbench.metrics.search import inputs as search_inputs
+from sightbench.metrics.search import multimatch as search_multimatch
+from sightbench.metrics.search.scanpaths import as_fixations
 from sightbench.metrics.wrapping import CheckedInputs, as_outputs
 
 INPUTS = """
 predictions: for each image, the model's scanpath as a list of [x, y].
-references: for each image, a list of people's scanpaths in the same units.
+references: for each image, a list of people's scanpaths in the same units. A dataset row's
+    `scanpaths` is such a list.
 image_size: [height, width] of the frame, whose diagonal scales the distances.
 """
 
@@ -70,6 +72,6 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
 
 def _is_one_scanpath(values: Any) -> bool:
     try:
-        return np.ndim(values) == 2 and np.shape(values)[1] == 2
+        return isinstance(values, dict) or (np.ndim(values) == 2 and np.shape(values)[1] == 2)
     except ValueError:  # Several scanpaths of unequal length.
         return False

@@ -1,6 +1,5 @@
 """SES and AUC, as an `evaluate` module."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +8,7 @@ import datasets
 import evaluate
 import numpy as np
 
-from sightbench.core.errors import SightbenchWarning, listed
+from sightbench.core.errors import SightbenchError, listed
 from sightbench.metrics.cvr import REGIMES, learning_curve
 from sightbench.metrics.wrapping import CheckedInputs, as_outputs, item_labels, whole_numbers
 
@@ -19,6 +18,7 @@ Args:
     references: the odd panel, 0 to 3.
     n_samples: the number of training problems a task that the answering model had seen.
     tasks (optional): each entry's task. Tasks then count equally, and are resampled apart.
+    regimes (optional): the training sizes, if they are not the published six.
 Returns:
     SES and AUC; `accuracy` by training size; and 95% `intervals`.
 """
@@ -55,6 +55,7 @@ class SampleEfficiency(CheckedInputs, evaluate.Metric):
         references: Sequence[int],
         n_samples: Sequence[int],
         tasks: Sequence[str] | None = None,
+        regimes: Sequence[int] = REGIMES,
     ) -> dict[str, Any]:
         sizes = list(n_samples)
         names = item_labels(tasks, "tasks", [""] * len(sizes), len(sizes))
@@ -66,12 +67,10 @@ class SampleEfficiency(CheckedInputs, evaluate.Metric):
         correct = np.equal(list(predictions), list(references))
         curve = learning_curve(correct, sizes, names, problems)
         given = tuple(curve.train_sizes.tolist())
-        if given != REGIMES:
-            warnings.warn(
-                f"SES and AUC are over the training sizes {listed(given)}. "
-                f"Published values are over {listed(REGIMES)}.",
-                SightbenchWarning,
-                stacklevel=2,
+        if {*given} != {*regimes}:
+            raise SightbenchError(
+                f"n_samples holds {listed(given)}, but SES and AUC are over {listed(regimes)}. For "
+                f"values that cannot be compared with published ones, give regimes={list(given)}."
             )
         outputs = as_outputs({"SES": curve.ses(), "AUC": curve.auc()})
         return {**outputs, "accuracy": {size: curve.accuracy(size).value for size in given}}

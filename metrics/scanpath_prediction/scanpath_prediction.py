@@ -7,10 +7,11 @@ import evaluate
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import GRID, cells
 from sightbench.core.stats import mean_score
-from sightbench.metrics import search_inputs, search_maps
-from sightbench.metrics.search_blind import held_out_blind
+from sightbench.metrics.search import inputs as search_inputs
+from sightbench.metrics.search import maps as search_maps
+from sightbench.metrics.search.blind import held_out_blind
+from sightbench.metrics.search.scanpaths import GRID, cells
 from sightbench.metrics.wrapping import CheckedInputs, as_outputs, item_labels, per_item
 
 INPUTS = """

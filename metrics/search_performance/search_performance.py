@@ -6,8 +6,9 @@ import datasets
 import evaluate
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import Scanpath, as_fixations, crop
-from sightbench.metrics import search_efficiency, search_inputs
+from sightbench.metrics.search import efficiency as search_efficiency
+from sightbench.metrics.search import inputs as search_inputs
+from sightbench.metrics.search.scanpaths import Scanpath, as_fixations, crop
 from sightbench.metrics.wrapping import (
     CheckedInputs,
     as_outputs,

@@ -7,11 +7,13 @@ from sightbench.brench.evaluate import (
     target_table,
     write_report,
 )
+from sightbench.brench.experiment import Experiment
 from sightbench.brench.run import run
 from sightbench.brench.stimuli import Stimulus, checkerboard, stimuli_of
 from sightbench.brench.utils import adapters
 
 __all__ = [
+    "Experiment",
     "Stimulus",
     "adapters",
     "checkerboard",

@@ -26,7 +26,17 @@ Outputs = Mapping[str, Mapping[str, Any]]
 
 
 def target_table(outputs: Outputs) -> pd.DataFrame:
-    """One row for each model, stimulus and target, with the target's mean and median."""
+    """One row for each model, stimulus and target, with the target's mean and median.
+
+    Args:
+        outputs: What `run` returns.
+
+    Returns:
+        The DataFrame.
+
+    Example:
+        >>> target_table(outputs).to_csv("targets.csv")
+    """
     rows = [
         (model, name, index + 1, values.means[index], values.medians[index])
         for (name, model), values in _values(outputs).items()
@@ -43,6 +53,17 @@ def difference_table(
     Further targets get rows of their own: 3 − 4, 5 − 6, and for an odd last one, the one before
     minus it. A lone target has an empty row. `normalise_by` names the stimulus whose absolute
     difference divides each column, and the table's corner says so.
+
+    Args:
+        outputs: What `run` returns.
+        readout: "median" or "mean" of each target.
+        normalise_by: The stimulus whose absolute difference divides each model's.
+
+    Returns:
+        The DataFrame.
+
+    Example:
+        >>> difference_table(outputs, readout="mean")
     """
     if readout not in ("mean", "median"):
         raise unknown_name("readout", readout, ("mean", "median"))
@@ -65,7 +86,19 @@ def difference_table(
 
 
 def plot_output(model_output: Mapping[str, Any], stim: Any, title: str = "") -> Figure:
-    """The stimulus, the model's map, and a profile of both through the targets."""
+    """The stimulus, the model's map, and a profile of both through the targets.
+
+    Args:
+        model_output: One output of `run`.
+        stim: The stimulus that it is for.
+        title: The figure's title.
+
+    Returns:
+        The matplotlib figure.
+
+    Example:
+        >>> plot_output(outputs["odog"]["white"], stimuli["white"])
+    """
     from sightbench.tracks.brightness.pictures import map_figure
 
     image, mask = parts_of(title or "to plot", stim)
@@ -76,7 +109,19 @@ def plot_output(model_output: Mapping[str, Any], stim: Any, title: str = "") -> 
 def plot_overview(
     outputs: Outputs, readout: str = "median", normalise_by: str | None = None
 ) -> Figure:
-    """`difference_table`, marked by agreement with people where there is an `expected_sign`."""
+    """`difference_table`, marked by agreement with people where there is an `expected_sign`.
+
+    Args:
+        outputs: What `run` returns.
+        readout: "median" or "mean" of each target.
+        normalise_by: The stimulus whose absolute difference divides each model's.
+
+    Returns:
+        The matplotlib figure.
+
+    Example:
+        >>> plot_overview(outputs).savefig("overview.png")
+    """
     from sightbench.tracks.brightness.figures import overview_figure
 
     table = difference_table(outputs, readout, normalise_by)
@@ -92,7 +137,21 @@ def write_report(
     normalise_by: str | None = None,
     each: bool = True,
 ) -> pd.DataFrame:
-    """Write the tables, the overview and, with `each`, a figure a run. Returns the differences."""
+    """Write the tables and the figures of a run.
+
+    Args:
+        outputs: What `run` returns.
+        folder: Where the files go.
+        readout: "median" or "mean" of each target.
+        normalise_by: The stimulus whose absolute difference divides each model's.
+        each: Also draw each model's map of each stimulus.
+
+    Returns:
+        The table of differences.
+
+    Example:
+        >>> write_report(outputs, "report")
+    """
     from sightbench.report.figures import save_figure
 
     out, table = Path(folder), difference_table(outputs, readout, normalise_by)

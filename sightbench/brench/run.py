@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sightbench.brench.cache import OutputCache
 from sightbench.brench.fingerprint import fingerprint
 from sightbench.brench.stimuli import Stimulus, resolve
-from sightbench.brench.utils.adapters import Adapter
-from sightbench.core import files
+from sightbench.core import files, user_code
+from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.models import describe
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
 from sightbench.loaders.brightness.checks import checked_map, checked_ppd
+from sightbench.tracks.brightness.functions import FunctionModel, as_model, model_of
 
 STIMULI_KEY = "input_stimuli"
 # Below this many pixels in all, starting workers takes longer than the work.
@@ -28,49 +33,46 @@ Output = dict[str, Any]
 
 @dataclass(frozen=True)
 class _Model:
-    """`built` is our own model behind an adapter, and None for a user's function."""
+    """`given_ppd` is the resolution in its params, which overrides the stimulus's."""
 
     name: str
-    function: Callable[[Any, Any], Any]
-    params: Any
-    built: Any
+    model: Any
+    given_ppd: Any = None
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether it is one of our classical models, which its fields describe in full."""
+        return is_dataclass(self.model) and not user_code.users_parts(self.model)
 
     def ppd(self, name: str, stimulus: Stimulus) -> float | None:
-        """The resolution, for those of our models that read one."""
-        if self.built is None or not self.built.needs_ppd:
+        """The resolution, for the models that read one."""
+        if not getattr(self.model, "needs_ppd", True):
             return None
         what = f"Stimulus {name!r}, for model {self.name!r},"
-        return checked_ppd(self.params.get("ppd", stimulus.ppd), what)
+        return checked_ppd(stimulus.ppd if self.given_ppd is None else self.given_ppd, what)
 
     def key(self) -> str | None:
-        if self.built is not None:
-            return files.digest([VERSION, type(self.built).__name__, asdict(self.built)])
+        if self.is_ours:
+            return files.digest([VERSION, type(self.model).__name__, asdict(self.model)])
         try:
-            return fingerprint([self.name, self.function, self.params])
+            return fingerprint([self.name, self.model])
         except (TypeError, ValueError, RecursionError) as error:
             message = f"Model {self.name!r} is not cached: {error}."
             warnings.warn(message, SightbenchWarning, stacklevel=2)
             return None
 
-    def output(self, name: str, stimulus: Stimulus, shared: dict[Any, Any]) -> Output:
-        if hasattr(self.built, "predict_sharing"):
-            ppd = self.ppd(name, stimulus)
-            return {"image": self.built.predict_sharing(stimulus.img, ppd, shared)}
-        if self.built is not None:
-            return {"image": self.built.predict(stimulus.img, self.ppd(name, stimulus))}
-        params = dict(self.params) if isinstance(self.params, dict) else self.params
-        output = self.function(params, stimulus.img.copy())
-        if not isinstance(output, Mapping) or "image" not in output:
-            raise SightbenchError(
-                f"Model {self.name!r} returned no 'image' for stimulus {name!r}. "
-                "Return a dictionary, as in {'image': brightness_map}."
-            )
+    def output(self, name: str, stimulus: Stimulus) -> Output:
+        image, ppd = stimulus.img.copy(), self.ppd(name, stimulus)
+        if isinstance(self.model, FunctionModel):
+            output = self.model.output(image, ppd)
+        else:
+            output = {"image": self.model.predict(image, ppd=ppd)}
         what = f"The output of model {self.name!r} for stimulus {name!r}"
-        return {**output, "image": checked_map(output["image"], stimulus.img.shape, what)}
+        return {**output, "image": checked_map(to_numpy(output["image"]), image.shape, what)}
 
 
 def run(
-    models: Iterable[Mapping[str, Any]] | Mapping[str, Any],
+    models: Iterable[Any] | Mapping[str, Any],
     stimuli: Mapping[str, Any],
     evaluate_each: Callable[[str, str, Output, Any, Path], object] | None = None,
     evaluate_all: Callable[[Path], object] | None = None,
@@ -82,13 +84,29 @@ def run(
     input_range: tuple[float, float] | None = None,
     workers: int | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Return `{"input_stimuli": {name: stimulus}, model_name: {name: output}, ...}`.
+    """Run each model on each stimulus.
 
-    A model is `{"name": ..., "model_func": ..., "params": ...}`. `evaluate_each(model_name,
-    stimulus_name, model_output, stim, outputs_dir)` follows each output, and
-    `evaluate_all(outputs_dir)` the last. Outputs are saved where `outputs_dir` is given, unless
-    `save` is false, and `load` takes up saved ones. `ppd` and `input_range` serve the stimuli that
-    have none. Our models run on `workers` cores, and your own functions in this process.
+    Args:
+        models: Each is `{"name": ..., "model_func": ..., "params": ...}`, an object with
+            `predict(image, ppd)`, or a name that `sightbench.load_model` takes.
+        stimuli: By name, a `Stimulus`, a stimupy dictionary, an array or an image file.
+        evaluate_each: Called after each output, with `(model_name, stimulus_name, model_output,
+            stim, outputs_dir)`.
+        evaluate_all: Called at the end, with `(outputs_dir)`.
+        outputs_dir: Where outputs are saved.
+        load: Reuse saved outputs where neither the model nor the image has changed.
+        save: Whether to save outputs. By default, if `outputs_dir` is given.
+        ppd: Pixels per degree, for the stimuli that have none.
+        input_range: `(black, white)`, for the stimuli that have none.
+        workers: Processes for our classical models. Your own run in this process.
+
+    Returns:
+        `{"input_stimuli": {name: stimulus}, model_name: {name: output}, ...}`
+
+    Example:
+        >>> outputs = run(["odog"], stimuli_of("domijan2015", ["white"]))
+        >>> outputs["odog"]["white"]["image"].shape
+        (100, 100)
     """
     configured = _configured(models)
     given, ready = _resolved(stimuli, ppd, input_range)
@@ -103,32 +121,38 @@ def run(
     cache = OutputCache(folder / "cache")
     keys = {model.name: model.key() if load or save else None for model in configured}
 
-    def outputs_for(name: str, ours: bool) -> dict[str, Output]:
-        shared: dict[Any, Any] = {}
+    def outputs_for(name: str, ours: bool) -> dict[str, tuple[Output, bool]]:
+        """Each model's output, and whether it is a saved one."""
         pixels = fingerprint(ready[name].img) if load or save else None
         outputs = {}
-        for model in (model for model in configured if (model.built is not None) == ours):
+        for model in (model for model in configured if model.is_ours == ours):
             key = keys[model.name]
             key = key and files.digest([key, pixels, resolutions[model.name, name]])
-            output = cache.load(key) if key and load else None
-            if output is None:
-                output = model.output(name, ready[name], shared)
-                if key and save:
-                    cache.save(key, output, model.name)
-            outputs[model.name] = output
+            saved = cache.load(key) if key and load else None
+            output = saved or model.output(name, ready[name])
+            if key and save and not saved:
+                cache.save(key, output, model.name)
+            outputs[model.name] = output, bool(saved)
         return outputs
 
-    our_count = sum(model.built is not None for model in configured)
+    our_count = sum(model.is_ours for model in configured)
     if our_count * sum(stimulus.img.size for stimulus in ready.values()) < PARALLEL_FROM_PIXELS:
         workers = 1
     computed = parallel_map(lambda name: outputs_for(name, ours=True), list(ready), workers)
     results: dict[str, dict[str, Any]] = {STIMULI_KEY: given} | {name: {} for name in keys}
+    reused: Counter[str] = Counter()
     for name, ours in zip(progress(ready, "Running models", unit="image"), computed, strict=True):
         outputs = ours | outputs_for(name, ours=False)
         for model_name in keys:
-            results[model_name][name] = outputs[model_name]
+            results[model_name][name], is_saved = outputs[model_name]
+            reused[model_name] += is_saved
             if evaluate_each:
-                evaluate_each(model_name, name, outputs[model_name], given[name], folder)
+                evaluate_each(model_name, name, results[model_name][name], given[name], folder)
+    for model_name, count in (+reused).items():
+        message = (
+            f"Reused {count} of {len(ready)} outputs of {model_name}, saved in {cache.folder}."
+        )
+        print(message, "To compute them again, leave out load=True.", file=sys.stderr)
     if evaluate_all:
         evaluate_all(folder)
     return results
@@ -146,21 +170,41 @@ def _resolved(
 
 
 def _configured(models: Any) -> list[_Model]:
-    if isinstance(models, Mapping):
-        by_name = all(isinstance(entry, Mapping) for entry in models.values())
-        models = [{"name": key, **entry} for key, entry in models.items()] if by_name else [models]
+    if isinstance(models, Mapping) and "model_func" not in models:
+        models = [
+            {"name": name, **(entry if isinstance(entry, Mapping) else {"model_func": entry})}
+            for name, entry in models.items()
+        ]
+    elif isinstance(models, Mapping | str) or not isinstance(models, Iterable):
+        models = [models]
     configured: dict[str, _Model] = {}
     for number, entry in enumerate(models, 1):
-        entry = entry if isinstance(entry, Mapping) else {}
-        name, function = entry.get("name"), entry.get("model_func")
-        if not isinstance(name, str) or not callable(function):
-            raise SightbenchError(
-                f"Model {number} needs a name and a model_func, as in "
-                "{'name': 'odog', 'model_func': adapters.odog, 'params': {}}."
+        if isinstance(entry, Mapping):
+            name, function = entry.get("name"), entry.get("model_func")
+            if not isinstance(name, str) or function is None:
+                raise SightbenchError(
+                    f"Model {number} needs a name and a model_func, as in "
+                    "{'name': 'odog', 'model_func': adapters.odog, 'params': {}}."
+                )
+            params = {} if entry.get("params") is None else entry["params"]
+            is_named = isinstance(function, str)
+            model = (
+                loaded(function, params) if is_named else model_of(loaded(function), params, name)
             )
+        else:
+            model, params = model_of(as_model(loaded(entry)), {}, f"model {number}"), {}
+            name = describe(model).name
         if name in configured or name == STIMULI_KEY:
             raise SightbenchError(f"Model {number}: the name {name!r} is taken. Choose another.")
-        params = {} if entry.get("params") is None else entry["params"]
-        built = function.model(params) if isinstance(function, Adapter) else None
-        configured[name] = _Model(name, function, params, built)
+        configured[name] = _Model(
+            name, model, params.get("ppd") if isinstance(params, Mapping) else None
+        )
     return list(configured.values())
+
+
+def loaded(model: Any, params: Mapping[str, Any] | None = None) -> Any:
+    """A model that was given by its name, and for a backbone its brightness read-out."""
+    from sightbench.runner import loading, running
+
+    built = loading.load_model(model, params or {}) if isinstance(model, str) else model
+    return running.for_track(built, "brightness")

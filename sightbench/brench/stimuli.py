@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sightbench.core.array_files import checked_plane, picture_pixels, read_array
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.loaders.brightness import sweeps
-from sightbench.loaders.brightness.arrays import picture_pixels, read_array
-from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_plane
+from sightbench.loaders.brightness.checks import checked_image, checked_mask
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
 
@@ -43,9 +43,23 @@ class _WithAttributes(dict[str, Any]):
 
 
 def stimuli_of(config: str, names: Iterable[str] | None = None) -> dict[str, Stimulus]:
-    """A brightness config's stimuli by name, or some of them, with people's directions."""
+    """A brightness config's stimuli by name, or some of them, with people's directions.
+
+    Args:
+        config: One of the brightness configs in `sightbench list datasets`.
+        names: The stimuli to draw. By default, all.
+
+    Returns:
+        Each `Stimulus` by its name, as `run` takes them.
+
+    Example:
+        >>> stimuli = stimuli_of("domijan2015", ["white"])
+    """
     items = items_of(config)
-    named = {item.name if item.collection == config else item.id: item for item in items}
+    named = {
+        item.name if item.collection == config and not item.is_copy else item.id: item
+        for item in items
+    }
     stimuli = {}
     for name in named if names is None else names:
         if name not in named:
@@ -56,7 +70,18 @@ def stimuli_of(config: str, names: Iterable[str] | None = None) -> dict[str, Sti
 
 
 def checkerboard(rows: int, columns: int, check_deg: float) -> Stimulus:
-    """A board of BRENCH's sweep, with two grey targets, on a field of 32° at 32 pixels a degree."""
+    """A board of BRENCH's sweep, with two grey targets, on a field of 32° at 32 pixels a degree.
+
+    Args:
+        rows, columns: The number of checks.
+        check_deg: The side of a check, in degrees.
+
+    Returns:
+        The `Stimulus`.
+
+    Example:
+        >>> board = checkerboard(7, 10, 1.0)
+    """
     return Stimulus(*sweeps.checkerboard(rows, columns, check_deg), ppd=sweeps.PPD)
 
 

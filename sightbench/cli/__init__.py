@@ -10,12 +10,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sightbench.cli import cvr, data, evaluation, leaderboard, publish, search, training
+from sightbench.cli import cvr, data, evaluation, leaderboard, publish, search, studies, training
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.version import VERSION
 
 _SECTIONS = {
     "Start here": ("demo", "run", "score", "compare"),
+    "Several models": ("study", "table"),
     "Data": ("list", "show", "download", "export", "import"),
     "Training": ("train", "grid"),
     "The leaderboard": ("submit", "serve"),
@@ -49,7 +50,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (evaluation, training, data, search, cvr, leaderboard, publish):
+for module in (evaluation, studies, training, data, search, cvr, leaderboard, publish):
     app.add_typer(module.commands)
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, unknown_name
 
 WITH_TRACK_OPTIONS: dict[str, Any] = {
     "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
@@ -40,6 +40,13 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the model; repeatable."),
+]
+Quick = Annotated[
+    bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
+]
+Resume = Annotated[
+    bool,
+    typer.Option("--resume", help="Go on from an interrupted run of your own, unchanged model."),
 ]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
@@ -74,6 +81,20 @@ def track_options(words: Sequence[str]) -> dict[str, Any]:
     return {name: v if len(v) > 1 else v[0] if v else True for name, v in given.items()}
 
 
+def run_options(words: Sequence[str]) -> dict[str, Any]:
+    """As `track_options`. A flag that no track has is refused before a model is loaded."""
+    from sightbench.tracks import all_tracks
+
+    def flag(option: str) -> str:
+        return f"--{option.replace('_', '-')}"
+
+    options = track_options(words)
+    known = {option for track in all_tracks() for option in track.options.model_fields}
+    for option in options.keys() - known:
+        raise unknown_name("option", flag(option), map(flag, sorted(known)))
+    return options
+
+
 def assignments(words: Sequence[str] | None, flag: str) -> dict[str, str]:
     pairs = {}
     for word in words or ():
@@ -102,9 +123,9 @@ def loading_parameters(
     model: str, trust_remote_code: bool, server: str | None = None
 ) -> dict[str, Any]:
     """What --trust-remote-code and --server mean for loading. Most models take neither."""
-    from sightbench.baselines import catalog
+    from sightbench.runner import catalog, loading
 
-    if trust_remote_code and (server is not None or not catalog.is_repository(model)):
+    if trust_remote_code and (server is not None or not loading.is_repository(model)):
         raise SightbenchError(
             "--trust-remote-code is for a model that is loaded from the Hub or a folder, and "
             f"{model} is not. Leave it out."

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping, Sequence
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from sightbench import api
-from sightbench.baselines.catalog import built_in
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.core import files
 from sightbench.core.result import Result, aligned
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.store import Store
+from sightbench.runner.catalog import built_in
 from sightbench.tracks import all_tracks
 from sightbench.tracks.base import Track
 
@@ -19,14 +21,17 @@ _SCORES_SHOWN = 4
 
 
 def run_demo(data: Mapping[str, Path]) -> Leaderboard:
-    leaderboard = Leaderboard(Store(files.home() / "demo"), data)
+    folder = files.data_home() / "demo"
+    if (found := files.kept("demo")) != folder:  # Uploads to it must not go into the cache.
+        shutil.copytree(found, folder)
+    leaderboard = Leaderboard(Store(folder), data)
     for track in all_tracks():
-        for config, folder in _datasets(track, data).items():
+        for config, data_dir in _datasets(track, data).items():
             print(f"{track.title} ({track.name}/{config}). {track.question}", flush=True)
             results = []
             for entry in built_in(track.name):
                 if entry.demo:
-                    submission = api.run(entry.name, track.name, config, data_dir=folder)
+                    submission = api.run(entry.name, track.name, config, data_dir=data_dir)
                     results.append(leaderboard.submit(submission, baseline=True).result)
             print(f"{_summary(results)}\n", flush=True)
     return leaderboard
@@ -40,9 +45,15 @@ def _datasets(track: Track[Any], data: Mapping[str, Path]) -> Mapping[str, Path 
     }
 
 
+def _label(result: Result) -> str:
+    model = result.manifest.model
+    return model.name if model.role == "model" else f"{model.name} ({model.role})"
+
+
 def _summary(results: Sequence[Result]) -> str:
     columns = results[-1].board.columns[:_SCORES_SHOWN]
-    rows = {result.manifest.model.name: result.scores for result in results}
+    best_first = sorted(results, key=lambda r: -getattr(r.scores.get(columns[0]), "value", -inf))
+    rows = {_label(result): result.scores for result in best_first}
     human = {name: s for result in results for name, s in result.human.items() if name in columns}
     table = [["", "", *columns]]
     for name, scores in (rows | ({"people": human} if human else {})).items():

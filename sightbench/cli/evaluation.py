@@ -18,7 +18,7 @@ def run(
         typer.Argument(
             metavar="MODEL",
             help="A Hugging Face model by its Hub id or folder, a name from `sightbench list "
-            "models`, or FILE.py:ClassName.",
+            "models`, FILE.py:ClassName, or FILE.py:build for a function that returns a module.",
         ),
     ],
     track: arguments.Track = None,
@@ -32,12 +32,18 @@ def run(
         typer.Option(
             metavar="PATH",
             help="The submission to write. Without --track, a folder for TRACK.sub files. "
-            "By default it is named after the model.",
+            "By default it is named after the model and its settings.",
         ),
     ] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
-    ] = False,
+    quick: arguments.Quick = False,
+    checkpoint: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Weights for the torch module of FILE.py:build."),
+    ] = None,
+    layers: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The layers of a network that are read.")
+    ] = None,
+    resume: arguments.Resume = False,
     trust_remote_code: arguments.TrustRemoteCode = False,
     server: Annotated[
         str | None,
@@ -45,29 +51,37 @@ def run(
     ] = None,
 ) -> None:
     """Run a model on each track that it can do, write submissions and print its report card."""
-    from sightbench import api
     from sightbench.cli import running
-    from sightbench.core import files
-    from sightbench.core.models import ModelInfo, describe
-    from sightbench.core.options import checked
+    from sightbench.core.models import describe
+    from sightbench.runner import loading, outputs
+    from sightbench.runner.running import tracks_for
+    from sightbench.studies.evaluation import announce, new_card
+    from sightbench.studies.requests import Request
 
-    options = arguments.track_options(context.args)
+    options = arguments.run_options(context.args)
     parameters = arguments.model_parameters(param)
     parameters |= arguments.loading_parameters(model, trust_remote_code, server)
-    if name is not None:
-        checked(ModelInfo, {"name": name}, "model's")
-    loaded = api.load_model(model, **parameters)
-    tracks = api.tracks_for(loaded, track)
-    requests = running.requests_by_track(tracks, config, split, data_dir, options)
-    requests = {each: request | {"quick": quick} for each, request in requests.items()}
-    stem = files.readable_stem(name or describe(loaded).name) + ("-quick" if quick else "")
-    paths = running.output_paths(tracks, out or Path(f"{stem}.sub" if track else stem), track)
-    for path in paths.values():
-        files.check_writable(path)
-    if len(tracks) == 1:
-        running.run_one(loaded, tracks[0], requests[tracks[0]], name, paths[tracks[0]])
-    else:
-        raise typer.Exit(running.run_several(loaded, requests, name, paths))
+    given = {"checkpoint": checkpoint, "layers": layers}
+    parameters |= {key: value for key, value in given.items() if value is not None}
+    loaded = loading.load_model(model, parameters)
+    card = new_card(loaded, name)
+    selections = Request(track, config, split, data_dir, quick, options).selections(loaded)
+    words = [track if len(tracks_for(loaded, None)) > 1 else None, config, split]
+    settings = {**options, "data_dir": data_dir and data_dir.resolve()}
+    stem = outputs.default_stem(model, describe(loaded), name, words, parameters, settings)
+    stem += "-quick" * quick
+    out = out or Path(f"{stem}.sub" if track else stem)
+    paths = outputs.output_paths(list(selections), out, track)
+    for each, selection in selections.items():
+        if len(selections) > 1:
+            announce(card.name, each, selection)
+        card.run(loaded, each, selection, resume, paths[each], name=name)
+        if len(selections) == 1:
+            return running.print_track(card, each, paths[each])
+        if each in card.failures:
+            running.print_failure(card.failures[each])
+    running.print_card(card, paths)
+    raise typer.Exit(running.exit_status(card))
 
 
 @commands.command(**arguments.WITH_TRACK_OPTIONS)
@@ -84,22 +98,34 @@ def score(
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
     ] = None,
     table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also save the scores, as .csv or .tex.")
+        Path | None, typer.Option(metavar="FILE", help="Also save the scores: .csv, .md or .tex.")
+    ] = None,
+    eval_results: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMESPACE",
+            help="Also write .eval_results/ for a model's Hub repository. NAMESPACE is the Hub "
+            "account that published the datasets.",
+        ),
     ] = None,
 ) -> None:
     """Score a submission or a plain file of predictions."""
     from json import dumps
 
     from sightbench import api
-    from sightbench.report.tables import save_table
+    from sightbench.report.tables import check_scores_path, save_table
     from sightbench.tracks.scoring import open_submission, score_submission
 
     options = arguments.track_options(context.args)
+    if table:
+        check_scores_path(table)
     result = score_submission(open_submission(file, track, config, split, data_dir, name, options))
     if figure:
         api.plot(result, out=figure, data_dir=data_dir)
     if table:
         save_table(result.to_pandas(), table)
+    if eval_results:
+        api.save_eval_results(result, Path(), eval_results)
     print(dumps(result.to_dict(), allow_nan=False) if json else result)
 
 
@@ -109,8 +135,8 @@ def compare(
         list[str],
         typer.Argument(
             metavar="A B...",
-            help="Submissions, plain files, or folders that `run` wrote. The first is compared "
-            "with each of the others.",
+            help="Submissions, plain files, folders that `run` wrote, or shipped rows by name. The "
+            "first is compared with each of the others.",
         ),
     ],
     track: arguments.Track = None,
@@ -125,13 +151,16 @@ def compare(
     """Compare models: paired differences, and the items on which they differ most."""
     from json import dumps
 
-    from sightbench.tracks.comparing import check_report_path, compare_sources
+    from sightbench import api
+    from sightbench.tracks.comparing import check_report_path
 
     sources, flags = arguments.split_at_options(words)
     options = arguments.track_options(flags)
     if out:
         check_report_path(out)
-    comparison = compare_sources(sources, track, config, split, data_dir, options)
+    comparison = api.compare(
+        *sources, track=track, config=config, split=split, data_dir=data_dir, **options
+    )
     if out:
         comparison.save(out)
     print(dumps(comparison.to_dict(), allow_nan=False) if json else comparison)

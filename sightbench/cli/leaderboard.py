@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,8 +11,8 @@ from sightbench.cli import arguments
 from sightbench.core.errors import SightbenchError
 
 if TYPE_CHECKING:
+    from sightbench.board.store import Action, Store
     from sightbench.hub.client import Server
-    from sightbench.space.store import Action, Store
 
 commands = typer.Typer()
 
@@ -38,6 +38,21 @@ Digest = Annotated[
     str, typer.Argument(metavar="ENTRY", help="The entry's digest, or its first eight digits.")
 ]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="What to tell the entry's readers.")]
+Place = Annotated[
+    str,
+    typer.Argument(metavar="STORE|URL|HUB_ID", help="A store, a running server, or a Space."),
+]
+Secret = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT",
+        help="The secret from an earlier receipt. A Space knows you by your login instead.",
+    ),
+]
+Description = Annotated[str | None, typer.Option(metavar="TEXT", help="What the model is.")]
+Authors = Annotated[str | None, typer.Option(metavar="TEXT", help="Who made the model.")]
+Paper = Annotated[str | None, typer.Option(metavar="URL", help="A link to its paper.")]
+Code = Annotated[str | None, typer.Option(metavar="URL", help="A link to its code.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Take the decision back.")]
 
 
@@ -49,8 +64,8 @@ def submit(
         str,
         typer.Option(
             metavar="FOLDER|URL|HUB_ID",
-            help="A store, a running server, or a Space as OWNER/NAME. A Space is shown your "
-            "Hugging Face token.",
+            help="A store, a running server, or a Space as OWNER/NAME. A Space needs a Hugging "
+            "Face token that cannot write.",
         ),
     ],
     track: arguments.Track = None,
@@ -58,45 +73,96 @@ def submit(
     split: arguments.Split = None,
     data_dir: arguments.DataDir = None,
     name: arguments.ModelName = None,
+    description: Description = None,
+    authors: Authors = None,
+    paper: Paper = None,
+    code: Code = None,
+    secret: Secret = "",
+    replaces: Annotated[
+        str,
+        typer.Option(metavar="ENTRY", help="An entry of yours that this one takes the place of."),
+    ] = "",
 ) -> None:
     """Put a submission, a plain file or a run's folder of submissions on a leaderboard."""
     import tempfile
 
+    from sightbench.board import Details, Leaderboard, Sender, score_for_store
+    from sightbench.board.addresses import open_store
+    from sightbench.board.names import name_from
+    from sightbench.board.senders import secret_for
     from sightbench.core.files import readable_stem
     from sightbench.core.submission import is_submission
-    from sightbench.space.addresses import open_store
-    from sightbench.space.leaderboard import Leaderboard
     from sightbench.tracks import get_track
-    from sightbench.tracks.scoring import default_name, open_submission
+    from sightbench.tracks.scoring import open_submission
 
     options = arguments.track_options(context.args)
+    details = _given(description=description, authors=authors, paper=paper, code=code)
+    Details().changed(details)
     paths = sorted(file.glob("[!.]*.sub")) or [file]
+    if replaces and paths[1:]:
+        raise SightbenchError(f"--replaces is for one file, and {file} has several. Name one.")
+    is_plain = paths[0].exists() and not is_submission(paths[0])
+    name = name or (name_from(file) if is_plain else None)
     submissions = (open_submission(p, track, config, split, data_dir, name, options) for p in paths)
     server = _server(to)
     if server is None:
-        leaderboard = Leaderboard(open_store(to))
+        leaderboard = Leaderboard(store := open_store(to))
+        place = str(store) if store.mirror else str(store.folder.resolve())
         for submission in submissions:
-            print(leaderboard.submit(submission).message(), flush=True)
+            scored = score_for_store(submission, {})
+            sender = Sender(secret=secret or secret_for(place, submission.manifest.model.name))
+            print(leaderboard.add(scored, sender, details, replaces).message(), flush=True)
         print(f"\nTo see the boards: sightbench serve --store {shlex.quote(to)}")
         return
 
     from sightbench.hub.client import send
 
-    def tell(receipt: dict[str, Any]) -> None:
-        page = f"{server.url.rstrip('/')}/?entry={receipt['digest'][:12]}"
+    def post(path: Path, model: str, **fields: str) -> None:
+        address = server.url.rstrip("/")
+        own = secret or ("" if server.is_space else secret_for(address, model))
+        receipt = send(path, server, secret=own, replaces=replaces, **details, **fields)
+        page = f"{address}/?entry={receipt['digest'][:12]}"
         print(f"{receipt['message']}\n\nIts page: {page}", flush=True)
 
-    is_plain = file.is_file() and not is_submission(file)
-    if is_plain and track and not (data_dir or options or split):
+    if is_plain and file.is_file() and name and track and not (data_dir or options or split):
         chosen = get_track(track)
         if not chosen.is_built_in(config or chosen.default_config):  # The server has the data.
-            tell(send(file, server, name or default_name(file), track, config or ""))
+            post(file, name, name=name, track=track, config=config or "")
             return
     with tempfile.TemporaryDirectory() as folder:
         for path, submission in zip(paths, submissions, strict=True):
             packed = Path(folder) / f"{readable_stem(path.stem)}.sub"
             submission.save(packed)
-            tell(send(packed, server))
+            post(packed, submission.manifest.model.name)
+
+
+@commands.command()
+def edit(
+    place: Place,
+    entry: Digest,
+    description: Description = None,
+    authors: Authors = None,
+    paper: Paper = None,
+    code: Code = None,
+    secret: Secret = "",
+) -> None:
+    """Change the description, authors or links of your entry. An empty text clears one."""
+    details = _given(description=description, authors=authors, paper=paper, code=code)
+    if not details:
+        raise SightbenchError("Say what to change: --description, --authors, --paper or --code.")
+    if server := _server(place):
+        from sightbench.hub.client import call
+
+        digest = call(server, "/edit", entry=entry, secret=secret, **details)["digest"]
+    elif secret:
+        from sightbench.board import Leaderboard, Sender
+
+        leaderboard = Leaderboard(_existing_store(place))
+        digest = leaderboard.edit(entry, Sender(secret=secret), details).digest
+    else:  # Whoever may write to a store is its maintainer.
+        store = _existing_store(place)
+        store.edit(digest := store.find(entry), details)
+    print(f"{digest[:12]} is edited.")
 
 
 @commands.command()
@@ -112,8 +178,8 @@ def serve(
     data: Data = None,
 ) -> None:
     """Serve the leaderboard: the baseline rows, and whatever is submitted."""
-    from sightbench.space.addresses import data_folders, open_store
-    from sightbench.space.leaderboard import Leaderboard
+    from sightbench.board import Leaderboard
+    from sightbench.board.addresses import data_folders, open_store
 
     leaderboard = Leaderboard(open_store(store), data_folders(data))
     from sightbench.space import server
@@ -124,8 +190,8 @@ def serve(
 @commands.command()
 def entries(store: StoreAddress) -> None:
     """List a store's entries, the newest last, with their digests and states."""
+    from sightbench.board.senders import printable
     from sightbench.core.result import aligned
-    from sightbench.space.leaderboard.names import printable
 
     contents = _existing_store(store).contents()
     rows = [
@@ -153,9 +219,26 @@ def verify(store: StoreAddress, entry: Digest, note: Note = "", undo: Undo = Fal
 
 
 @commands.command()
-def withdraw(store: StoreAddress, entry: Digest, note: Note = "", undo: Undo = False) -> None:
-    """Take an entry off the boards. Sending it again does not bring it back."""
-    _decide(store, entry, "restore" if undo else "withdraw", note)
+def withdraw(
+    place: Place, entry: Digest, note: Note = "", undo: Undo = False, secret: Secret = ""
+) -> None:
+    """Take an entry off the boards: your own, or as a store's maintainer any."""
+    server = _server(place)
+    if not (server or secret):
+        _decide(place, entry, "restore" if undo else "withdraw", note)
+        return
+    if undo:
+        raise SightbenchError("--undo is for maintainers. To restore your entry, submit it again.")
+    if server:
+        from sightbench.hub.client import call
+
+        digest = call(server, "/withdraw", entry=entry, secret=secret, note=note)["digest"]
+    else:
+        from sightbench.board import Leaderboard, Sender
+
+        leaderboard = Leaderboard(_existing_store(place))
+        digest = leaderboard.withdraw(entry, Sender(secret=secret), note).digest
+    print(f"{digest[:12]} is now withdrawn.")
 
 
 @commands.command()
@@ -167,9 +250,9 @@ def rescore(
     """Rebuild every result in a store from its predictions."""
     from json import dumps
 
+    from sightbench.board import rescored
+    from sightbench.board.addresses import data_folders
     from sightbench.core.progress import progress
-    from sightbench.space.addresses import data_folders
-    from sightbench.space.leaderboard import rescored
 
     opened = _existing_store(store)
     digests = opened.standing_digests()
@@ -195,8 +278,8 @@ def demo(
     port: Port = None,
 ) -> None:
     """Run quick baselines on every track, print their scores and open the leaderboard."""
+    from sightbench.board.addresses import data_folders
     from sightbench.cli.demo import run_demo
-    from sightbench.space.addresses import data_folders
 
     leaderboard = run_demo(data_folders(data))
     if serve:
@@ -207,9 +290,13 @@ def demo(
         print(f"To see the boards: sightbench serve --store {leaderboard.store}")
 
 
+def _given(**texts: str | None) -> dict[str, str]:
+    return {name: text for name, text in texts.items() if text is not None}
+
+
 def _server(address: str) -> "Server | None":
     """None where the address names a store."""
-    from sightbench.space.addresses import is_hub_id, is_url
+    from sightbench.board.addresses import is_hub_id, is_url
 
     if not (is_url(address) or is_hub_id(address)):
         return None
@@ -219,7 +306,7 @@ def _server(address: str) -> "Server | None":
 
 
 def _existing_store(address: str) -> "Store":
-    from sightbench.space.addresses import open_store
+    from sightbench.board.addresses import open_store
 
     store = open_store(address)
     if not (store.digests() or store.contents().entries):
@@ -228,7 +315,7 @@ def _existing_store(address: str) -> "Store":
 
 
 def _decide(address: str, start: str, action: "Action", note: str) -> None:
-    from sightbench.space.leaderboard.names import printable
+    from sightbench.board.senders import printable
 
     store = _existing_store(address)
     digest = store.find(start)

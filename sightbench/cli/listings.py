@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from sightbench.baselines import catalog as models
 from sightbench.metrics import catalog as metrics
-from sightbench.tracks import TRACK_NAMES, all_tracks
+from sightbench.runner import catalog as models
+from sightbench.tracks import TRACKS, all_tracks
 
 Groups = dict[str, list[tuple[str, str]]]
 
@@ -16,7 +16,7 @@ def _datasets() -> Groups:
 
 
 def _models() -> Groups:
-    entries = {f"{track} models": list(models.built_in(track)) for track in TRACK_NAMES}
+    entries = {f"{track} models": list(models.built_in(track)) for track in TRACKS}
     entries["models of other packages"] = models.registered()
     return {title: [(e.name, e.summary) for e in group] for title, group in entries.items()}
 
@@ -40,12 +40,14 @@ def _options() -> Groups:
 
 
 def _figures() -> Groups:
+    from sightbench.studies.figures import FIGURES
+
+    groups: dict[str, Mapping[str, object]] = {
+        f"{track.name} figures": track.figures() for track in all_tracks()
+    }
     return {
-        f"{track.name} figures": [
-            (kind, (draw.__doc__ or "").strip().partition("\n")[0])
-            for kind, draw in track.figures().items()
-        ]
-        for track in all_tracks()
+        title: [(kind, (draw.__doc__ or "").partition("\n")[0]) for kind, draw in kinds.items()]
+        for title, kinds in (groups | {"figures of several models": FIGURES}).items()
     }
 
 

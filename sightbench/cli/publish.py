@@ -14,7 +14,7 @@ import typer
 
 from sightbench.cli import arguments
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.tracks import TRACK_NAMES, get_track
+from sightbench.tracks import TRACKS, get_track
 
 if TYPE_CHECKING:
     from sightbench.hub.publish.repository import Repository
@@ -92,13 +92,11 @@ def publish(
 
 
 def _parts(named: Sequence[str]) -> list[str]:
-    known = ["metrics", *TRACK_NAMES, "site", "space"]  # The one that may need a paid plan is last.
+    known = ["metrics", *TRACKS, "site", "space"]  # The one that may need a paid plan is last.
     for name in named:
         if name not in (*known, "datasets"):
             raise unknown_name("part", name, ["datasets", *known])
-    return [
-        part for part in known if part in named or (part in TRACK_NAMES and "datasets" in named)
-    ]
+    return [part for part in known if part in named or (part in TRACKS and "datasets" in named)]
 
 
 def _check_flags(
@@ -115,7 +113,7 @@ def _check_flags(
             "never other people's scenes or scanpaths. For a copy on disk, use `sightbench export`."
         )
     flags = [*(["config"] if config else []), *sorted(options.keys() - {"workers"})]
-    if flags and sum(part in TRACK_NAMES for part in parts) != 1:
+    if flags and sum(part in TRACKS for part in parts) != 1:
         raise SightbenchError(
             f"--{flags[0].replace('_', '-')} is not an option of publish, or it belongs to one "
             "track. Name that track, as in: sightbench publish cvr --config elementary"
@@ -158,8 +156,8 @@ def _repositories(
 
 
 def _site(namespace: str, address: str | None) -> Repository:
-    from sightbench.space.addresses import open_store
-    from sightbench.space.leaderboard import Leaderboard
+    from sightbench.board import Leaderboard
+    from sightbench.board.addresses import open_store
     from sightbench.space.publishing.static_site import site_repository
 
     store = open_store(address) if address else None
@@ -176,11 +174,8 @@ def _upload(api: Any, repositories: Sequence[Repository]) -> None:
 
     print(_UNTESTED, file=sys.stderr)
     for repository in repositories:
-        changes = upload(api, repository)
-        done = [f"sent {_counted(changes.sent)} ({_size(changes.sent_bytes)})"] * (changes.sent > 0)
-        done += [f"deleted {_counted(changes.deleted)}"] * (changes.deleted > 0)
-        address = f"{api.endpoint}/{repository.kind}s/{repository.id}"
-        print(f"{address}: {', '.join(done) or 'up to date'}", flush=True)
+        done = "updated" if upload(api, repository) else "up to date"
+        print(f"{api.endpoint}/{repository.kind}s/{repository.id}: {done}", flush=True)
     for repository in repositories:
         if repository.next_step:
             print(f"\n{repository.next_step}")
@@ -201,10 +196,6 @@ def _described(repository: Repository) -> str:
         size = _size(sum(sizes)) if len(sizes) == len(members) else "not built yet"
         lines.append(f"    {name:<40}{size:>14}")
     return "\n".join(lines)
-
-
-def _counted(files: int) -> str:
-    return f"{files:,} file{'s' * (files != 1)}"
 
 
 def _size(count: int) -> str:

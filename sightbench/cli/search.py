@@ -5,20 +5,26 @@ from typing import Annotated, Any
 
 import typer
 
+from sightbench.cli import arguments
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 
 commands = typer.Typer()
 
+_LAYOUT = ("column", "screen", "frame", "origin", "coordinates", "ppd")
 _IMPORT_OPTIONS = {
     "interiors": (),
     "cocosearch18": (),
     "mcs": ("trials", "limit"),
-    "table": ("trials", "name", "limit", "receptive_size", "coordinates"),
+    "table": ("trials", "name", "limit", "receptive_size", "repeats", *_LAYOUT),
 }
 
 
 def _folder(text: str) -> Any:
     return typer.Option(metavar="FOLDER", help=text)
+
+
+def _table(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"table: {text}")
 
 
 @commands.command()
@@ -46,7 +52,8 @@ def import_(
         typer.Argument(
             metavar="SOURCE",
             help="The folder of Interiors recordings, a COCO-Search18 JSON file, MCS's fixation "
-            "tables, or your own table with image, x, y and optionally subject, index, duration.",
+            "tables, or a table of fixations: an EyeLink or Tobii export, a list of scanpaths, "
+            "or your own with the columns subject, image, x and y.",
         ),
     ],
     out: Annotated[Path, _folder("A new or empty folder.")],
@@ -67,18 +74,37 @@ def import_(
     receptive_size: Annotated[
         int | None, typer.Option(min=1, metavar="PX", help="table: the hit test's window; 32.")
     ] = None,
+    column: Annotated[
+        list[str] | None, _table("NAME=HEADING", "your heading, as in subject=vp; repeatable.")
+    ] = None,
+    screen: Annotated[
+        str | None, _table("WxH", "x and y are on this screen, with the scene at its centre.")
+    ] = None,
+    frame: Annotated[
+        str | None, _table("WxH", "the size at which the scene was shown, or fit.")
+    ] = None,
+    origin: Annotated[
+        str | None, _table("PLACE", "top-left, bottom-left, centre (y up) or centre-down.")
+    ] = None,
     coordinates: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="table: pixels or fractions.")
+        str | None, _table("UNIT", "pixels, fractions, percent or degrees.")
+    ] = None,
+    ppd: Annotated[float | None, _table("N", "pixels per degree, for degrees.")] = None,
+    repeats: Annotated[
+        str | None, _table("WHICH", "keep the first or last showing of an image to a person.")
     ] = None,
 ) -> None:
     """Convert eye-tracking recordings to a ViSioNS folder for --data-dir."""
+    from sightbench.core.options import checked
     from sightbench.loaders.search import folder, lab, mcs, native
+    from sightbench.loaders.search.coordinates import Layout
     from sightbench.tracks.base import existing_folder
 
     if kind not in _IMPORT_OPTIONS:
         raise unknown_name("kind of recording", kind, _IMPORT_OPTIONS)
-    every = {"trials": trials, "name": name, "limit": limit}
-    every |= {"receptive_size": receptive_size, "coordinates": coordinates}
+    every: dict[str, Any] = {"trials": trials, "name": name, "limit": limit, "repeats": repeats}
+    every |= dict(zip(_LAYOUT, (column, screen, frame, origin, coordinates, ppd), strict=True))
+    every["receptive_size"] = receptive_size
     given: dict[str, Any] = {key: value for key, value in every.items() if value is not None}
     if unused := [
         f"--{key.replace('_', '-')}" for key in given if key not in _IMPORT_OPTIONS[kind]
@@ -90,8 +116,8 @@ def import_(
         raise SightbenchError("A fixation table holds no boxes. Name the trial list with --trials.")
     if len(source) > 1 and kind != "mcs":
         raise SightbenchError(f"`import {kind}` reads one source, not {len(source)}. Name one.")
-    if coordinates not in (None, "pixels", "fractions"):
-        raise unknown_name("unit of coordinates", coordinates, ["pixels", "fractions"])
+    if repeats not in (None, "first", "last"):
+        raise unknown_name("value of --repeats", repeats, ["first", "last"])
     given["scenes"] = scenes and existing_folder(scenes)
     given["targets"] = targets and existing_folder(targets)
     if kind == "interiors":
@@ -101,7 +127,8 @@ def import_(
     elif kind == "mcs":
         data = mcs.import_mcs(source, **given)
     else:
-        data = lab.import_table(source[0], **{"name": out.resolve().name, **given})
+        layout = checked(Layout, {key: given.pop(key, None) for key in _LAYOUT}, "option")
+        data = lab.import_table(source[0], layout=layout, **{"name": out.resolve().name, **given})
     folder.write_folder(data, out)
     folder.warn_of_absent_scenes(folder.read_folder(out))
     scanpaths = sum(map(len, data.people.values()))
@@ -124,6 +151,7 @@ def visions(
         bool, typer.Option("--given-box", help="The model uses the target's box.")
     ] = False,
     workers: Annotated[int, typer.Option(min=1, metavar="N", help="People followed at once.")] = 1,
+    resume: arguments.Resume = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default, named after the model.")
     ] = None,
@@ -135,10 +163,17 @@ def visions(
     from sightbench import api
     from sightbench import visions as interface
     from sightbench.core import files
+    from sightbench.core.models import ModelInfo
+    from sightbench.core.submission import check_submission_path
+    from sightbench.runner.outputs import default_stem
 
-    path = out or Path(f"{files.readable_stem(model.resolve().name)}.sub")
-    for written in filter(None, (path, metrics)):
-        files.check_writable(written)
+    name = model.resolve().name
+    settings = {"subjects": subject, "follow": None if follow else False, "box": given_box or None}
+    stem = default_stem(str(model.resolve()), ModelInfo(name=name), None, [dataset], {}, settings)
+    path = out or Path(f"{stem}.sub")
+    check_submission_path(path)
+    if metrics:
+        files.check_writable(metrics)
     submission = interface.run(
         model,
         dataset,
@@ -147,6 +182,7 @@ def visions(
         subjects=subject,
         given_box=given_box,
         workers=workers,
+        resume=resume,
     )
     submission.save(path)
     result = api.score(submission)

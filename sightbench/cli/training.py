@@ -15,7 +15,8 @@ commands = typer.Typer()
 
 _OPTIONS = """\b
 Training options:
-  --samples N...         sizes of training set; by default 20 50 100 200 500 1000
+  --samples N...         sizes of training set; by default 20 in few_shot, and in
+                         other configs 20 50 100 200 500 1000
   --preset NAME          quick (the default, for a CPU) or paper (as published)
   --training KIND        individual (the default, a network a task) or joint
   --curriculum KIND      forward or reverse; --config names the compositions
@@ -27,7 +28,7 @@ Training options:
   --pretrain-size N
   --precision KIND       auto (the default), fp32, bf16 or fp16
   --log-with TRACKER...  accelerate's trackers, such as tensorboard or wandb
-  --runs FOLDER          where checkpoints go; by default SIGHTBENCH_HOME/runs
+  --runs FOLDER          where checkpoints go; by default SIGHTBENCH_DATA_HOME/runs
   --save-every SECONDS   between saves to resume from; by default 60
 
 The track's own options may follow too, such as --test-size: see `sightbench list options`."""
@@ -52,30 +53,38 @@ def train(
     name: arguments.ModelName = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The submission to write; by default MODEL.sub."),
+        typer.Option(
+            metavar="FILE", help="The submission to write; by default named after the run."
+        ),
     ] = None,
     figure: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also draw the curve, or what the curriculum gains."),
+        typer.Option(metavar="FILE", help="Also draw the result, or what the curriculum gains."),
     ] = None,
     trust_remote_code: arguments.TrustRemoteCode = False,
 ) -> None:
     """Train a network on CVR, write its submission and print its scores. Run again to resume."""
     from sightbench import api
-    from sightbench.core import files
+    from sightbench.core.submission import check_submission_path
     from sightbench.tracks.scoring import open_submission, score_submission
 
     with _needing_torch():
-        from sightbench.baselines.training import checkpoints, experiment
+        from sightbench.baselines.training import experiment
+        from sightbench.runner import outputs
+        from sightbench.runner.loading import load_learner
 
     if model.startswith("--"):
         raise SightbenchError(f"Name the model before {model}, as in: sightbench train scl")
     parameters = arguments.model_parameters(param)
     parameters |= arguments.loading_parameters(model, trust_remote_code)
-    learner = checkpoints.load_learner(model, parameters)
-    trainer = experiment.make_trainer(learner, config, data_dir, _options(context.args))
-    out = out or Path(f"{files.readable_stem(name or trainer.model.name)}.sub")
-    files.check_writable(out)
+    learner = load_learner(model, parameters)
+    options = _options(context.args)
+    trainer = experiment.make_trainer(learner, config, data_dir, options)
+    settings = {**options, "data_dir": data_dir and data_dir.resolve()}
+    words = ["trained", config]
+    stem = outputs.default_stem(model, trainer.model, name, words, parameters, settings)
+    out = out or Path(f"{stem}.sub")
+    check_submission_path(out)
     if figure:
         from sightbench.report.figures import check_figure_path
 
@@ -89,7 +98,7 @@ def train(
         result = score_submission(submission)
         print(f"{result}\nBoard: {result.board.title}\nWrote {out}")
         if figure:
-            api.plot(result, "curriculum" if "gains" in result.tables else "curve", out=figure)
+            api.plot(result, "curriculum" if "gains" in result.tables else None, out=figure)
 
 
 @commands.command(**_WITH_OPTIONS)
@@ -123,11 +132,11 @@ def grid(
     \b
     sightbench grid scl wren --config all --training individual joint --preset paper
     """
-    from sightbench.core import files
+    from sightbench.core.submission import check_submission_path
 
     with _needing_torch():
         from sightbench.baselines.training.executors import Executor
-        from sightbench.baselines.training.grid import Grid, expand
+        from sightbench.runner.grid import Grid, expand
 
     models, flags = arguments.split_at_options(words)
     if not models:
@@ -152,7 +161,7 @@ def grid(
             )
         return
     for experiment in planned.trainers:
-        files.check_writable(out / f"{experiment}.sub")
+        check_submission_path(out / f"{experiment}.sub")
     for number, line in enumerate(planned.carry_out(executor), 1):
         print(f"[{number}/{count}] {line}", file=sys.stderr)
     for experiment, trainer in planned.finished().items():

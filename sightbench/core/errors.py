@@ -11,6 +11,7 @@ _TORCH_EXTRA = {
     "timm",
     "transformers",
     "accelerate",
+    "greenlet",
     "psutil",
     "safetensors",
     "submitit",

@@ -8,9 +8,11 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import platformdirs
 
 from sightbench.core.errors import SightbenchError
 
@@ -24,6 +26,18 @@ def home() -> Path:
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     hub_home = Path(os.environ.get("HF_HOME") or user_cache / "huggingface")
     return hub_home.expanduser() / "sightbench"
+
+
+def data_home() -> Path:
+    """Holds what is dear to make again: `SIGHTBENCH_DATA_HOME`, or the user's data folder."""
+    chosen = os.environ.get("SIGHTBENCH_DATA_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("sightbench", False)
+
+
+def kept(*parts: str) -> Path:
+    """A place under `data_home`, unless the first release left something there in the cache."""
+    place, cached = data_home().joinpath(*parts), home().joinpath(*parts)
+    return cached if cached.exists() and not place.exists() else place
 
 
 def digest(value: object) -> str:
@@ -43,6 +57,11 @@ def file_stem(text: str) -> str:
 def readable_stem(text: str) -> str:
     """A safe file name that is close to the text, but may be shared with a similar text."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", text).strip("_-")[:60] or "unnamed"
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts "9" before "10"."""
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -78,6 +97,15 @@ def check_writable(path: StrPath) -> None:
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK):
         raise SightbenchError(
             f"{path} cannot be written: {ancestor} is not a writable folder. Choose another place."
+        )
+
+
+def check_output(path: StrPath, kind: str, is_of_kind: Callable[[bytes], bool]) -> None:
+    """As `check_writable`. A file that is there may be replaced only by one of its own `kind`."""
+    check_writable(path)
+    if Path(path).is_file() and (content := read_bytes(path)) and not is_of_kind(content):
+        raise SightbenchError(
+            f"{path} is not {kind} that sightbench wrote, and would be lost. Name another file."
         )
 
 
@@ -118,21 +146,26 @@ def _sync_folder(folder: Path) -> None:
 def whole_folder(path: StrPath) -> Iterator[Path]:
     """Yield a hidden draft folder that becomes `path`, which must be absent or empty."""
     target = Path(path).absolute()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if target.exists() and (not target.is_dir() or any(map(_is_content, target.iterdir()))):
         raise SightbenchError(f"{path} already holds something. Name a new or empty folder.")
-    with _draft_of(target) as draft:
+    # A folder that is there may be a mount point or someone's working directory, so it stays.
+    with _draft_of(target, inside=target.exists()) as draft:
         draft.mkdir()
         yield draft
-        if target.exists():  # It may be someone's working directory, so it stays.
+        if target.exists():
             for entry in draft.iterdir():
                 entry.rename(target / entry.name)
         else:
             draft.rename(target)
 
 
+def _is_content(entry: Path) -> bool:
+    return entry.name != "lost+found" and not entry.name.startswith(".draft-")
+
+
 @contextmanager
-def _draft_of(target: Path) -> Iterator[Path]:
-    draft = target.parent / f".draft-{secrets.token_hex(6)}{target.suffix}"
+def _draft_of(target: Path, inside: bool = False) -> Iterator[Path]:
+    draft = (target if inside else target.parent) / f".draft-{secrets.token_hex(6)}{target.suffix}"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft

@@ -1,7 +1,7 @@
 """The most that a user's file may hold. Each limit lies well above real use.
 
-The largest real files are CVR's 103 tasks in six regimes and two splits, 1.2 million rows, and
-maps of 1,280 × 1,680 entries. Read a limit as `limits.NAME`, so that a test can lower it.
+The largest real files are tables of 1.2 million rows, and maps of 1,280 × 1,680 entries.
+Read a limit as `limits.NAME`, so that a test can lower it.
 """
 
 from __future__ import annotations
@@ -31,13 +31,11 @@ CELL_CHARACTERS = 100_000
 JSON_NESTING = 32
 JSON_VALUES = 20_000_000
 
-# Pictures, maps and scanpaths.
+# Pictures and maps.
 IMAGE_PIXELS = 50_000_000
 """Height times width, of a picture or a map."""
 TRY_IMAGE_PIXELS = 25_000_000
 """Of a picture that a visitor gives to a model on the page."""
-SCANPATH_FIXATIONS = 5_000
-SCANPATHS_A_TRIAL = 1_000
 
 
 def check(count: int, limit: int, subject: str, unit: str, advice: str) -> None:

@@ -6,16 +6,19 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from difflib import get_close_matches
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue
 
-from sightbench.core.options import Typed, checked
+from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Names, Typed, checked
 
 Role = Literal["model", "trivial", "reference"]
 
 _ORIGIN = "_sightbench_origin"
+_NEAR_NAME = 0.85
 
 
 class ModelInfo(Typed):
@@ -26,25 +29,77 @@ class ModelInfo(Typed):
     parameters: dict[str, JsonValue] = {}
     role: Role = "model"
     trained_on: str | None = None
+    tuned_on: str | None = None
+    """The test data that it was fitted or tuned on, which a board shows beside its name."""
     notes: tuple[str, ...] = ()
+    unranked: str | None = None
+    """Why this run of the model should take no rank, as the end of a sentence."""
 
 
-def record_origin(
-    model: object, name: str, parameters: Mapping[str, Any], revision: str | None = None
-) -> None:
-    """Remember the name and parameters that a model was loaded with."""
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What a model was loaded with. `module` is that of the user's file, if it came from one."""
+
+    name: str | None = None
+    parameters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    revision: str | None = None
+    module: str | None = None
+
+
+def record_origin(model: object, origin: Origin) -> None:
     if hasattr(model, "__dict__"):
-        vars(model)[_ORIGIN] = {"name": name, "parameters": dict(parameters), "revision": revision}
+        vars(model)[_ORIGIN] = origin
+
+
+def origin_of(model: object) -> Origin:
+    return getattr(model, "__dict__", {}).get(_ORIGIN, Origin())
+
+
+class ModelDeclarations(Typed):
+    """The attributes that a model may set on itself. A track's subclass adds its own."""
+
+    controls: Names = ()
+    """Shipped rows that its report card shows."""
+    parallel: bool = False
+    """It may be copied into a process a core."""
+    pretrained: bool = False
+    keeps_replies: bool = False
+    """It stores its own answers, so it stays in one process and is put every question."""
+
+    @classmethod
+    def of(cls, model: object) -> Self:
+        """A flag's name that holds no truth value, as in `reference = "cat.png"`, is unrelated."""
+        values = {name: getattr(model, name) for name in cls.model_fields if hasattr(model, name)}
+        values = {name: value for name, value in values.items() if cls._is_meant(name, value)}
+        unset = [name for name in cls.model_fields if name not in values and name != "controls"]
+        for name in dir(model):
+            near = get_close_matches(name.lower(), unset, n=1, cutoff=_NEAR_NAME)
+            if near and name[0] != "_" and name not in cls.model_fields:
+                value = inspect.getattr_static(model, name, None)
+                is_flag = cls.model_fields[near[0]].annotation is bool
+                if value is True if is_flag else isinstance(value, tuple) and len(value) == 2:
+                    raise SightbenchError(
+                        f"{describe(model).name} sets {name} = {value!r:.40}, which has no effect. "
+                        f"Did you mean {near[0]}? If not, also set {near[0]} = "
+                        f"{cls.model_fields[near[0]].default}."
+                    )
+        return checked(cls, values, "model attribute")
+
+    @classmethod
+    def _is_meant(cls, name: str, value: object) -> bool:
+        if cls.model_fields[name].annotation is bool:
+            return isinstance(value, bool | np.bool_ | int) and value in (0, 1)
+        return not callable(value)
 
 
 def describe(model: object) -> ModelInfo:
-    """Read the optional attributes `name`, `revision`, `role`, `trained_on` and `notes`.
+    """Read the optional attributes that have the names of `ModelInfo`'s fields.
 
     The parameters are those it was loaded with, a dataclass's public fields, and a mapping
     called `parameters`, each in turn overriding the one before.
     """
-    origin = getattr(model, _ORIGIN, {})
-    parameters = dict(origin.get("parameters", {}))
+    origin = origin_of(model)
+    parameters = dict(origin.parameters)
     if dataclasses.is_dataclass(model):
         public = [f.name for f in dataclasses.fields(model) if f.init and f.name[0] != "_"]
         parameters |= {name: getattr(model, name) for name in public}
@@ -55,30 +110,16 @@ def describe(model: object) -> ModelInfo:
     if isinstance(trained_on, list | tuple):
         trained_on = ", ".join(trained_on) or None
     attributes = {
-        "name": getattr(model, "name", None) or origin.get("name") or type(model).__name__,
-        "revision": getattr(model, "revision", None) or origin.get("revision"),
+        "name": getattr(model, "name", None) or origin.name or type(model).__name__,
+        "revision": getattr(model, "revision", None) or origin.revision,
         "parameters": _plain(parameters),
         "role": getattr(model, "role", "model"),
         "trained_on": trained_on,
+        "unranked": getattr(model, "unranked", None),
+        "tuned_on": getattr(model, "tuned_on", None),
         "notes": (notes,) if isinstance(notes, str) else notes,
     }
     return checked(ModelInfo, attributes, "model attribute")
-
-
-def for_track(model: Any, track: str) -> Any:
-    """A backbone's read-out for the track, which is a model of its own. Other models stay as is."""
-    read_out = getattr(model, "_read_out_for", None)
-    return read_out(track) if read_out else model
-
-
-def learns_here(model: Any, arguments: int, other_ability: str) -> bool:
-    """Whether `fit` is for this track. With two abilities, its number of arguments tells."""
-    if hasattr(model, "fit") and hasattr(model, other_ability):
-        try:
-            inspect.signature(model.fit).bind(*[None] * arguments)
-        except TypeError:
-            return False
-    return hasattr(model, "fit")
 
 
 def _plain(value: object) -> Any:

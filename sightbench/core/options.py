@@ -44,6 +44,8 @@ class Options(Typed):
     """A track's options: keywords in Python, and `--with-dashes` flags on the command line."""
 
     QUICK_SUBSET: ClassVar[str]
+    RUN_ONLY: ClassVar[tuple[str, ...]] = ()
+    """The options that mean nothing for a plain file."""
 
     workers: int | None = Field(None, ge=1, description="processes to use; by default, one a core")
 
@@ -83,7 +85,7 @@ class Selection(Generic[ChosenOptions]):
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], what: str) -> Checked:
-    """Build `kind` from a user's values. `what` names one of them, as in "cvr option"."""
+    """Build `kind` from a user's values. `what` names one of them, as in "model parameter"."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -6,16 +6,17 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import cloudpickle
 import loky
 from threadpoolctl import threadpool_limits
 
+from sightbench.core import pickling
 from sightbench.core.errors import SightbenchError
 
 Item = TypeVar("Item")
@@ -68,7 +69,7 @@ def _pool(function: Callable[[Any], Any], workers: int) -> Executor | None:
         context = multiprocessing.get_context("fork")
         return ProcessPoolExecutor(workers, context, _adopt, (function, os.getpid()))
     try:
-        packed = cloudpickle.dumps(function)
+        packed = pickling.pack(function)
     except Exception:  # A user's model may hold a socket, a lock or a device handle.
         return None
     pool = loky.ProcessPoolExecutor(workers, initializer=_adopt, initargs=(packed, os.getpid()))
@@ -88,17 +89,20 @@ def _can_fork() -> bool:
 def _adopt(function: Callable[[Any], Any] | bytes, parent: int) -> None:
     global _work
     with suppress(ImportError, AttributeError):  # Its class may exist only in the parent.
-        _work = cloudpickle.loads(function) if isinstance(function, bytes) else function
+        _work = pickling.unpack(function) if isinstance(function, bytes) else function
     threadpool_limits(1)
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    leave_with(parent)
 
 
-def _leave_with(parent: int) -> None:
-    """A worker whose parent was killed would otherwise wait for work for ever."""
-    pause = threading.Event()
-    while os.getppid() == parent:
-        pause.wait(1)
-    os._exit(1)
+def leave_with(parent: int) -> None:
+    """A worker whose parent was killed would otherwise go on for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _has_work() -> bool:

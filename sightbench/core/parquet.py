@@ -57,11 +57,12 @@ class TableReader:
     """Reads one file's tables, which count together toward the limits.
 
     Sizes are checked before the values are unpacked. It raises ValueError for a table that holds
-    anything but text, numbers, flags and lists of numbers.
+    anything but text, numbers, flags and lists of numbers, unless `skips_other_kinds`.
     """
 
     source: str
     advice: str
+    skips_other_kinds: bool = False
     _tables: int = 0
     _rows: int = 0
     _cells: int = 0
@@ -71,13 +72,14 @@ class TableReader:
         file = pq.ParquetFile(pa.BufferReader(content))
         self._count(file.metadata)
         schema = file.schema_arrow
-        for field in schema:
+        fields = [field for field in schema if _is_plain(field.type) or not self.skips_other_kinds]
+        for field in fields:
             if not _is_plain(field.type) or schema.names.count(field.name) > 1:
                 raise ValueError(f"its column {field.name!r:.40} is repeated or of an unknown kind")
         # Read as a dictionary, a long text that many rows repeat takes its room only once.
         texts = [field.name for field in schema if _is_text(field.type)]
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
-        table = file.read(use_threads=False)
+        table = file.read([field.name for field in fields], use_threads=False)
         table.validate(full=True)
         for name in texts:
             for chunk in table[name].chunks:

@@ -21,9 +21,10 @@ FORMAT_VERSION = 1
 class Board(Typed):
     """Entries are compared only where `family` and `variant` are both equal.
 
-    `family` is a digest of the data and its references, and `variant` names the protocol. The
-    boards of one family show each other's trivial and reference rows. `columns` are the scores
-    shown. Without `ranked_by`, the board is a table that ranks nobody.
+    `family` is a digest of the data and its references, and `variant` names the protocol.
+    `columns` are the scores shown. Without `ranked_by`, the board is a table that ranks nobody.
+    `train_size` is the most labelled examples that an entry may learn from, on a track whose boards
+    differ in that.
     """
 
     family: str
@@ -32,6 +33,11 @@ class Board(Typed):
     ranked_by: str | None
     columns: tuple[str, ...] = Field(min_length=1)
     note: str = ""
+    train_size: int = 0
+
+    def admits(self, other: Board) -> bool:
+        """Whether the trivial and reference rows of the other board may be shown on this one."""
+        return other.family == self.family and other.train_size <= self.train_size
 
 
 class Coverage(Typed):
@@ -54,6 +60,7 @@ class ReportedRow:
     name: str
     scores: Mapping[str, float]
     source: str
+    training: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,12 +134,13 @@ def aligned(rows: list[list[str]]) -> str:
 
 
 def result_to_json(result: Result) -> str:
-    """The stored form. It keeps the bootstrap draws that a board may rank the entry by."""
+    """The stored form. It keeps the bootstrap draws that ranks and comparisons need."""
     is_guest = result.manifest.model.role == "trivial" and result.unranked is None
-    ranked_by = result.board.columns if is_guest else (result.board.ranked_by,)
+    paired = {result.board.ranked_by or result.board.columns[0], *result.tables.get("parts", ())}
+    paired |= {*list(result.scores)[:1], *(result.board.columns if is_guest else ())}
     scores = {name: _figures(score) for name, score in result.scores.items()}
     for name, score in result.scores.items():
-        if score.draws is not None and name in ranked_by:
+        if score.draws is not None and name in paired:
             scores[name]["draws"] = [x if np.isfinite(x) else None for x in score.draws.round(6)]
     record = {
         "format_version": FORMAT_VERSION,

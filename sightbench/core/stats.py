@@ -16,6 +16,7 @@ RESAMPLES = 1000
 _SEED = 95
 _TAIL_PERCENT = 2.5
 _CHUNK_CELLS = 2_000_000
+_LEAST_SPREAD = 1e-12
 
 Floats = NDArray[np.float64]
 
@@ -70,6 +71,29 @@ def resampled_means(values: ArrayLike, stratum: int = 0) -> Floats:
     items = np.asarray(values, dtype=np.float64)
     sums = [np.tensordot(counts, items, axes=1) for counts in _count_chunks(len(items), stratum)]
     return np.concatenate(sums) / len(items)
+
+
+def resampled_noise(values: ArrayLike, stratum: int = 0) -> Floats:
+    """How far each resample's mean lies from the items' own. NaN for a single item.
+
+    It is scaled up by √(n / (n − 1)), since resampling understates the noise of a small sample.
+    """
+    items = np.asarray(values, dtype=np.float64)
+    scale = np.sqrt(len(items) / (len(items) - 1)) if len(items) > 1 else np.nan
+    return scale * resampled_means(items - items.mean(axis=0), stratum)
+
+
+def correlation_change(means: Floats, others: Floats, noise: Floats) -> Floats:
+    """How Pearson's r changes when a row of `noise` is added to `means`, to first order.
+
+    This is the delta method. Measured means hold their noise once already. Computed anew on a
+    resample, r would be divided by a spread that holds it twice: too low, and too steady.
+    """
+    own, other = means - means.mean(), others - others.mean()
+    # Means that happen to be nearly equal would otherwise give a change without bound.
+    spread = max(np.linalg.norm(own), np.linalg.norm(noise.std(axis=0)), _LEAST_SPREAD)
+    own, other = own / spread, other / max(np.linalg.norm(other), _LEAST_SPREAD)
+    return np.asarray(noise @ (other - (own @ other) * own) / spread)
 
 
 def mean_score(values: ArrayLike, unit: str) -> Score:

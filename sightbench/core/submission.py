@@ -133,7 +133,15 @@ class Submission:
         return packed.getvalue()
 
     def save(self, path: files.StrPath) -> None:
+        check_submission_path(path)
         files.write_bytes(path, self.to_bytes(), durable=True)
+
+
+def check_submission_path(path: files.StrPath) -> None:
+    def is_ours(content: bytes) -> bool:
+        return content.startswith(b"PK") and _MANIFEST.encode() in content[:64]
+
+    files.check_output(path, "a submission", is_ours)
 
 
 def is_submission(path: Path) -> bool:

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import codecs
 import json
+import math
 import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath, read_bytes
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
@@ -42,12 +39,10 @@ def read_text(path: StrPath) -> str:
 
 
 def decode(content: bytes, source: str) -> str:
-    for encoding in _likely_encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # Its ranking is made for prose, and would take some short UTF-8 tables for something else.
+    for match in sorted(matches, key=lambda m: (m.encoding != "utf_8", m.encoding != "cp1252")):
+        if "\0" not in (text := str(match)):
             return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     raise SightbenchError(f"{source} is not a text file. Save it as UTF-8 text.")
 
@@ -71,10 +66,10 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
     except json.JSONDecodeError as error:
         raise SightbenchError(
             f"{source}, line {first_line + error.lineno - 1}, column {error.colno}: this is not "
-            f"valid JSON ({error.msg}). Mend it there, or write the file again if it was cut off."
+            f"valid JSON ({error.msg}). Fix it there, or write the file again if it was cut off."
         ) from None
     except ValueError:
-        raise SightbenchError(f"{source} has a number of thousands of digits. Mend it.") from None
+        raise SightbenchError(f"{source} has a number of thousands of digits. Fix it.") from None
 
 
 def _check_json_size(text: str, source: str) -> None:
@@ -91,13 +86,3 @@ def _check_json_size(text: str, source: str) -> None:
     steps = np.frombuffer(brackets.translate(bytes.maketrans(b"[{]}", b"\1\1\xff\xff")), np.int8)
     depth = int(steps.cumsum(dtype=np.int32).max(initial=0))
     limits.check(depth, limits.JSON_NESTING, f"{source} is nested", "levels deep", advice)
-
-
-def _likely_encodings(content: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return [encoding]
-    start = content[:200]
-    if start.count(0) * 3 > len(start):
-        return ["utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"]
-    return ["utf-8", "cp1252"]

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, HfApi, RepoFile
-from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
-from sightbench.hub.hashes import git_hash, has_hash, remote_hash
+from sightbench.core.hub_errors import HubError, hub_errors
+
+FILES_A_FOLDER = 10_000
+"""The most that the Hub takes, and so the most entries of a store there."""
 
 _MIRRORED = re.compile(r"store\.json|[a-z]+/[0-9a-f]{64}\.[a-z]+")
 _ATTEMPTS = 8
-_DOWNLOADS_AT_ONCE = 8
+_LISTING = ".listing"
 _OVERTAKEN = (409, 412)
 
 
@@ -36,12 +39,15 @@ class HubMirror:
         self.folder = files.home() / "stores" / files.file_stem(f"{repo_id} {self._api.endpoint}")
         self._on_demand = on_demand
         self._revision: str | None = None
-        self._hashes: dict[str, str] = {}
+        self._blobs: dict[str, str] = {}
+        """The Hub's id of each file's content, as the folder has it."""
+        with suppress(OSError, TypeError, ValueError):
+            self._blobs = dict(json.loads((self.folder / _LISTING).read_bytes()))
         self._lock = threading.RLock()
         disable_progress_bars()
 
     def paths(self) -> list[str]:
-        return list(self._hashes)
+        return list(self._blobs)
 
     def pull(self) -> None:
         """Bring the folder up to date. Where nothing has changed, this is one request."""
@@ -52,33 +58,29 @@ class HubMirror:
             tree = self._api.list_repo_tree(
                 self.repo_id, repo_type="dataset", revision=revision, recursive=True
             )
-            hashes = {
-                file.path: remote_hash(file)
+            listed = {
+                file.path: file
                 for file in tree
                 if isinstance(file, RepoFile) and _MIRRORED.fullmatch(file.path)
             }
-            changed = [name for name in hashes if not self._is_current(name, hashes[name])]
-            for name in changed:
-                if name.startswith(self._on_demand):
-                    (self.folder / name).unlink(missing_ok=True)
-            wanted = [name for name in changed if not name.startswith(self._on_demand)]
-            with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-                contents = list(pool.map(lambda name: self._download(name, revision), wanted))
-            # Results come last, so that no entry is ever seen without its receipt and its review.
-            for name, content in sorted(zip(wanted, contents, strict=True), key=_is_result):
-                files.write_bytes(self.folder / name, content)
+            # Left to itself, the client would ask the Hub about every file at every commit.
+            changed = [name for name, file in listed.items() if not self._is_current(file)]
+            self._download([n for n in changed if not n.startswith(self._on_demand)], revision)
+            outdated = {name for name in changed if name.startswith(self._on_demand)}
             for path in self.folder.glob("*/[!.]*"):
-                if path.relative_to(self.folder).as_posix() not in hashes:
+                name = path.relative_to(self.folder).as_posix()
+                if name not in listed or name in outdated:
                     path.unlink(missing_ok=True)
-            self._revision, self._hashes = revision, hashes
+            self._revision = revision
+            self._blobs = {name: file.blob_id for name, file in listed.items()}
+            files.write_text(self.folder / _LISTING, json.dumps(self._blobs))
 
     def fetch(self, name: str) -> Path:
         """The file's place in the folder. It is absent there only if it is on the Hub too."""
-        path = self.folder / name
-        if name in self._hashes and not path.exists():
+        if name in self._blobs and not (self.folder / name).exists():
             with self._explained("read"):
-                files.write_bytes(path, self._download(name, self._revision))
-        return path
+                self._download([name], self._revision)
+        return self.folder / name
 
     def commit(self, plan: Callable[[], Mapping[str, bytes]], message: str) -> Mapping[str, bytes]:
         """Write the files that `plan` gives for the current folder, in one commit.
@@ -94,8 +96,14 @@ class HubMirror:
         raise SightbenchError(f"Others keep writing to {self.repo_id}. Try again in a minute.")
 
     def _try_commit(self, planned: Mapping[str, bytes], message: str) -> bool:
-        with self._explained("written"):
-            try:
+        counts = Counter(name.partition("/")[0] for name in {*self._blobs, *planned})
+        if max(counts.values()) > FILES_A_FOLDER:
+            raise SightbenchError(
+                f"{self.repo_id} is full: a store on the Hub holds {FILES_A_FOLDER:,} entries. "
+                "Its maintainer has to delete some, or begin another store."
+            )
+        try:
+            with self._explained("written"):
                 commit = self._api.create_commit(
                     self.repo_id,
                     [CommitOperationAdd(name, content) for name, content in planned.items()],
@@ -103,45 +111,34 @@ class HubMirror:
                     repo_type="dataset",
                     parent_commit=self._revision,
                 )
-            except HfHubHTTPError as error:
-                if error.response.status_code in _OVERTAKEN:
-                    return False
-                raise
+        except HubError as error:
+            if error.status in _OVERTAKEN:
+                return False
+            raise
         for name, content in planned.items():
             files.write_bytes(self.folder / name, content)
-        self._hashes = self._hashes | {name: git_hash(own) for name, own in planned.items()}
-        self._revision = commit.oid
+        self._revision, self._blobs = commit.oid, self._blobs | dict.fromkeys(planned, "")
         return True
 
-    def _is_current(self, name: str, wanted: str) -> bool:
-        path = self.folder / name
-        if not path.is_file():
-            return False
-        return self._hashes.get(name) == wanted or has_hash(path.read_bytes(), wanted)
+    def _is_current(self, file: RepoFile) -> bool:
+        path = self.folder / file.path
+        is_whole = path.is_file() and path.stat().st_size == file.size
+        return is_whole and self._blobs.get(file.path) == file.blob_id
 
-    def _download(self, name: str, revision: str | None) -> bytes:
-        with tempfile.TemporaryDirectory() as cache:
-            path = self._api.hf_hub_download(
-                self.repo_id, name, repo_type="dataset", revision=revision, cache_dir=cache
+    def _download(self, names: list[str], revision: str | None) -> None:
+        if not names:
+            return
+        with tempfile.TemporaryDirectory() as arrived:
+            self._api.snapshot_download(
+                self.repo_id,
+                repo_type="dataset",
+                revision=revision,
+                local_dir=arrived,
+                allow_patterns=names,
             )
-            return Path(path).read_bytes()
+            # Results come last, so that no entry is ever seen without its receipt and its review.
+            for name in sorted(names, key=lambda name: name.startswith("results/")):
+                files.write_bytes(self.folder / name, Path(arrived, name).read_bytes())
 
-    @contextmanager
-    def _explained(self, done: str) -> Iterator[None]:
-        try:
-            yield
-        except SightbenchError:
-            raise
-        except Exception as error:  # The transport's errors share no base class with the Hub's.
-            status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
-            advice = "Try again later."
-            if status in (401, 403, 404):
-                advice = "Check that it exists, and that HF_TOKEN or `hf auth login` gives access."
-            cause = f"status {status}" if status else type(error).__name__
-            raise SightbenchError(
-                f"The Hub dataset {self.repo_id} cannot be {done} ({cause}). {advice}"
-            ) from error
-
-
-def _is_result(file: tuple[str, bytes]) -> bool:
-    return file[0].startswith("results/")
+    def _explained(self, done: str) -> AbstractContextManager[None]:
+        return hub_errors(f"The Hub dataset {self.repo_id} cannot be {done}")

@@ -1,14 +1,17 @@
-"""The report card: a model beside people and other rows, as plain text."""
+"""The report card: a model beside people and other rows, as plain text and as HTML."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
 
 from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
-from sightbench.report.comparison import Pair, first_score
+from sightbench.report.comparison import Pair, first_score, human_scores
 
 _WIDTH = 100
 _HUMAN_COLUMNS = 2
@@ -25,11 +28,14 @@ class Section:
 
 
 def card_table(section: Section) -> str:
+    return aligned(_rows(section))
+
+
+def _rows(section: Section) -> list[list[str]]:
     """Rows by their first score. People come first, with other scores where they lack that one."""
     model = section.pairs[0].first if section.pairs else section.result
     score = first_score(model)
-    with_people = [name for name in model.board.columns if name in model.human]
-    extra = [] if score in model.human else with_people[:_HUMAN_COLUMNS]
+    extra = human_scores(model)[:_HUMAN_COLUMNS]
 
     def cells(label: str, scores: dict[str, Score], gap: object = "", mark: str = "") -> list[str]:
         others = (f"{scores[name].value:z.3f}" if name in scores else "" for name in extra)
@@ -41,8 +47,8 @@ def card_table(section: Section) -> str:
         rows.append((pair.second, cells(label, dict(pair.second.scores), pair.differences[score])))
     rows.sort(key=lambda row: -row[0].scores[score].value)
     head = ["", "", f"{score} [95%]", "this model - row, paired" if section.pairs else "", *extra]
-    people = [cells("people", dict(model.human))] if with_people else []
-    return aligned([head, *people, *(row for _, row in rows)])
+    people = [cells("people", dict(model.human))] if extra or score in model.human else []
+    return [head, *people, *(row for _, row in rows)]
 
 
 def _label(pair: Pair, controls: Sequence[str]) -> str:
@@ -54,13 +60,35 @@ def _label(pair: Pair, controls: Sequence[str]) -> str:
 
 
 def card_section(title: str, section: Section) -> str:
+    table = [card_table(section)] if section.result.scores else []
+    return "\n".join([_heading(title, section), *table, *map(wrapped, _notes(section))])
+
+
+def card_section_html(title: str, section: Section) -> str:
+    """For a notebook, whose own style it takes. The model's row is bold."""
+    table = ""
+    if section.result.scores:
+        head, *rows = _rows(section)
+        frame = pd.DataFrame([row[1:] for row in rows], columns=["model", *head[2:]])
+        style = frame.style.hide().format(escape="html").format_index(escape="html", axis=1)
+        own = [at for at, row in enumerate(rows) if row[0]]
+        style.set_properties((own, slice(None)), **{"font-weight": "bold"})
+        table = style.set_table_styles(
+            [{"selector": "th, td", "props": "text-align: left; padding: 0.2em 0.6em"}]
+        ).to_html()
+    notes = "<br>".join(map(escape, _notes(section)))
+    return f"<h4>{escape(_heading(title, section))}</h4>{table}<p><small>{notes}</small></p>"
+
+
+def _heading(title: str, section: Section) -> str:
+    manifest = section.result.manifest
+    return f"{title}: {manifest.track}/{manifest.config} ({section.result.coverage})"
+
+
+def _notes(section: Section) -> list[str]:
     result = section.result
-    manifest = result.manifest
-    heading = f"{title}: {manifest.track}/{manifest.config} ({result.coverage})"
     unranked = [f"Unranked: {result.unranked}"] if result.unranked else []
-    notes = [*unranked, *section.notes, *manifest.model.notes, *result.notes]
-    table = [card_table(section)] if result.scores else []
-    return "\n".join([heading, *table, *map(wrapped, notes)])
+    return [*unranked, *section.notes, *result.manifest.model.notes, *result.notes]
 
 
 def wrapped(note: str) -> str:

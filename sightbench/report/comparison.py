@@ -65,7 +65,19 @@ class Pair:
 
     @property
     def most_different(self) -> pd.DataFrame:
-        return self.parts[self.parts["difference"] != 0].head(_PARTS_SHOWN)
+        """The parts that differ more than all the others, or some of those tied for the most."""
+        sizes = self.parts["difference"].abs()
+        left_out = sizes.iloc[_PARTS_SHOWN] if len(sizes) > _PARTS_SHOWN else 0
+        above = self.parts[sizes > left_out]
+        return above if len(above) or not left_out else self.parts.head(_PARTS_SHOWN)
+
+    @property
+    def parts_heading(self) -> str:
+        """What `most_different` holds."""
+        sizes = self.parts["difference"].abs()
+        if (tied := int((sizes == sizes.max()).sum())) > _PARTS_SHOWN:
+            return f"{_PARTS_SHOWN} of {tied} tied for the largest gap in {self.parts_score}"
+        return f"most different in {self.parts_score}"
 
     def verdict(self, names: Sequence[str] | None = None) -> str:
         names = names or self.names
@@ -96,6 +108,21 @@ def compare_pair(first: Result, second: Result, names: Sequence[str] | None = No
     parts = _by_part(first, second, parts_score)
     notes = _notes(first, second, differences, names)
     return Pair(first, second, names, differences, parts, parts_score, notes)
+
+
+def same_items(first: Result, second: Result) -> bool:
+    """Whether the two lead with the same score, of the same items and people."""
+    try:
+        return compare_pair(first, second).leading == first_score(first) == first_score(second)
+    except SightbenchError:
+        return False
+
+
+def human_scores(result: Result) -> list[str]:
+    """Where people lack the leading score, the board's other scores that they have."""
+    if first_score(result) in result.human:
+        return []
+    return [name for name in result.board.columns if name in result.human]
 
 
 def _check_data(first: Result, second: Result, names: Sequence[str]) -> None:

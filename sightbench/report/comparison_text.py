@@ -34,10 +34,7 @@ def pair_text(pair: Pair) -> str:
             [part, *(f"{value:z.3f}" for value in values)]
             for part, *values in parts.itertuples(index=False)
         ]
-        lines += [
-            "",
-            aligned([[f"most different in {pair.parts_score}", "A", "B", "A - B"], *rows]),
-        ]
+        lines += ["", aligned([[pair.parts_heading, "A", "B", "A - B"], *rows])]
     return "\n".join([*lines, *map(wrapped, remarks(pair))])
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlencode
 
-from sightbench.report.drawings import Drawing, escaped
+from markupsafe import Markup
+
+from sightbench.report.drawings import Drawing
+from sightbench.report.templating import render
 
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 
 Verdict = Literal["right", "wrong", "people", "neither"]
-_SIGNS: dict[Verdict, str] = {"right": "✓", "wrong": "✗", "people": "", "neither": ""}
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,14 @@ class Answer:
     detail: str = ""
     tag: str = ""
     drawing: Drawing | None = None
+    link: str = ""
+    explanation: str = ""
+    """The model's own account of its answer."""
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """All text is plain. The drawings fill `columns` of these relative widths.
-
-    A visitor may `pick` one of the drawings, or a point in the first.
-    """
+    """All text is plain. The drawings fill `columns` of these relative widths."""
 
     title: str
     lead: str = ""
@@ -40,53 +43,21 @@ class Exhibit:
     columns: Sequence[int] = (1,)
     answers: Sequence[Answer] = ()
     notes: Sequence[str] = ()
-    pick: Literal["drawing", "point"] | None = None
+    wide: bool = False
+    """The drawings take the whole width, and on a phone each takes a row."""
+    buttons: Mapping[str, str] = field(default_factory=dict)
+    """The address that each label leads to."""
+    point_link: str = ""
+    """A click in the first drawing leads here, with the point added as the field `at`."""
+    pending: str = ""
+    """Says which slow part is still missing. The page then asks again, for the whole."""
 
 
-def exhibit_html(exhibit: Exhibit) -> str:
-    embedded: set[str] = set()
-    figures = "".join(
-        _figure(drawing, drawing.svg(embedded), number, exhibit)
-        for number, drawing in enumerate(exhibit.drawings)
-    )
-    rows = "".join(_answer(each, embedded) for each in exhibit.answers if not each.drawing)
-    cards = "".join(_answer(each, embedded) for each in exhibit.answers if each.drawing)
-    notes = "".join(_element("p", "", escaped(note)) for note in exhibit.notes)
-    widths = " ".join(f"{width}fr" for width in exhibit.columns)
-    kind = "stage folding" if len(exhibit.columns) > 2 else "stage"
-    stage = figures and f'<div class="{kind}" style="--columns:{widths}">{figures}</div>'
-    parts = (
-        _element("h3", "", escaped(exhibit.title)),
-        _element("p", "lead", escaped(exhibit.lead)),
-        _element("div", "beside", stage + _element("ul", "rows", rows)),
-        _element("ul", "cards", cards),
-        _element("div", "remarks", notes),
-    )
-    return _element("section", "exhibit", "".join(parts))
+def address(fields: Mapping[str, object], **changes: object) -> str:
+    """A link within the page. Empty fields are left out."""
+    kept = {name: value for name, value in {**fields, **changes}.items() if value not in ("", None)}
+    return "?" + urlencode(kept, safe=",/")
 
 
-def _figure(drawing: Drawing, svg: str, number: int, exhibit: Exhibit) -> str:
-    if exhibit.pick == "drawing":
-        svg = f'<button type="button" data-pick="{number}">{svg}</button>'
-    elif exhibit.pick == "point" and number == 0:
-        svg = f'<div data-pick="0">{svg}</div>'
-    caption = _element("figcaption", "", escaped(drawing.caption))
-    height, width = drawing.size
-    return f'<figure style="--aspect:{width / height:.4f}">{svg}{caption}</figure>'
-
-
-def _answer(answer: Answer, embedded: set[str]) -> str:
-    who = _element("bdi", "", escaped(answer.who)) + _element("small", "tag", escaped(answer.tag))
-    parts = (
-        answer.drawing.svg(embedded) if answer.drawing else "",
-        _element("span", "who", who),
-        _element("span", "said", f"{_SIGNS[answer.verdict]} {escaped(answer.text)}".strip()),
-        _element("small", "detail", escaped(answer.detail)),
-    )
-    return _element("li", answer.verdict, "".join(parts))
-
-
-def _element(tag: str, kind: str, content: str) -> str:
-    """Nothing, where there is no content."""
-    opening = f'{tag} class="{kind}"' if kind else tag
-    return content and f"<{opening}>{content}</{tag}>"
+def exhibit_html(*exhibits: Exhibit) -> Markup:
+    return render("exhibit", exhibits=exhibits, embedded=set())

@@ -50,7 +50,7 @@ def literal(text: str) -> str:
 def check_figure_path(path: files.StrPath) -> None:
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise SightbenchError(f"{path}: a figure's name must end in {', '.join(_SUFFIXES)}.")
-    files.check_writable(path)
+    files.check_output(path, "a figure", lambda old: b"Matplotlib" in old)
 
 
 def save_figure(figure: Figure, path: files.StrPath) -> None:

@@ -1,8 +1,14 @@
-"""Tables as CSV and LaTeX. In both, a user's text stays text."""
+"""Tables as CSV, Markdown and LaTeX. In each, a user's text stays text.
+
+A table of models has two rows of headings: a track, and under it the scores, with the first one's
+`low`, `high`, `sd` and `seeds`. For print those four are set beside the score that they belong to.
+"""
 
 from __future__ import annotations
 
 import re
+import textwrap
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import pandas as pd
@@ -10,45 +16,147 @@ import pandas as pd
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 
+SPREAD = ("low", "high", "sd", "seeds")
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_LATEX_NAMES = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "−": "$-$",
-}
+_SUFFIXES = (".csv", ".md", ".tex")
+_OUR_TABLES = re.compile(rb"score,value,|model,[^\n]* low,|\| (score|model) +\||\\begin\{tabular\}")
+# What pandas leaves as it is, although LaTeX prints it wrongly or takes it for a command's option.
+_LATEX = str.maketrans(
+    {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "−": "$-$", "±": r"$\pm$"}
+)
+_NOTE_WIDTH, _NOTE_WIDTH_A_COLUMN = 80, 20
+
+
+def save_table(table: pd.DataFrame, path: files.StrPath, decimals: int = 3) -> None:
+    """Write a table in the format that its name ends in.
+
+    Args:
+        table: What `table` returns, `Result.to_pandas()`, or any other DataFrame.
+        path: A `.csv` in full precision, a Markdown `.md`, or a `.tex` with a booktabs `tabular`.
+        decimals: For Markdown and LaTeX.
+
+    Example:
+        >>> sb.save_table(sb.table(["odog", "flodog"]), "table.tex")
+    """
+    suffix = _suffix(path)
+    printed = to_latex if suffix == ".tex" else to_markdown
+    files.write_text(path, to_csv(table) if suffix == ".csv" else printed(table, decimals))
+
+
+def check_scores_path(path: files.StrPath) -> None:
+    """A table of scores may replace an earlier one, but not someone's predictions or paper."""
+    _suffix(path)
+    files.check_output(
+        path, "a table of scores", lambda old: bool(_OUR_TABLES.match(old.removeprefix(BOM_UTF8)))
+    )
+
+
+def _suffix(path: files.StrPath) -> str:
+    if (suffix := Path(path).suffix.lower()) not in _SUFFIXES:
+        raise SightbenchError(f"{path}: a table's name must end in .csv, .md or .tex.")
+    return suffix
 
 
 def to_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    flat = _flat(table)
+    flat = _one_heading(_flat(table))
     return flat.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\r\n")
 
 
+def to_markdown(table: pd.DataFrame, decimals: int = 3) -> str:
+    def cell(value: object) -> str:
+        escaped = re.sub(r"[\\`*_|<>$&~]|\](?=[(\[])", r"\\\g<0>", _text(value, decimals))
+        return escaped if isinstance(value, str) else _text(value, decimals)
+
+    flat = _one_heading(_for_print(table, decimals, stacked=False))
+    text = flat.map(cell).rename(columns=cell).to_markdown(index=False, disable_numparse=True)
+    return "\n\n".join([text, *map(cell, table.attrs.get("notes", ()))]) + "\n"
+
+
+def to_text(table: pd.DataFrame, decimals: int = 3) -> str:
+    flat = _one_heading(_for_print(table, decimals, stacked=False))
+    text = flat.map(_text, decimals=decimals).to_markdown(
+        index=False, disable_numparse=True, tablefmt="plain"
+    )
+    notes = [textwrap.fill(note, 100) for note in table.attrs.get("notes", ())]
+    return "\n".join([text, "", *notes]).strip("\n")
+
+
 def to_latex(table: pd.DataFrame, decimals: int = 3) -> str:
-    """A `tabular` with booktabs rules."""
-    flat = _flat(table)
-    alignment = "".join("r" if dtype.kind in "iuf" else "l" for dtype in flat.dtypes)
+    """A `tabular` with booktabs rules. Intervals stand under their scores, notes at the foot."""
 
-    def line(cells: tuple[object, ...]) -> str:
-        return " & ".join(_latex_cell(cell, decimals) for cell in cells) + r" \\"
+    def cell(value: object) -> str:
+        text = _text(value, decimals)
+        if isinstance(value, float):
+            return text and f"${text}$"
+        small = re.fullmatch(r"\[[−\d., ]+\]|± [\d.]+ \(\d+ seeds\)", text)
+        return rf"{{\scriptsize {text.translate(_LATEX)}}}" if small else text.translate(_LATEX)
 
-    body = [line(row) for row in flat.itertuples(index=False, name=None)]
-    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(tuple(flat)), r"\midrule"]
-    return "\n".join([*head, *body, r"\bottomrule", r"\end{tabular}", ""])
+    def latex(frame: pd.DataFrame, **layout: object) -> str:
+        style = frame.style.hide().format(cell, escape="latex")
+        with pd.option_context("styler.render.max_elements", frame.size + 1):
+            return style.format_index(cell, axis="columns", escape="latex").to_latex(**layout)
+
+    flat = _for_print(table, decimals, stacked=True)
+    others = "c" if _is_of_models(table) else "l"
+    columns = ["r" if dtype.kind in "iuf" else others for dtype in flat.dtypes]
+    columns[0] = columns[0].replace("c", "l")
+    edge = "@{}" if _is_of_models(table) else ""
+    layout = "".join([edge, *columns, edge])
+    text = latex(flat, hrules=True, column_format=layout, multicol_align="c")
+    if _is_of_models(table):
+        text = _with_track_rules(text, flat.columns.get_level_values(0))
+    # A note that is wider than the table would stretch its last column.
+    width = min(_NOTE_WIDTH, _NOTE_WIDTH_A_COLUMN * len(columns))
+    lines = [line for note in table.attrs.get("notes", ()) for line in textwrap.wrap(note, width)]
+    escaped = latex(pd.DataFrame({"": lines})).splitlines()[2:-1] if lines else []
+    foot = [
+        rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\scriptsize {line[:-3]}}} \\[-2pt]"
+        for line in escaped
+    ]
+    return text.replace(r"\end{tabular}", "\n".join([*foot, r"\end{tabular}"]))
 
 
-def save_table(table: pd.DataFrame, path: files.StrPath, decimals: int = 3) -> None:
-    """Write `.csv` in full precision, or `.tex` with `decimals`."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".tex"):
-        raise SightbenchError(f"{path}: a table's name must end in .csv or .tex.")
-    files.write_text(path, to_csv(table) if suffix == ".csv" else to_latex(table, decimals))
+def _with_track_rules(text: str, tracks: pd.Index) -> str:
+    """A rule under each track's name, and each line of intervals close under its scores."""
+    places = pd.Series(range(1, len(tracks) + 1), tracks).iloc[1:].groupby(level=0, sort=False)
+    rules = " ".join(rf"\cmidrule(lr){{{own.min()}-{own.max()}}}" for _, own in places)
+    top, _, rest = text.partition("\\\\\n")
+    return f"{top}\\\\\n{rules}\n" + rest.replace("\\\\\n & ", "\\\\[-3pt]\n & ")
+
+
+def _is_of_models(table: pd.DataFrame) -> bool:
+    return table.columns.nlevels == 2 and table.columns.names == ["track", "score"]
+
+
+def _for_print(table: pd.DataFrame, decimals: int, stacked: bool) -> pd.DataFrame:
+    """`stacked` gives the spreads a row of their own, so that three tracks fit a page."""
+    if not _is_of_models(table):
+        return _flat(table)
+
+    def number(value: float) -> str:
+        return _text(value, decimals).replace("-", "−")
+
+    def spread(own: pd.Series) -> str:
+        if pd.notna(own.get("sd")) and pd.notna(own.get("seeds")):
+            return f"± {number(own['sd'])} ({own['seeds']:.0f} seeds)"
+        has_ends = pd.notna(own.get("low")) and pd.notna(own.get("high"))
+        return f"[{number(own['low'])}, {number(own['high'])}]" if has_ends else ""
+
+    scores = [column for column in table.columns if column[1] not in SPREAD]
+    leading = dict(reversed(scores))
+    rows = []
+    for name, row in table.astype(float).iterrows():
+        values = [number(row[column]) for column in scores]
+        spreads = [spread(row[track]) if leading[track] == s else "" for track, s in scores]
+        if stacked:
+            rows += [[name, *values], ["", *spreads]] if any(spreads) else [[name, *values]]
+        else:
+            rows.append([name, *(f"{v} {s}".strip() for v, s in zip(values, spreads, strict=True))])
+    headings = [("", "model")]
+    headings += [(t, s.removeprefix(f"{leading[t]}_").replace("_", " ")) for t, s in scores]
+    return pd.DataFrame(rows, columns=pd.MultiIndex.from_tuples(headings))
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -56,15 +164,18 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=only_counts_rows, allow_duplicates=True)
 
 
+def _one_heading(table: pd.DataFrame) -> pd.DataFrame:
+    if table.columns.nlevels == 1:
+        return table
+    return table.set_axis([" ".join(map(str, each)).strip() for each in table.columns], axis=1)
+
+
 def _inert(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell
 
 
-def _latex_cell(cell: object, decimals: int) -> str:
+def _text(cell: object, decimals: int) -> str:
     if pd.isna(cell) is True:
         return ""
-    if isinstance(cell, float):
-        return f"${cell:z.{decimals}f}$"
-    text = " ".join(str(cell).split())
-    return re.sub(r"[\\~^<>|\[*&%$#_{}−]", lambda m: _LATEX_NAMES.get(m[0], "\\" + m[0]), text)
+    return f"{cell:z.{decimals}f}" if isinstance(cell, float) else " ".join(str(cell).split())

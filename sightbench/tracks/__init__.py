@@ -1,17 +1,22 @@
-"""The tracks, by name. Each is a package here, in which the same modules do the same jobs.
+"""The tracks, by name. Each is a package in which the same modules do the same jobs.
 
-track        implements `base.Track`, through which everything else reaches it
-options      what a user may set
-protocol     what a model gets and returns
-submissions  what a submission holds
-running      from a model to a submission
-plain        from a user's own files to a submission
+track        its name, configs and glossary, its data, and the way to the next two
+jobs         what the runner has a model learn and answer
 scoring      from a submission to a result
-figures      results, in matplotlib
-pictures     the data, in matplotlib
-gallery      items with the entries' answers, for Explore and `compare`
-playground   what a visitor can try by hand
-drawings     the SVG of those two
+
+options      what a user may set
+protocol     what a model gets, returns and may declare
+submissions  what a submission holds
+
+These are optional, and found by their names:
+
+plain        `recognises`, `config_of` and `read_plain`: from a user's own files to a submission
+figures      `FIGURES`: results, in matplotlib
+pictures     `contact_sheet`: the data, in matplotlib
+gallery      `gallery_of` and `galleries`: items with the entries' answers
+playground   `PLAYGROUND`: what a visitor can try by hand
+starter      `KITS`: the stimuli and a template, for users without Python
+emblem.svg   a sketch of the task
 
 The modules beside the packages serve all tracks.
 """
@@ -26,14 +31,15 @@ from sightbench.core.errors import unknown_name
 if TYPE_CHECKING:
     from sightbench.tracks.base import Track
 
-TRACK_NAMES = ("cvr", "brightness", "search")
+TRACKS = {name: f"{__name__}.{name}" for name in ("cvr", "brightness", "search")}
+"""Each track's package."""
 
 
 def get_track(name: str) -> Track[Any]:
-    if name not in TRACK_NAMES:
-        raise unknown_name("track", name, TRACK_NAMES)
-    return import_module(f"{__name__}.{name}.track").TRACK
+    if name not in TRACKS:
+        raise unknown_name("track", name, TRACKS)
+    return import_module(f"{TRACKS[name]}.track").TRACK
 
 
 def all_tracks() -> list[Track[Any]]:
-    return [get_track(name) for name in TRACK_NAMES]
+    return [get_track(name) for name in TRACKS]

@@ -1,16 +1,20 @@
-"""The one interface through which the API, the command line and the Space reach a track."""
+"""What a track has to say about itself, and where its optional parts are found."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.files import StrPath
+from sightbench.core.models import ModelDeclarations
 from sightbench.core.options import Selection, TrackOptions, checked
+from sightbench.tracks import TRACKS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +22,8 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
-    from sightbench.tracks.exploring import Entrant, Gallery
+    from sightbench.tracks.exploring import Gallery, ShownEntry
+    from sightbench.tracks.jobs import LoadedModel, Plan
     from sightbench.tracks.playing import Playground
 
 
@@ -42,10 +47,21 @@ class Track(ABC, Generic[TrackOptions]):
     """Titles for scores that are shown apart, each with the beginnings of their names."""
     human_caveat: ClassVar[str] = ""
     """A few words that must stand beside people's values."""
+    human_row: ClassVar[str] = ""
+    """The reference row that stands for people where a score has no human value."""
+    ceilings: ClassVar[tuple[str, ...]] = ()
+    """The scores whose human value is a ceiling, not what people themselves scored."""
+    chance: ClassVar[float] = 0.0
+    """What a model that sees nothing scores on the main board."""
     figures_of_data: ClassVar[tuple[str, ...]] = ()
     """The kinds of figure that show the data itself, which may be a third party's."""
     model_needs: ClassVar[str]
     """The methods that a model must have, as the end of a sentence."""
+    abilities: ClassVar[tuple[tuple[str, ...], ...]]
+    """The sets of methods of which a model needs one."""
+    fit_arguments: ClassVar[tuple[str, ...]] = ()
+    """Those of a model's `fit`, where models may learn on this track."""
+    declarations: ClassVar[type[ModelDeclarations]] = ModelDeclarations
     default_config: ClassVar[str]
     splits: ClassVar[tuple[str, ...]] = ("test",)
     split_aliases: ClassVar[Mapping[str, str]] = {}
@@ -55,13 +71,16 @@ class Track(ABC, Generic[TrackOptions]):
     def configs(self) -> Mapping[str, str]:
         """Each config's name, with a line on it."""
 
-    def emblem(self) -> str:
-        """A sketch of the task for a newcomer, as SVG with its own label."""
-        return (files(f"{__package__}.{self.name}") / "emblem.svg").read_text(encoding="utf-8")
-
     def is_built_in(self, config: str) -> bool:
         """Whether the config's data needs neither a download nor a folder."""
         return True
+
+    def splits_of(self, config: str) -> Sequence[str]:
+        return self.splits
+
+    def config_for(self, model: object) -> str:
+        """The config that this model runs on where the user names neither one nor a folder."""
+        return self.default_config
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         """The config's own name. A track may also take indices, or infer it from the folder."""
@@ -83,8 +102,8 @@ class Track(ABC, Generic[TrackOptions]):
         folder = None if data_dir is None else existing_folder(data_dir)
         name = self.resolve_config(None if config is None else str(config), folder)
         part = self.split_aliases.get(str(split), str(split or "test"))
-        if part not in self.splits:
-            raise unknown_name(f"{self.name} split", part, self.splits)
+        if part not in self.splits_of(name):
+            raise unknown_name(f"{self.name} split", part, self.splits_of(name))
         parsed = checked(self.options, options or {}, f"{self.name} option")
         return Selection(name, part, folder, parsed)
 
@@ -92,8 +111,10 @@ class Track(ABC, Generic[TrackOptions]):
     def load_dataset(self, selection: Selection[TrackOptions], streaming: bool = False) -> Any:
         """A `datasets.Dataset`, or with `streaming` an `IterableDataset`."""
 
-    @abstractmethod
-    def card(self, selection: Selection[TrackOptions]) -> Card: ...
+    def card(self, selection: Selection[TrackOptions]) -> Card:
+        raise SightbenchError(
+            f"The {self.name} track has no dataset card, so it cannot be exported."
+        )
 
     def export_configs(self, data_dir: Path | None) -> Sequence[str]:
         """The configs that `export` writes when the user names none."""
@@ -107,54 +128,81 @@ class Track(ABC, Generic[TrackOptions]):
         """Formats beside Parquet. Each writes the selections to a folder."""
         return {}
 
-    @abstractmethod
-    def contact_sheet(self, selection: Selection[TrackOptions]) -> Figure: ...
-
-    @abstractmethod
-    def can_run(self, model: object) -> bool: ...
+    def can_run(self, model: object) -> bool:
+        return any(all(callable(getattr(model, m, None)) for m in own) for own in self.abilities)
 
     def reads_folder(self, folder: Path) -> bool:
         """Whether a folder that was given for no track in particular holds this track's data."""
         return False
 
-    @abstractmethod
-    def run(self, model: Any, selection: Selection[TrackOptions]) -> Submission: ...
-
-    @abstractmethod
-    def read_plain(self, path: Path, name: str, selection: Selection[TrackOptions]) -> Submission:
-        """The submission of model `name`, from a file or folder made without our runner."""
+    def plan(self, loaded: LoadedModel[Any], selection: Selection[TrackOptions]) -> Plan:
+        return self._part("jobs", "runs no model").plan(loaded, selection)
 
     @abstractmethod
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         """Recompute every score from the predictions, which may come from a stranger."""
 
-    def score_for_board(self, submission: Submission, data_dir: Path | None) -> Result:
-        """As `score`, but against the human references that the leaderboard names."""
-        return self.score(submission, data_dir)
-
     def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
         """Score submissions of one config against those human references that all of them have."""
         return [self.score(submission, data_dir) for submission in submissions]
 
-    @abstractmethod
-    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
-        """Each kind of figure, the default first. It draws results, given the data folder."""
+    def training(self, manifest: Manifest) -> Mapping[str, str]:
+        """How an entry was trained, by column title. A board shows and filters by each."""
+        return {}
+
+    def parts(self, submission: Submission) -> Sequence[Submission]:
+        """The submissions for other configs that this one contains. They stand on those boards."""
+        return ()
+
+    def upgraded(self, result: Result) -> Result:
+        """A stored result, on the board that this release gives it."""
+        return result
+
+    def former_variant(self, manifest: Manifest) -> str | None:
+        """The variant of its board in the first release, for links that were given out then."""
+        return None
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         """Published rows for the board on which an entry with this manifest stands."""
         return ()
 
-    @abstractmethod
-    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
+    def contact_sheet(self, selection: Selection[TrackOptions]) -> Figure:
+        return self._part("pictures", "has no pictures of its data").contact_sheet(selection)
+
+    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
+        """Each kind of figure, the default first. It draws results, given the data folder."""
+        return self._part("figures").FIGURES if self._has("figures") else {}
+
+    def gallery(self, entry: ShownEntry, data_dir: Path | None) -> Gallery | None:
         """The data that this entry answered."""
+        return self._part("gallery").gallery_of(entry, data_dir) if self._has("gallery") else None
 
-    @abstractmethod
-    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
+    def galleries(
+        self, entries: Sequence[ShownEntry], data: Mapping[str, Path]
+    ) -> Sequence[Gallery]:
         """What visitors may browse, the richest first. `data` has a folder for some configs."""
+        return self._part("gallery").galleries(entries, data) if self._has("gallery") else ()
 
-    def playground(self) -> Playground[Any] | None:
+    def playground(self) -> Playground | None:
         """What visitors may try by hand."""
-        return None
+        return self._part("playground").PLAYGROUND if self._has("playground") else None
+
+    def starter_kits(self) -> Mapping[str, Callable[[str], Iterator[tuple[str, bytes]]]]:
+        """By config: what gives the files of a kit of stimuli and a template, with their names."""
+        return self._part("starter").KITS if self._has("starter") else {}
+
+    def emblem(self) -> str:
+        """A sketch of the task for a newcomer, as SVG with its own label."""
+        file = files(TRACKS[self.name]) / "emblem.svg"
+        return file.read_text(encoding="utf-8") if file.is_file() else ""
+
+    def _has(self, part: str) -> bool:
+        return find_spec(f"{TRACKS[self.name]}.{part}") is not None
+
+    def _part(self, part: str, without_it: str = "") -> Any:
+        if not self._has(part):
+            raise SightbenchError(f"The {self.name} track {without_it}.")
+        return import_module(f"{TRACKS[self.name]}.{part}")
 
 
 def existing_folder(path: StrPath) -> Path:

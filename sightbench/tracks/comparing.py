@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -20,12 +20,13 @@ from sightbench.core.result import Result
 from sightbench.core.submission import Submission, is_submission
 from sightbench.report.comparison import Pair, compare_pair
 from sightbench.report.comparison_text import pair_dict, pair_text
-from sightbench.tracks import TRACK_NAMES, get_track
+from sightbench.report.seeds import pooled, seed_groups
+from sightbench.tracks import TRACKS, get_track
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.scoring import open_submission, score_submission
 
-Source = Result | Submission | StrPath
 Opened = Result | Submission
+Source: TypeAlias = Opened | Mapping[str, Opened] | StrPath | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,19 +73,21 @@ class Comparison:
     def _pictures(self, pair: Pair) -> dict[str, str]:
         """Of each part that differs most, the item that shows its difference best."""
         from sightbench.report.exhibits import exhibit_html
-        from sightbench.tracks.exploring import Entrant
+        from sightbench.tracks.exploring import ShownEntry
 
         results = (pair.first, pair.second)
         if pair.most_different.empty or not all(each in self._submissions for each in results):
             return {}
-        entrants = [
-            Entrant(result, partial(self._submissions.__getitem__, result), name=name)
+        entries = [
+            ShownEntry(result, partial(self._submissions.__getitem__, result), name=name)
             for result, name in zip(results, pair.names, strict=True)
         ]
         track = get_track(pair.first.manifest.track)
-        gallery = track.gallery(entrants[0], self._submissions[pair.first].data_dir)
+        gallery = track.gallery(entries[0], self._submissions[pair.first].data_dir)
+        if gallery is None:
+            return {}
         return {
-            part: exhibit_html(gallery.exhibit(gallery.example(part, entrants), entrants))
+            part: exhibit_html(gallery.exhibit(gallery.example(part, entries), entries))
             for part in pair.most_different["id"]
         }
 
@@ -92,34 +95,29 @@ class Comparison:
 def check_report_path(path: StrPath) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise SightbenchError(f"{path}: a report's name must end in .html.")
-    files.check_writable(path)
+    files.check_output(path, "a report", lambda old: b"sb-" in old)
 
 
-def compare_sources(
-    sources: Sequence[Source],
-    track: str | None,
-    config: str | int | None,
-    split: str | None,
-    data_dir: StrPath | None,
-    options: Mapping[str, Any],
-) -> Comparison:
+def compare_models(sources: Sequence[object], models: Sequence[Mapping[str, Opened]]) -> Comparison:
     """A track that cannot be compared is left out, with its reason, unless it is the only one."""
-    if len(sources) < 2:
-        raise SightbenchError("A comparison takes two models or more. Name another.")
-    folder = None if data_dir is None else existing_folder(data_dir)
-    models = _open_all(sources, track, config, split, folder, options)
+    if not all(models):
+        raise SightbenchError("One of the report cards has no result. Leave it out.")
     labels = _distinct_names(sources, [next(iter(model.values())) for model in models])
     pairs: list[Pair] = []
     submissions: dict[Result, Submission] = {}
     left_out = {}
-    for name in (name for name in TRACK_NAMES if any(name in model for model in models)):
+    for name in (name for name in TRACKS if any(name in model for model in models)):
         if without := [who for who, model in zip(labels, models, strict=True) if name not in model]:
             left_out[name] = f"There is no {name} submission of {listed(without)}."
             continue
         entries = [model[name] for model in models]
         names = _distinct_names(sources, entries)
         try:
-            first, *others = (_scored(entry, submissions) for entry in entries)
+            results = [_scored(entry, submissions) for entry in entries]
+            if 1 < len(groups := seed_groups(results)) < len(results):
+                named, results = dict(zip(results, names, strict=True)), list(map(pooled, groups))
+                names = [named.get(each, each.manifest.model.name) for each in results]
+            first, *others = results
             pairs += [
                 compare_pair(first, other, (names[0], who))
                 for who, other in zip(names[1:], others, strict=True)
@@ -141,16 +139,17 @@ def _scored(opened: Opened, submissions: dict[Result, Submission]) -> Result:
     return result
 
 
-def _open_all(
+def open_models(
     sources: Sequence[Source],
     track: str | None,
     config: str | int | None,
     split: str | None,
-    folder: Path | None,
+    data_dir: StrPath | None,
     options: Mapping[str, Any],
 ) -> list[dict[str, Opened]]:
     """Each model's entries by track. A plain file takes the track and config of the others."""
     wanted = None if track is None else get_track(track).name
+    folder = None if data_dir is None else existing_folder(data_dir)
     ours = [_open_ours(source, wanted, config, split, folder) for source in sources]
     if options and all(ours):
         raise SightbenchError(f"Submissions record their own options. Leave out {listed(options)}.")
@@ -160,7 +159,7 @@ def _open_all(
         wanted, split = like.track, split or like.split
         config = like.config if config is None else config
     for source, model in zip(sources, ours, strict=True):
-        if not model and not isinstance(source, Result):
+        if not model and not isinstance(source, Result | Mapping):
             plain = open_submission(source, wanted, config, split, folder, None, options)
             model[plain.manifest.track] = plain
     return ours
@@ -176,12 +175,16 @@ def _open_ours(
     """Nothing for a plain file. The data folder goes to the track whose data it holds."""
     if isinstance(source, Result):
         return {source.manifest.track: source}
+    if isinstance(source, Mapping):
+        if not all(isinstance(entry, Opened) for entry in source.values()):
+            raise SightbenchError("A dictionary must hold one model's results, by track.")
+        return {name: entry for name, entry in source.items() if track in (None, name)}
     found: Sequence[Submission | Path] = []
     if isinstance(source, Submission):
         found = [source]
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        written = [each for name in TRACK_NAMES if is_submission(each := path / f"{name}.sub")]
+        written = [each for name in TRACKS if is_submission(each := path / f"{name}.sub")]
         found = [each for each in written if track in (None, each.stem)]
         if written and not found:
             raise SightbenchError(f"{source} has no {track}.sub. Run the model on that track.")
@@ -196,7 +199,7 @@ def _open_ours(
     return opened
 
 
-def _distinct_names(sources: Sequence[Source], entries: Sequence[Opened]) -> list[str]:
+def _distinct_names(sources: Sequence[object], entries: Sequence[Opened]) -> list[str]:
     """Models of one name are told apart by their paths, or else by their places."""
     names = [entry.manifest.model.name for entry in entries]
     paths = [str(each) if isinstance(each, str | os.PathLike) else "" for each in sources]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
@@ -17,7 +17,14 @@ Extract = TypeVar("Extract")
 NO_ANSWER = "no answer stored"
 
 
-class Entrant:
+class Outcome(NamedTuple):
+    """Two entries differ on an item if they do not give the same `answer`."""
+
+    answer: object
+    wrong: bool
+
+
+class ShownEntry:
     """A scored entry, whose submission is read only when its answers are shown."""
 
     def __init__(
@@ -46,6 +53,8 @@ class Gallery(ABC):
     title: str
     group_noun: str
     item_noun: str
+    mistake = "got wrong"
+    """Ends the name of a filter that begins with "Those that" and a model."""
 
     @abstractmethod
     def groups(self) -> Mapping[str, str]:
@@ -56,13 +65,28 @@ class Gallery(ABC):
         """Each item's id, with its label."""
 
     @abstractmethod
-    def answered_by(self, entrant: Entrant, group: str) -> bool:
+    def answered_by(self, entry: ShownEntry, group: str) -> bool:
         """Whether the entry is for this group's data, going by its result alone."""
 
     @abstractmethod
-    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
+    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
         """The item, with the answers of people and of these entries."""
 
-    def example(self, part: str, entrants: Sequence[Entrant]) -> str:
+    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
         """The item that shows how the entries differ on a row of their results' `parts`."""
         return part
+
+    def group_of(self, item: str) -> str:
+        return next((group for group in self.groups() if item in self.items(group)), "")
+
+    def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
+        """By item, for those that the entry answered. Explore filters by them."""
+        return {}
+
+    def observers(self, item: str) -> Mapping[str, str]:
+        """The people whose own response to the item can be replayed, each with a label."""
+        return {}
+
+    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> Exhibit:
+        """One of the `observers` beside the entry."""
+        raise NotImplementedError

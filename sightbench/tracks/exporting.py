@@ -26,7 +26,7 @@ def export_track(
         raise unknown_name(f"{track.name} format", file_format, ["parquet", *exporters])
     selections = {}
     for config in configs or track.export_configs(data_dir and existing_folder(data_dir)):
-        for split in splits or track.splits:
+        for split in splits or track.splits_of(track.select(config, None, data_dir).config):
             selection = track.select(config, split, data_dir, options)
             selections[selection.config, selection.split] = selection
     if file_format != "parquet":

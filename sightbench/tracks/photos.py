@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -34,9 +35,13 @@ def read_photo(path: Path) -> Image.Image:
             photo = _in_rgb(ImageOps.exif_transpose(opened))
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error) as error:
         raise SightbenchError(
-            "This file is not a whole picture of a kind that is read here. Save it as PNG or JPEG."
+            "This file is a corrupt image, or in an unsupported format. Save it as PNG or JPEG."
         ) from error
     return fitted(photo, LONGEST_SIDE) if max(photo.size) > LONGEST_SIDE else photo
+
+
+uploaded_photo = lru_cache(8)(read_photo)
+"""An upload's folder is named after its content, so one path always holds the same picture."""
 
 
 def fitted(photo: Image.Image, longer_side: int) -> Image.Image:

@@ -1,27 +1,28 @@
-"""Trying a track out by hand. Each track has a module `playground`."""
+"""Trying a track out by hand. Each track has a module `playground`.
+
+A playground keeps nothing about a visitor. All that they have chosen or done is in the page's
+address, so a view survives a reload, and a click always belongs to the view that it was made in.
+"""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar
 
-import numpy as np
-from PIL import Image
-
-from sightbench.report.exhibits import Exhibit
-from sightbench.tracks.exploring import Entrant
-
-Memory = TypeVar("Memory")
+from sightbench.report.exhibits import Exhibit, address
+from sightbench.tracks.exploring import ShownEntry
 
 UPLOAD = "upload"
 """The subject for which the visitor brings a picture."""
 
 
 @dataclass(frozen=True)
-class Dial:
+class Slider:
     """A number that the visitor may set for one subject."""
 
     subject: str
@@ -32,60 +33,60 @@ class Dial:
     step: float
     default: float
 
-    def nearest(self, value: object) -> float:
-        """The setting nearest to what a visitor typed."""
-        if not isinstance(value, int | float) or not math.isfinite(value):
-            return self.default
-        steps = round((min(max(value, self.low), self.high) - self.low) / self.step)
-        return round(self.low + steps * self.step, 9)
-
-
-class Click(NamedTuple):
-    """The drawing's number, and the point in shares of its width and height, from the top left."""
-
-    drawing: int
-    x: float
-    y: float
-
-    @classmethod
-    def checked(cls, drawing: Any, x: Any, y: Any) -> Click | None:
-        """From a browser's report. A key press has no point, and may give one outside."""
-        if not (isinstance(drawing, int) and drawing >= 0):
-            return None
-        x, y = (min(1, max(0, at)) if isinstance(at, int | float) else 0 for at in (x, y))
-        return cls(drawing, x, y)
-
-    def pixel(self, size: tuple[int, ...]) -> tuple[int, int]:
-        """(x, y) in a picture of this height and width."""
-        return min(int(self.x * size[1]), size[1] - 1), min(int(self.y * size[0]), size[0] - 1)
+    def nearest(self, text: str) -> float:
+        """The setting nearest to the number in an address, or else the default."""
+        with suppress(ValueError):
+            if math.isfinite(value := float(text)):
+                steps = round((min(max(value, self.low), self.high) - self.low) / self.step)
+                return round(self.low + steps * self.step, 9)
+        return self.default
 
 
 @dataclass(frozen=True)
-class Turn(Generic[Memory]):
-    """What the visitor has set and just done. With the subject `UPLOAD` there is a `picture`."""
+class Request:
+    """One view of a playground. With the subject `UPLOAD` there is a `picture`.
+
+    `fields` is the whole address. `load` makes a new instance of a model, by name. Slow parts
+    may be left out, and marked as pending, unless the view has to be `complete`.
+    """
 
     subject: str
-    dials: Mapping[str, float] = field(default_factory=dict)
-    model: Any = None
-    picture: Image.Image | None = None
-    click: Click | None = None
-    pressed: bool = False
-    memory: Memory | None = None
-    entrants: Callable[[], Sequence[Entrant]] = tuple
-    rng: np.random.Generator = field(default_factory=np.random.default_rng)
+    model: str
+    load: Callable[[str], Any]
+    sliders: Mapping[str, float] = field(default_factory=dict)
+    picture: Path | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    entries: Callable[[], Mapping[str, ShownEntry]] = dict
+    complete: bool = True
+
+    def link(self, **changes: object) -> str:
+        return address(self.fields, **changes)
+
+    def count(self, name: str, default: int = 0) -> int:
+        """A field that holds a whole number."""
+        text = self.fields.get(name, "")
+        return int(text[:9]) if text.isdecimal() else default
+
+    def point(self, name: str, size: tuple[int, ...]) -> tuple[int, int] | None:
+        """The pixel (x, y) of a field "0.25,0.5", which is in fractions of the width and height."""
+        with suppress(ValueError, OverflowError):
+            x, y = map(float, self.fields.get(name, "").split(","))
+            height, width = size[:2]
+            return min(max(int(x * width), 0), width - 1), min(max(int(y * height), 0), height - 1)
+        return None
 
 
-class Playground(ABC, Generic[Memory]):
-    """All visitors share one, so what it knows of a visitor goes in the memory that it returns."""
-
+class Playground(ABC):
     subject_noun: ClassVar[str]
     subjects: ClassVar[Mapping[str, str]]
     """What there is to try, each with its label."""
-    dials: ClassVar[Sequence[Dial]] = ()
+    sliders: ClassVar[Sequence[Slider]] = ()
     models: ClassVar[Sequence[str]] = ()
     """The built-in models on offer. They are quick, and need neither torch nor a download."""
-    button: ClassVar[str | None] = None
+    model_noun: ClassVar[str] = "Model"
+    state: ClassVar[Sequence[str]] = ()
+    """The fields that its own links set. They are kept when a model or slider changes."""
 
     @abstractmethod
-    def play(self, turn: Turn[Memory]) -> tuple[Exhibit, Memory | None]:
-        """What to show, and what to remember until this visitor's next turn."""
+    def play(self, request: Request) -> Sequence[Exhibit]:
+        """What to show, from top to bottom."""

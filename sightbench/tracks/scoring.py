@@ -5,23 +5,30 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import pandas as pd
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import checked
+from sightbench.core.plain_files import PlainFile, opened
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission, is_submission, read_submission
-from sightbench.tracks import TRACK_NAMES, all_tracks, get_track
+from sightbench.tracks import TRACKS, all_tracks, get_track
 from sightbench.tracks.base import existing_folder
 
 _GENERIC_STEMS = {"scanpaths", "predictions", "submission"}
 
 
 def open_submission(
-    source: Submission | StrPath,
+    source: Submission | StrPath | pd.DataFrame,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -29,24 +36,18 @@ def open_submission(
     name: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Submission:
-    """A plain file needs its track. For one of ours, whatever is given has to agree with it."""
+    """For one of our own files, whatever is given has to agree with it."""
     folder = None if data_dir is None else existing_folder(data_dir)
     if not isinstance(source, Submission):
-        if not isinstance(source, str | os.PathLike):
-            raise SightbenchError(
-                f"A {type(source).__name__} cannot be scored. Give what `run` returns, or save "
-                "your predictions and give the file's path."
-            )
-        path = Path(source).expanduser()
-        if not path.exists():
-            raise SightbenchError(f"{source}: there is no such file or folder. Check the path.")
-        if not is_submission(path):
-            chosen = get_track(track or _track_of_plain(path, folder))
-            selection = chosen.select(config, split, folder, options)
-            model = checked(ModelInfo, {"name": name or default_name(path)}, "model's")
-            plain = chosen.read_plain(path, model.name, selection)
-            return dataclasses.replace(plain, source=str(source), data_dir=folder)
-        source = read_submission(path)
+        given = source if isinstance(source, pd.DataFrame) else _existing(source)
+        if isinstance(given, pd.DataFrame) or not is_submission(given):
+            model = checked(ModelInfo, {"name": name or default_name(given)}, "model's")
+            with opened(given) as file:
+                track, config = _identify(file, track, config, folder, options or {})
+                selection = get_track(track).select(config, split, folder, options)
+                plain = _readers()[track].read_plain(file, model.name, selection)
+            return dataclasses.replace(plain, source=str(file), data_dir=folder)
+        source = read_submission(given)
     _check_agreement(source, track, config, split, folder, options or {})
     manifest = source.manifest
     if name is not None:
@@ -55,25 +56,90 @@ def open_submission(
     return dataclasses.replace(source, manifest=manifest, data_dir=folder or source.data_dir)
 
 
-def score_submission(submission: Submission, *, for_board: bool = False) -> Result:
+def score_submission(submission: Submission) -> Result:
     track = get_track(submission.manifest.track)
-    result = (track.score_for_board if for_board else track.score)(submission, submission.data_dir)
-    if not submission.manifest.quick:
-        return result
-    reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."
-    return dataclasses.replace(result, unranked=reason)
+    result = track.score(submission, submission.data_dir)
+    reason = submission.manifest.model.unranked
+    if submission.manifest.quick:
+        reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."
+    return dataclasses.replace(result, unranked=reason) if reason else result
 
 
-def _track_of_plain(path: Path, folder: Path | None) -> str:
-    for track in all_tracks() if folder else ():
-        if folder and track.reads_folder(folder):
-            return track.name
-    raise SightbenchError(
-        f"{path} does not say which track it is for. Give --track, one of {listed(TRACK_NAMES)}."
-    )
+def identify(
+    path: StrPath,
+    track: str | None = None,
+    config: str | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> tuple[str, str]:
+    """A plain file's track and config: those given, or those that its columns and ids imply."""
+    with opened(_existing(path)) as file:
+        track, implied = _identify(file, track, config, None, options or {})
+    return track, str(get_track(track).default_config if implied is None else implied)
 
 
-def default_name(path: Path) -> str:
+def _existing(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise SightbenchError(
+            f"A {type(source).__name__} cannot be scored. Give what `run` returns, a pandas "
+            "DataFrame, or the path of a file with your predictions."
+        )
+    if not (path := Path(source).expanduser()).exists():
+        raise SightbenchError(f"{source}: there is no such file or folder. Check the path.")
+    return path
+
+
+def _readers() -> dict[str, ModuleType]:
+    """Each track's module `plain`, with `recognises`, `config_of` and `read_plain`."""
+    modules = {name: f"{package}.plain" for name, package in TRACKS.items()}
+    return {name: import_module(module) for name, module in modules.items() if find_spec(module)}
+
+
+def _identify(
+    file: PlainFile,
+    track: str | None,
+    config: str | int | None,
+    folder: Path | None,
+    options: Mapping[str, Any],
+) -> tuple[str, str | int | None]:
+    track = _stated_track(file, track) if track else _implied_track(file, folder)
+    if config is None:
+        config = _readers()[track].config_of(file, folder, options)
+    return track, config
+
+
+def _recognised_by(file: PlainFile) -> list[str]:
+    return [name for name, reader in _readers().items() if reader.recognises(file)]
+
+
+def _stated_track(file: PlainFile, track: str) -> str:
+    if get_track(track).name not in _readers():
+        raise SightbenchError(f"The {track} track reads no plain files.")
+    fitting = []
+    with suppress(SightbenchError):  # The track's own reader says what is wrong.
+        fitting = _recognised_by(file)
+    if fitting and track not in fitting:
+        raise SightbenchError(
+            f"{file} holds predictions for the {fitting[0]} track, not for {track}. "
+            f"Give --track {fitting[0]}, or leave it out."
+        )
+    return track
+
+
+def _implied_track(file: PlainFile, folder: Path | None) -> str:
+    fitting = _recognised_by(file)
+    if len(fitting) != 1 and folder:
+        fitting = [track.name for track in all_tracks() if track.reads_folder(folder)]
+    if len(fitting) != 1:
+        raise SightbenchError(
+            f"{file} does not show which track it is for, by its columns or its files' names. "
+            f"Give --track, one of {listed(TRACKS)}."
+        )
+    return fitting[0]
+
+
+def default_name(path: Path | pd.DataFrame) -> str:
+    if isinstance(path, pd.DataFrame):
+        return "my model"
     resolved = path.resolve()
     if resolved.is_dir():
         return resolved.name

@@ -5,8 +5,12 @@
   const views = new Map();
   let latest = 0;
   let typing;
+  let slow;
+  let typedIn = null;
+  let drawnFor = null;
 
   const fields = () => Object.fromEntries(new URLSearchParams(location.search));
+  const theme = () => (document.body.classList.contains("dark") ? "dark" : "light");
   const tabButton = (name) => document.getElementById(`tab-${name}-button`);
 
   function currentTab() {
@@ -23,10 +27,11 @@
 
   async function show({ keepForm = false, scroll = "" } = {}) {
     const request = ++latest;
+    if (!keepForm) typedIn = null;
     const name = currentTab();
     const view = views.get(name);
     const fill = async (more) => {
-      const html = await view.render({ ...fields(), ...more }).catch(() => null);
+      const html = await view.render({ ...fields(), figures: "", ...more }).catch(() => null);
       if (request !== latest) return false;
       view.props.value =
         typeof html === "string"
@@ -43,13 +48,17 @@
     }
     if (tabButton(name)?.getAttribute("aria-selected") === "false") tabButton(name).click();
     // The elements are patched in place, so a field would keep what was last typed in it.
-    if (!keepForm) setTimeout(() => view?.element.querySelector("form")?.reset());
+    if (!keepForm) setTimeout(() => view?.element.querySelectorAll("form").forEach((form) => form.reset()));
+    dispatchEvent(new CustomEvent("sightbench:address", { detail: fields() }));
     if (scroll === "table") view.element.querySelector(".sb-scroll")?.scrollIntoView();
     if (scroll === "top") {
       scrollTo(0, 0);
       tabButton(name)?.focus({ preventScroll: true });
     }
-    if (figuresFollow) await fill({ figures: "on" });
+    drawnFor = figuresFollow ? theme() : null;
+    if (!figuresFollow) return;
+    await slow; // One slow request at a time, however quickly the address changes.
+    if (request === latest) await (slow = fill({ figures: drawnFor }));
   }
 
   async function copy(link) {
@@ -77,10 +86,12 @@
   });
 
   document.addEventListener("input", (event) => {
-    const form = event.target.closest("form.sb-controls");
-    if (!form) return;
+    const { form, type } = event.target;
+    if (!form?.matches(".sb-controls")) return;
     latest++; // An answer that is on its way would overwrite what has been typed since.
-    setAddress([...new FormData(form)].filter(([, value]) => value), true);
+    // Back undoes each choice, and a run of typing as one.
+    setAddress([...new FormData(form)].filter(([, value]) => value), typedIn === event.target);
+    typedIn = ["search", "text", "number", "range"].includes(type) ? event.target : null;
     clearTimeout(typing);
     typing = setTimeout(() => show({ keepForm: true }), TYPING_PAUSE_MS);
   });
@@ -92,9 +103,15 @@
   addEventListener("popstate", () => show());
 
   let starting;
-  window.sightbenchView = (name, element, props, render) => {
+  function addView(name, element, props, render) {
+    if (!views.size) {
+      const redraw = () => drawnFor && drawnFor !== theme() && show({ keepForm: true });
+      new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });
+    }
     views.set(name, { element, props, render });
     clearTimeout(starting);
     starting = setTimeout(show);
-  };
+  }
+
+  window.sightbench = { addView, fields, setAddress, show };
 })();

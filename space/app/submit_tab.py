@@ -1,174 +1,101 @@
-"""The Submit tab (check, preview, confirm), and the API's /submit, which does it in one call."""
+"""The Submit tab, and the endpoint to which sending.js takes its form and an entry's own.
+
+Gradio's components keep their state on the server, and empty the page when they lose it. These
+forms live in the browser and send everything with each press, so a press can always be repeated.
+"""
 
 from __future__ import annotations
 
-import html
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from sightbench.board import Details, Leaderboard, Sender
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
+from sightbench.core.submission import is_submission
+from sightbench.space.app import api
 from sightbench.space.app.widgets import html_view
-from sightbench.space.intake.desk import Desk, Visitor
-from sightbench.space.intake.senders import address_of
-from sightbench.space.intake.uploads import Upload
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.pages.markup import block, muted, notice, tag
-from sightbench.space.pages.receipt import receipt_html
-from sightbench.tracks import all_tracks
+from sightbench.space.pages.templates import render
+from sightbench.space.uploads.handler import UploadHandler
+from sightbench.space.uploads.reading import Upload, options_for_uploads
+from sightbench.space.uploads.senders import address_of, is_on_space
+from sightbench.tracks.base import Track
 
-Values = tuple[str | None, ...]
-
-_SCORING: dict[str, Any] = {"concurrency_id": "scoring", "concurrency_limit": 1}
 _OAUTH_SETTINGS = ("OAUTH_CLIENT_ID", "OAUTH_CLIENT_SECRET", "OAUTH_SCOPES", "OPENID_PROVIDER_URL")
 
 
 def build(leaderboard: Leaderboard) -> None:
-    desk = Desk(leaderboard)
-    html_view(_introduction(leaderboard))
-    if leaderboard.needs_login and _has_oauth():
+    handler = UploadHandler(leaderboard)
+
+    def served(track: Track[Any]) -> dict[str, str]:
+        folders = leaderboard.data.items()
+        return {name: "this server's data" for name, own in folders if track.reads_folder(own)}
+
+    def form(
+        file: str | None, fields: dict[str, Any], request: gr.Request, who: gr.OAuthProfile | None
+    ) -> dict[str, Any]:
+        texts = {name: str(value).strip() for name, value in fields.items()}
+        try:
+            user = who.username if who else ""
+            sender = handler.admit(address_of(request), texts.get("secret", ""), user)
+            return _answer(handler, file, texts, sender)
+        except SightbenchError as error:
+            return {"refusal": _with_labels(str(error))}
+
+    # Anywhere but on a Space, Gradio's button would sign every visitor in as the server's owner.
+    has_sign_in = is_on_space() and all(map(os.environ.get, _OAUTH_SETTINGS))
+    if leaderboard.needs_login and has_sign_in:
         with gr.Row():
             gr.LoginButton(size="md", scale=0, min_width=260)
-    file = gr.File(label="Submission or plain file", height=150, elem_id="upload")
-    name = _line("Model name", "Leave it empty to keep the name in the file")
-    with gr.Accordion("For a plain file", open=True), gr.Row():
-        tracks = [("as the file says", ""), *((each.title, each.name) for each in all_tracks())]
-        track = gr.Dropdown(tracks, value="", label="Track", info="A .sub file knows its own")
-        config = _line("Config", "By default, the track's main one")
-        options = _line("Options", "Such as --first-choice 1")
-    fields = [file, name, track, config, options]
-    _journey(desk, fields)
-    _api(desk, fields, leaderboard.needs_login)
+    values = {"leaderboard": leaderboard, "has_sign_in": has_sign_in, "served": served}
+    mebibytes = limits.UPLOAD_BYTES // limits.MIB
+    page = render("submit", **values, mebibytes=mebibytes, options_for_uploads=options_for_uploads)
+    html_view(page, js_on_load="sightbench.fillSubmitForm();")
+    inputs = [gr.File(visible=False), gr.JSON(visible=False)]
+    api.endpoint(form, inputs, api_visibility="undocumented")
+    api.build(handler)
 
 
-def _journey(desk: Desk, fields: list[Any]) -> None:
-    check_button = gr.Button("Check and preview", variant="primary")
-    outcome = html_view(elem_id="outcome")
-    confirm_button = gr.Button("Confirm and submit", variant="primary", visible=False)
-    checked = gr.State(None)  # The form's values when they were last checked.
-    outputs = [outcome, checked, confirm_button, check_button]
-
-    def showing(content: str, values: Values | None, can_confirm: bool = False) -> Any:
-        look = "secondary" if can_confirm else "primary"
-        return content, values, gr.update(visible=can_confirm), gr.update(variant=look)
-
-    def check_upload(request: gr.Request, profile: gr.OAuthProfile | None, *values: Any) -> Any:
-        try:
-            receipt = desk.preview(_upload(*values), _visitor(request, profile))
-        except SightbenchError as error:
-            return showing(_refusal(error), values)
-        return showing(receipt_html(receipt, is_preview=True), values, receipt.is_new)
-
-    def confirm_upload(
-        request: gr.Request, profile: gr.OAuthProfile | None, before: Values | None, *values: Any
-    ) -> Any:
-        try:
-            if values != before:
-                raise SightbenchError("The form has changed since the preview. Check it again.")
-            receipt = desk.submit(_upload(*values), _visitor(request, profile))
-        except SightbenchError as error:
-            return showing(_refusal(error), before, can_confirm=values == before)
-        return showing(receipt_html(receipt, is_preview=False), values)
-
-    def drop_stale_preview(before: Values | None, *values: Any) -> Any:
-        return gr.skip() if before in (None, values) else showing("", None)
-
-    slow = {"api_visibility": "private", "show_progress_on": outcome, **_SCORING}
-    check_button.click(check_upload, fields, outputs, scroll_to_output=True, **slow)
-    confirm_button.click(confirm_upload, [checked, *fields], outputs, **slow)
-    gr.on(
-        [field.change for field in fields],
-        drop_stale_preview,
-        [checked, *fields],
-        outputs,
-        api_visibility="private",
-        show_progress="hidden",
-        trigger_mode="always_last",
-    )
+def _answer(
+    handler: UploadHandler, file: str | None, fields: Mapping[str, str], sender: Sender
+) -> dict[str, Any]:
+    board, action, digest = handler.leaderboard, fields.get("action"), fields.get("entry", "")
+    if action == "edit":
+        board.edit(digest, sender, {name: fields.get(name) for name in Details.model_fields})
+        return {}
+    if action == "withdraw":
+        board.withdraw(digest, sender)
+        return {}
+    if action == "find":
+        receipt, state = board.receipt(digest, sender), "found"
+    else:
+        details = {name: fields.get(name) or None for name in Details.model_fields}
+        scored = handler.score(_upload(file, fields))
+        step, state = (board.add, "added") if action == "confirm" else (board.preview, "preview")
+        receipt = step(scored, sender, details, fields.get("replaces", ""))
+        state = state if receipt.is_new or receipt.replaced else "known"
+    if receipt is None:
+        return {}
+    html = render("receipt", receipt=receipt, state=state, view="receipt")
+    return {"html": html, "secret": receipt.secret}
 
 
-def _api(desk: Desk, fields: list[Any], needs_login: bool) -> None:
-    def answer(visitor: Visitor, *values: Any) -> dict[str, Any]:
-        try:
-            return desk.submit(_upload(*values), visitor).to_dict()
-        except SightbenchError as error:
-            raise gr.Error(html.escape(str(error), quote=False), print_exception=False) from None
-
-    def submit(
-        file: str, name: str, track: str, config: str, options: str, request: gr.Request
-    ) -> dict[str, Any]:
-        return answer(_visitor(request), file, name, track, config, options)
-
-    # Only a function that names a token is sent one, so a server without logins never sees any.
-    def submit_with_token(
-        file: str,
-        name: str,
-        track: str,
-        config: str,
-        options: str,
-        request: gr.Request,
-        token: gr.OAuthToken | None,
-    ) -> dict[str, Any]:
-        visitor = Visitor(address_of(request), token=token.token if token else None)
-        return answer(visitor, file, name, track, config, options)
-
-    gr.Button(visible=False).click(
-        submit_with_token if needs_login else submit,
-        fields,
-        gr.JSON(visible=False),
-        api_name="submit",
-        api_description="Score a file of predictions, add it to its board, and give its receipt.",
-        **_SCORING,
-    )
+def _with_labels(message: str) -> str:
+    """The form has a control for each of the command's options: --first-choice is First choice."""
+    flag = r"(?<!\S)--([a-z][a-z-]*)"
+    return re.sub(flag, lambda found: f"“{found[1].replace('-', ' ').capitalize()}”", message)
 
 
-def _introduction(leaderboard: Leaderboard) -> str:
-    lead = (
-        "Upload the ",
-        tag("code", ".sub"),
-        " file that ",
-        tag("code", "sightbench run"),
-        f" wrote, or a plain table of predictions, of up to {limits.UPLOAD_BYTES // limits.MIB} "
-        "MiB. You see its scores and its rank first, and nothing is stored until you confirm.",
-    )
-    caution = None
-    if leaderboard.store is None:
-        caution = notice("This leaderboard has no store, so it takes no submissions.", kind="warn")
-    elif leaderboard.needs_login and _has_oauth():
-        caution = notice("Sign in first. Your Hugging Face name is shown beside your entry.")
-    elif leaderboard.needs_login:
-        caution = notice(
-            "Submitting needs a Hugging Face login, and this page has no sign-in set up. Use "
-            "sightbench submit, or gradio_client with a token.",
-            kind="warn",
-        )
-    command = tag("code", "sightbench submit FILE_OR_FOLDER --to ADDRESS")
-    other_way = muted("A run on several tracks has a file for each. To send them all: ", command)
-    return block(tag("p", lead, class_="sb-lead"), other_way, caution)
-
-
-def _has_oauth() -> bool:
-    """Anywhere else, Gradio's button would sign every visitor in as the server's owner."""
-    return bool(gr.utils.get_space()) and all(map(os.environ.get, _OAUTH_SETTINGS))
-
-
-def _line(label: str, info: str) -> gr.Textbox:
-    return gr.Textbox("", label=label, info=info, max_lines=1)
-
-
-def _upload(file: str | None, *texts: str | None) -> Upload:
+def _upload(file: str | None, fields: Mapping[str, str]) -> Upload:
     if not file:
         raise SightbenchError("Choose a file first.")
-    name, track, config, options = ((text or "").strip() for text in texts)
-    return Upload(path=Path(file), name=name, track=track, config=config, options=options)
-
-
-def _visitor(request: gr.Request, profile: gr.OAuthProfile | None = None) -> Visitor:
-    return Visitor(address_of(request), user=profile.username if profile else None)
-
-
-def _refusal(error: SightbenchError) -> str:
-    return block(notice(tag("strong", "Not submitted. "), str(error), kind="bad"))
+    if not (fields.get("name") or is_submission(Path(file))):
+        raise SightbenchError("This file does not name its model. Fill in the model name.")
+    given = {name: fields.get(name, "") for name in ("name", "track", "config")}
+    options = tuple((n[7:], text) for n, text in fields.items() if n[:7] == "option-" and text)
+    return Upload(path=Path(file), options=options, **given)

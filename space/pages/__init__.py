@@ -1,1 +1,1 @@
-"""The HTML of the boards and the models, for the server and the static site alike."""
+"""What goes into the templates, for the server and the static site alike."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from sightbench.space.leaderboard.boards import Standings
-from sightbench.space.leaderboard.models import model_key
-from sightbench.space.pages.query import BoardQuery
-from sightbench.space.store import Entry
+from sightbench.board.boards import Standings
+from sightbench.board.models import model_key
+from sightbench.board.store import Entry
 
-SHORT_DIGEST = 12
+Fields = Mapping[str, object]
 
 
 class Links:
@@ -18,30 +18,25 @@ class Links:
     interactive = True
     """Whether a server answers. Without one, nothing is paged, searched or sorted."""
 
-    def tab(self, name: str) -> str | None:
-        return address(tab=name)
+    def tab(self, name: str, fields: Fields | None = None) -> str | None:
+        return _address({"tab": name, **(fields or {})})
 
-    def board(self, standings: Standings, query: BoardQuery | None = None) -> str:
-        fields = query.to_address() if query else {}
-        return address(tab=standings.track, board=standings.key, **fields)
+    def board(self, standings: Standings, fields: Fields | None = None) -> str:
+        return _address({"tab": standings.track, "board": standings.key, **(fields or {})})
 
     def model(self, entry: Entry) -> str:
         """The page of the entry's model, with this entry in detail."""
-        return address(model=model_key(entry), entry=entry.digest[:SHORT_DIGEST])
+        return _address({"model": model_key(entry), "entry": entry.digest[:12]})
 
-    def compare(self, entry: Entry, other: Entry | None = None) -> str | None:
-        second = {"b": model_key(other)} if other else {}
-        return address(tab="compare", a=model_key(entry), **second)
-
-    def table(self, standings: Standings, suffix: str) -> str:
-        return f"download/board/{standings.key}{suffix}"
+    def table(self, standings: Standings, suffix: str, fields: Fields | None = None) -> str:
+        return f"download/board/{standings.key}{suffix}{_address(fields) if fields else ''}"
 
     def submission(self, entry: Entry) -> str | None:
         return f"download/submission/{entry.digest}.sub"
 
 
-def address(**fields: str) -> str:
-    return f"?{urlencode(fields)}"
+def _address(fields: Fields) -> str:
+    return "?" + urlencode({name: value for name, value in fields.items() if value})
 
 
 LINKS = Links()

@@ -2,106 +2,123 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.leaderboard.boards import Standings
-from sightbench.space.leaderboard.models import Model, model_key, models_of
-from sightbench.space.pages.board import board_page
-from sightbench.space.pages.comparison import compare_page
+from sightbench.board import Leaderboard
+from sightbench.board.models import Model, Placing, model_key, models_of, name_key
+from sightbench.board.pairs import compared, pairings
+from sightbench.board.people import progress
+from sightbench.board.store import Entry
+from sightbench.board.tables import BoardTable, matches
+from sightbench.core.errors import SightbenchError
 from sightbench.space.pages.figures import figures_html
-from sightbench.space.pages.links import Links
-from sightbench.space.pages.markup import Html, block, join, link, notice
-from sightbench.space.pages.model import in_detail, model_index, model_page, withdrawn_page
-from sightbench.space.pages.overview import overview
-from sightbench.space.pages.parts import counted
-from sightbench.space.pages.query import BoardQuery
-from sightbench.space.store import Entry
-from sightbench.tracks import TRACK_NAMES, get_track
+from sightbench.space.pages.links import LINKS, Links
+from sightbench.space.pages.templates import Page, render
+from sightbench.tracks import TRACKS, get_track
 
 Fields = Mapping[str, str]
+View = tuple[str, dict[str, Any]]
+"""A template's name, and its values. `lost` says what a link named in vain."""
 
 
 class Pages:
-    def __init__(self, leaderboard: Leaderboard) -> None:
-        self._leaderboard = leaderboard
-        self._links = _ServedLinks(leaderboard)
+    def __init__(self, leaderboard: Leaderboard, links: Links = LINKS) -> None:
+        self._leaderboard, self._links = leaderboard, links
         self._gathered: tuple[Sequence[Entry] | None, dict[str, Model]] = None, {}
 
-    def render(self, tab: str, fields: Fields) -> Html:
-        """Figures are slow, so they are drawn only where the field `figures` asks for them."""
-        if tab in TRACK_NAMES:
-            return join(self._board(tab, fields), self._damage())
-        if tab == "models":
-            return self._model(fields)
-        if tab == "compare":
-            return self._comparison(fields)
-        return join(overview(self._boards(), self._links), self._damage())
+    def render(self, tab: str, fields: Fields) -> str:
+        """The slow parts are made only where the field `figures` names a theme for them."""
+        views = {"models": self._model, "compare": self._comparison}
+        if tab in TRACKS:
+            template, values = self._board(tab, fields)
+        else:
+            template, values = views.get(tab, self._overview)(fields)
 
-    def _board(self, name: str, fields: Fields) -> Html:
-        track, boards = get_track(name), self._leaderboard.boards(name)
-        if not boards:
-            return block(notice("No entries yet. ", link("Add one.", self._links.tab("submit"))))
-        key = fields.get("board") or boards[0].key
-        shown = next((each for each in boards if each.key == key), boards[0])
-        config = shown.lead.manifest.config
-        stored_only = not track.is_built_in(config) and config not in self._leaderboard.data
-        query = BoardQuery.from_address(fields)
-        page = board_page(track, boards, shown, query, self._links, stored_only)
-        return join(None if shown.key == key else _gone("board"), page)
+        def draw(*entries: Entry) -> str:
+            return figures_html(entries, self._leaderboard.data, fields["figures"])
 
-    def _model(self, fields: Fields) -> Html:
-        entry = self._leaderboard.entry(fields.get("entry", ""))
-        if entry and entry.withdrawn:
-            model = self._models().get(model_key(entry))
-            return join(withdrawn_page(entry), self._page_of(model, None, fields))
-        # An entry's name may change, as when a baseline takes it, so its digest counts first.
-        model = self._models().get(model_key(entry) if entry else fields.get("model", ""))
-        is_lost = not model and (fields.get("model") or fields.get("entry"))
-        return join(_gone("model") if is_lost else None, self._page_of(model, entry, fields))
+        shared = {"view": tab, "links": self._links, "leaderboard": self._leaderboard, "lost": ""}
+        return render(template, **shared | values, draw=draw if fields.get("figures") else None)
 
-    def _page_of(self, model: Model | None, chosen: Entry | None, fields: Fields) -> Html:
-        if model is None:
-            return model_index(self._models(), BoardQuery.from_address(fields), self._links)
-        figures = None
-        if fields.get("figures"):
-            figures = {each.digest: self._draw([each]) for each, _ in in_detail(model, chosen)}
-        return model_page(model, self._links, figures, chosen)
-
-    def _comparison(self, fields: Fields) -> Html:
-        models, keys = self._models(), [fields.get(side, "") for side in "ab"]
-        first, second = map(models.get, keys)
-        draw = self._draw if fields.get("figures") else None
-        is_lost = any(key and key not in models for key in keys)
-        page = compare_page(models, first, second, self._links, draw)
-        return join(_gone("model") if is_lost else None, page)
-
-    def _draw(self, entries: Sequence[Entry]) -> Html:
-        return figures_html(entries, self._leaderboard.data)
-
-    def _boards(self) -> dict[str, Sequence[Standings]]:
-        return {track: self._leaderboard.boards(track) for track in TRACK_NAMES}
-
-    def _models(self) -> dict[str, Model]:
+    def models(self) -> dict[str, Model]:
         entries = self._leaderboard.entries()
         if self._gathered[0] is not entries:
-            self._gathered = entries, models_of(self._boards())
+            self._gathered = entries, models_of({t: self._leaderboard.boards(t) for t in TRACKS})
         return self._gathered[1]
 
-    def _damage(self) -> Html | None:
-        if not (damaged := self._leaderboard.damaged()):
-            return None
-        text = f"{counted(len(damaged), 'stored file')} cannot be read, so entries may be missing."
-        return block(notice(text, " The command sightbench entries names them.", kind="warn"))
+    def _overview(self, fields: Fields) -> View:
+        return "overview", self._on_main_boards()
 
+    def _on_main_boards(self) -> dict[str, Any]:
+        main = [boards[0] for track in TRACKS if (boards := self._leaderboard.boards(track))]
+        return {"main_boards": main, "progress": progress(self.models().values(), main)}
 
-class _ServedLinks(Links):
-    def __init__(self, leaderboard: Leaderboard) -> None:
-        self._leaderboard = leaderboard
+    def _board(self, track: str, fields: Fields) -> View:
+        boards = self._leaderboard.boards(track)
+        if not boards:
+            return "empty", {}
+        found = self._leaderboard.board(fields.get("board") or boards[0].key)
+        found = found if found and found[0].track == track else None
+        shown, filters = found or (boards[0], {})
+        table = BoardTable(shown, {**filters, **fields})
+        values = {"track": get_track(track), "boards": boards, "shown": shown, "table": table}
+        page = self._page(table.rows, fields)
+        return "board", values | {"page": page, "lost": "" if found else "board"}
 
-    def submission(self, entry: Entry) -> str | None:
-        return super().submission(entry) if self._leaderboard.offers(entry) else None
+    def _model(self, fields: Fields) -> View:
+        entry = self._leaderboard.entry(fields.get("entry", ""))
+        if entry and entry.withdrawal:
+            return "withdrawn", {"entry": entry}
+        # An entry's name may change, as when a baseline takes it, so its digest counts first.
+        if model := self._find(model_key(entry) if entry else fields.get("model", "")):
+            by_track = filter(None, map(model.on, TRACKS))
+            one_each = [next((p for p in own if p.entry is entry), own[0]) for own in by_track]
+            detailed = one_each if self._links.interactive else model.placings
+            return "model", {"model": model, "chosen": entry or model.first, "detailed": detailed}
+        search = fields.get("search", "")
+        found = [model for model in self.models().values() if matches(model.first, search)]
+        values = {"search": search, "total": len(found), "page": self._page(found, fields)}
+        lost = "model" if fields.get("model") or fields.get("entry") else ""
+        return "models", values | self._on_main_boards() | {"lost": lost, "names": self._names()}
 
+    def _comparison(self, fields: Fields) -> View:
+        keys = [fields.get(side, "") for side in "ab"]
+        first, second = map(self._find, keys)
+        sections = [
+            self._on_track(track, first.on(track), second.on(track), fields)
+            for track in TRACKS
+            if first and second and track in first.tracks | second.tracks
+        ]
+        lost = "model" if (keys[0] and not first) or (keys[1] and not second) else ""
+        values = {"models": self.models(), "names": self._names(), "sections": sections}
+        return "compare", values | {"first": first, "second": second, "lost": lost}
 
-def _gone(what: str) -> Html:
-    return block(notice(f"This link names a {what} that is not on this leaderboard.", kind="warn"))
+    def _on_track(
+        self, track: str, own: list[Placing], other: list[Placing], fields: Fields
+    ) -> dict[str, Any]:
+        choices = pairings(own, other, self._leaderboard.boards(track))
+        key = fields[track] if fields.get(track) in choices else next(iter(choices), None)
+        section: dict[str, Any] = {"track": get_track(track), "choices": choices, "key": key}
+        section |= {"alone": None if own and other else (own or other)[0].entry, "error": None}
+        try:
+            rescore = bool(fields.get("figures"))
+            section["pair"] = key and compared(self._leaderboard, *choices[key], rescore)
+        except SightbenchError as error:
+            section["error"] = str(error)
+        return section
+
+    def _find(self, key: str) -> Model | None:
+        """An old link has only a name to go by, and leads to a verified model of it if it can."""
+        if not key or key in self.models():
+            return self.models().get(key)
+        named = [model for model in self.models().values() if name_key(model.first) == key]
+        return max(named, key=lambda model: model.first.verified, default=None)
+
+    def _names(self) -> Counter[str]:
+        return Counter(model.name for model in self.models().values())
+
+    def _page(self, items: Sequence[Any], fields: Fields) -> Page:
+        wanted = fields.get("p") or fields.get("page", "")  # The first release's links say `page`.
+        return Page.of(items, wanted if self._links.interactive else None)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import hashlib
-import sys
 from importlib import metadata
 
+from sightbench.board.store import BASELINE_ROWS, Store
 from sightbench.core.version import VERSION
 from sightbench.hub.publish.repository import CARD, Content, Repository, card
 from sightbench.hub.publish.wheel import WHEEL_NAME, build_wheel, package_files
-from sightbench.space.store import BASELINE_ROWS, Store
 from sightbench.tracks import get_track
 
 ABOUT = "Where do vision models see as people do?"
 
-_APP = "from sightbench.space.server import serve_space\n\nserve_space()\n"
+_APP = """\
+if __name__ == "__main__":  # The process that scores uploads imports this file too.
+    from sightbench.space.server import serve_space
+
+    serve_space()
+"""
 _SPACE_TEXT = """
 # sightbench
 
@@ -64,7 +68,7 @@ def space_repositories(namespace: str, endpoint: str) -> list[Repository]:
         "short_description": ABOUT,
         "sdk": "gradio",
         "sdk_version": gradio,
-        "python_version": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "python_version": "3.11",  # Not the publisher's, which our libraries may not support.
         "app_file": "app.py",
         "hf_oauth": True,
         "license": "mit",

@@ -1,28 +1,37 @@
-"""The addresses from which boards and submissions are downloaded."""
+"""The addresses from which boards, submissions and starter kits are downloaded."""
 
 from __future__ import annotations
 
+import asyncio
 import re
+from concurrent.futures import Future
 
+from pebble import concurrent
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from sightbench.board import Leaderboard
+from sightbench.board.tables import BoardTable
 from sightbench.core.errors import SightbenchError
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.leaderboard.tables import board_file
+from sightbench.space.pages.templates import render
+from sightbench.space.uploads.scorer import SPAWN
+from sightbench.tracks import TRACKS, get_track, kits
 
 _MEDIA_TYPES = {"csv": "text/csv", "tex": "text/plain"}
+_KIT_WAIT_SECONDS = 8
 
 
 def download_routes(leaderboard: Leaderboard) -> list[Route]:
     def board(request: Request) -> Response:
         key, suffix = request.path_params["key"], request.path_params["suffix"]
-        shown = next((each for each in leaderboard.boards() if each.key == key), None)
-        if shown is None or suffix not in _MEDIA_TYPES:
+        found = leaderboard.board(key)
+        if found is None or suffix not in _MEDIA_TYPES:
             return PlainTextResponse("There is no such table.", 404)
+        shown, filters = found
         headers = _saved_as(shown.title, f"{key[:6]}.{suffix}")
-        return Response(board_file(shown, f".{suffix}"), 200, headers, _MEDIA_TYPES[suffix])
+        text = BoardTable(shown, {**filters, **request.query_params}).file(f".{suffix}")
+        return Response(text, 200, headers, _MEDIA_TYPES[suffix])
 
     def submission(request: Request) -> Response:
         entry = leaderboard.entry(request.path_params["digest"])
@@ -35,7 +44,26 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
         headers = _saved_as(entry.name, f"{entry.track}-{entry.digest[:12]}.sub")
         return FileResponse(path, headers=headers, media_type="application/octet-stream")
 
+    drawing: dict[tuple[str, str], Future[None]] = {}
+
+    async def kit(request: Request) -> Response:
+        """The first request draws it, in another process. Until then, the browser asks again."""
+        key = track, config = request.path_params["track"], request.path_params["config"]
+        if track not in TRACKS or config not in get_track(track).starter_kits():
+            return PlainTextResponse("There is no such kit.", 404)
+        if not (path := kits.kit_path(*key)).exists():
+            if key not in drawing:
+                drawing[key] = concurrent.process(context=SPAWN)(kits.write_kit)(*key)
+            await asyncio.wait([asyncio.wrap_future(drawing[key])], timeout=_KIT_WAIT_SECONDS)
+            if key in drawing and not drawing[key].done():
+                return HTMLResponse(render("kit_waiting"), 202, {"Refresh": "1"})
+            drawing.pop(key, None)
+        if not path.exists():
+            return PlainTextResponse("The kit could not be made. Tell the maintainer.", 503)
+        return FileResponse(path, headers=_saved_as(f"sightbench {track} {config}", "kit.zip"))
+
     return [
+        Route("/download/kit/{track}/{config}.zip", kit),
         Route("/download/board/{key}.{suffix}", board),
         Route("/download/submission/{digest}.sub", submission),
     ]

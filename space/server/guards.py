@@ -1,7 +1,7 @@
 """What the server refuses before Gradio sees it.
 
 Left alone, Gradio downloads a URL that is given as a file, streams one through its file route,
-and hands an upload to ffmpeg.
+and hands an upload to ffmpeg. Its routes are allowed by a list, so a new release opens none.
 """
 
 from __future__ import annotations
@@ -18,9 +18,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
-from sightbench.space.intake.senders import RateLimit, address_of
+from sightbench.space.uploads.senders import RateLimit, address_of
 
-_CLOSED = re.compile(r"/gradio_api/(file[=/]https?:|proxy=|process_recording|deep_link)")
+_OFFERED = re.compile(
+    r"/(|config|theme\.css|favicon\.ico|manifest\.json|robots\.txt|logout|login/(huggingface|callback)"
+    r"|(assets|static|svelte|download)/.+"
+    r"|gradio_api/(app_id|info|openapi\.json|startup-events|upload|upload_progress|component_server"
+    r"|queue/(join|data)|cancel|reset|(run|call|heartbeat)/.+|file=(/|[A-Za-z]:).+))/?"
+)
 _UPLOAD = re.compile(r"/gradio_api/upload\W*$")
 _FORM_BYTES = 64 * 1024
 
@@ -43,10 +48,15 @@ class Guard:
         await self._app(scope, receive, send)
 
     async def _admit(self, request: HTTPConnection, receive: Receive) -> Receive:
-        if _CLOSED.search(request.scope["path"]):
+        if not _OFFERED.fullmatch(request.scope["path"]):
             raise HTTPException(403, "This server does not offer that.")
+        if request.scope["path"] == "/":  # The fields are the browser's. Gradio fails on `page`.
+            request.scope["query_string"] = b""
         if request.scope["method"] in ("GET", "HEAD"):
             return receive
+        if request.headers.get("sec-fetch-site", "").endswith("-site"):
+            # Another site must not act with the sign-in of someone who visits it.
+            request.scope["headers"] = [h for h in request.scope["headers"] if h[0] != b"cookie"]
         if not _UPLOAD.search(request.scope["path"]):
             body = await _body(_capped(request, receive, limits.REQUEST_BYTES, "The request has"))
             self._check_files(body)

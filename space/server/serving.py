@@ -13,15 +13,15 @@ from pathlib import Path
 import gradio as gr
 from starlette.middleware import Middleware
 
+from sightbench.board import Leaderboard
+from sightbench.board.addresses import data_folders
+from sightbench.board.store import Store
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
-from sightbench.space.addresses import data_folders
 from sightbench.space.app.blocks import LAUNCH_STYLE, build_page
-from sightbench.space.intake.senders import is_on_space
-from sightbench.space.leaderboard import Leaderboard
 from sightbench.space.server.downloads import download_routes
 from sightbench.space.server.guards import Guard
-from sightbench.space.store import Store
+from sightbench.space.uploads.senders import is_on_space
 
 LOOPBACK = "127.0.0.1"
 _PULL_SECONDS = 60
@@ -72,7 +72,7 @@ def launch(
     # By default it would serve the folder that all Gradio apps share, and one in this directory.
     os.environ["GRADIO_TEMP_DIR"] = os.environ["GRADIO_EXAMPLES_CACHE"] = str(uploads.resolve())
     os.environ.pop("GRADIO_ALLOWED_PATHS", None)
-    page = build_page(leaderboard)
+    page = build_page(leaderboard, uploads)
     try:
         page.launch(
             server_name=host,

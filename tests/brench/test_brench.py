@@ -1,5 +1,6 @@
 """BRENCH's interface, and the absence of its faults."""
 
+import importlib
 import runpy
 import sys
 from types import SimpleNamespace
@@ -11,9 +12,8 @@ from PIL import Image
 
 import sightbench as sb
 from sightbench import brench
-from sightbench.baselines.brightness import odog as odog_module
 from sightbench.brench.cache import OutputCache
-from sightbench.brench.utils.adapters import domijan2015, flodog, lodog, odog
+from sightbench.brench.utils.adapters import domijan2015, lodog, odog
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 
 IMAGE = np.arange(24).reshape(4, 6) / 255
@@ -141,12 +141,55 @@ def test_an_output_that_needs_pickle_is_returned_but_not_saved(tmp_path):
     assert not list(tmp_path.rglob("*.npz"))
 
 
-def test_models_share_one_images_responses(monkeypatch):
-    made, original = [], odog_module.Responses
-    monkeypatch.setattr(odog_module, "Responses", lambda *given: made.append(1) or original(*given))
-    models = [model(str(index), each) for index, each in enumerate((odog, lodog, flodog))]
-    brench.run(models, {"a": IMAGE, "b": 1 - IMAGE}, ppd=2)
-    assert len(made) == 2
+def test_saved_outputs_are_announced_and_follow_all_that_a_function_reads(
+    tmp_path, monkeypatch, capsys
+):
+    (tmp_path / "gain_helper.py").write_text("GAIN = 1\ndef times(x):\n    return GAIN * x\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    helper, weights = importlib.import_module("gain_helper"), tmp_path / "weights.npy"
+    settings, holder = {"gain": 1}, SimpleNamespace(gains=[1])
+    np.save(weights, 1)
+
+    def function(params, image):
+        return {
+            "image": helper.times(image) * settings["gain"] * holder.gains[0] * np.load(weights)
+        }
+
+    def gain():
+        outputs = brench.run([model(function=function)], {"a": IMAGE}, None, None, tmp_path, True)
+        return round(outputs["mine"]["a"]["image"].sum() / IMAGE.sum()), capsys.readouterr().err
+
+    assert gain() == (1, "")
+    assert gain()[1].startswith("Reused 1 of 1 outputs of mine")
+    changes = [
+        lambda: settings.update(gain=2),
+        lambda: holder.gains.insert(0, 2),
+        lambda: np.save(weights, 2),
+        lambda: setattr(helper, "GAIN", 2),
+    ]
+    assert [change() or gain() for change in changes] == [(2, ""), (4, ""), (8, ""), (16, "")]
+    holder.random = np.random.default_rng(0)
+    with pytest.warns(SightbenchWarning, match="not cached"):
+        assert gain() == (16, "")
+
+
+class Gain:
+    def __init__(self, gain=3):
+        self.gain = gain
+
+    def predict(self, image, ppd):
+        return image * self.gain * ppd
+
+
+def test_a_model_with_predict_runs_in_place_of_a_function(tmp_path):
+    models = [Gain(), "pixels", model("built", Gain, gain=5), model("named", "lodog", window_deg=4)]
+    for _ in range(2):
+        outputs = brench.run(models, {"a": IMAGE}, outputs_dir=tmp_path, load=True, ppd=2)
+        for name, factor in (("Gain", 2 * models[0].gain), ("pixels", 1), ("built", 10)):
+            np.testing.assert_allclose(outputs[name]["a"]["image"], factor * IMAGE)
+        models[0].gain += 1
+    expected = lodog({"window_deg": 4, "ppd": 2}, IMAGE)["image"]
+    np.testing.assert_array_equal(outputs["named"]["a"]["image"], expected)
 
 
 def test_any_number_of_targets_and_any_name_make_a_table(tmp_path):

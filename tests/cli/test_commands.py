@@ -66,10 +66,10 @@ def test_a_users_model_from_its_file_to_json(cli, folder):
 
 
 def test_without_a_track_each_ability_is_run(cli, folder):
-    done = cli("run", "mine.py:Both", "--config", "murray2020", "--test-size", 4, "--skip-test-gen")
+    done = cli("run", "mine.py:Both", "--config", "murray2020", "--test-size", 1, "--skip-test-gen")
     assert done.returncode == 0, done.stderr
-    configs = {p.name: sb.load_submission(p).manifest.config for p in (folder / "Both").iterdir()}
-    assert configs == {"cvr.sub": "elementary", "brightness.sub": "murray2020"}
+    configs = {p.name: sb.load_submission(p).manifest.config for p in folder.glob("Both-*/*")}
+    assert configs == {"cvr.sub": "few_shot", "brightness.sub": "murray2020"}
 
 
 def test_another_package_registers_a_model(cli, folder, monkeypatch):

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import sightbench as sb
-from sightbench.cli.card import beside_baselines
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.search.folder import read_folder
 from sightbench.report.card import card_table
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.store import Store
-from sightbench.tracks.search import running
+from sightbench.studies.shipped import beside_baselines
+from sightbench.tracks.search import jobs
 from sightbench.tracks.search.scoring import score
 
 MODEL = """
@@ -63,13 +63,22 @@ def cut(submission, ids):
 
 
 def test_a_quick_card_of_three_tracks(cli, folder, search_folder):
-    done = cli("run", "three.py:Three", "--quick", "--data-dir", search_folder)
+    words = [
+        "--quick",
+        "--out",
+        "Three-quick",
+        "--config",
+        "elementary",
+        "--data-dir",
+        search_folder,
+    ]
+    done = cli("run", "three.py:Three", *words)
     assert done.returncode == 0, done.stderr
     heading, cvr, brightness, search = done.stdout.split("\n\n")
     assert heading == "Report card for Three (quick run)"
     assert "(360 of 9,000 answers, 36 invalid)" in cvr and "counts as wrong" in cvr
     assert "the first 40 problems of each task" in cvr and "A note of its own." in cvr
-    assert all(row in cvr for row in ("people", "cues [trivial]", "chance [trivial]"))
+    assert "people" in cvr and "cues" not in cvr  # It has learned from examples, and Three has not.
     assert re.search(r"30 of 84 images, \d+ invalid", brightness)
     assert "highpass [control]" in brightness and "the control absent" in brightness
     assert "search/rooms" in search and "No shipped row is for this data" in search
@@ -86,7 +95,8 @@ def test_a_quick_card_of_three_tracks(cli, folder, search_folder):
 
 
 def test_a_failed_track_loses_no_other(cli, folder):
-    small = ["--test-size", 2, "--skip-test-gen", "--stimuli", "domijan2015-white"]
+    small = ["--config", "task_size", "--test-size", 2, "--skip-test-gen", "--out", "Three"]
+    small += ["--stimuli", "domijan2015-white"]
     done = cli("run", "three.py:Three", *small, "--param", "broken=True")
     assert done.returncode == 1 and "Traceback" in done.stderr
     assert "Reasoning: failed\n   ValueError: a bug" in done.stdout
@@ -136,21 +146,20 @@ def test_an_entry_with_more_people_is_scored_on_those_in_common(search_folder):
 
 
 def test_a_quick_searcher_sees_only_its_subset_and_is_held_out(search_folder, monkeypatch):
-    monkeypatch.setattr(running, "QUICK_TRIALS", 2)
-    met = []
+    monkeypatch.setattr(jobs, "QUICK_TRIALS", 2)
 
     class Learner:
         def fit(self, trials):
             self.taught = [each.trial.id for each in trials]
 
         def start(self, trial):
-            met.append((trial.id, self.taught))
+            self.notes = [f"{trial.id} after {self.taught}"]
 
         def priority(self, fixations):
             return np.ones((3, 4))
 
-    sb.run(Learner(), "search", data_dir=search_folder, quick=True)
-    assert met == [("room0.png", ["room2.png"]), ("room2.png", ["room0.png"])]
+    notes = sb.run(Learner(), "search", data_dir=search_folder, quick=True).manifest.model.notes
+    assert {*notes} >= {"room0.png after ['room2.png']", "room2.png after ['room0.png']"}
 
 
 def test_a_quick_run_on_a_folder_answers_its_first_problems(cli, tmp_path):

@@ -18,9 +18,9 @@ from scipy.io import savemat
 
 from sightbench import SightbenchError
 from sightbench.core import limits
+from sightbench.core.array_files import read_array
 from sightbench.core.tables import read_table
 from sightbench.core.text import parse_json
-from sightbench.loaders.brightness.arrays import read_array
 from sightbench.loaders.search.data import pixels
 from sightbench.loaders.search.map_files import read_map_values
 
@@ -31,6 +31,7 @@ TABLE_WRITERS = {
     "jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "json": lambda path: TABLE.to_json(path, orient="records"),
     "parquet": TABLE.to_parquet,
+    "mat": lambda path: savemat(path, TABLE.to_dict("list"), do_compression=True),
 }
 TABLE_LIMITS = {
     "FILE_BYTES": (100, "100 bytes"),
@@ -42,6 +43,7 @@ TABLE_LIMITS = {
 PACKED_LIMITS = {
     "xlsx": {"UNPACKED_BYTES": (100, "100 bytes"), "ARCHIVE_MEMBERS": (2, "2 parts")},
     "parquet": {"UNPACKED_BYTES": (100, "100 bytes")},
+    "mat": {"UNPACKED_BYTES": (100, "100 bytes")},
     "json": {"JSON_VALUES": (50, "50 values"), "JSON_NESTING": (1, "1 levels")},
 }
 
@@ -72,8 +74,14 @@ def test_a_sheet_formatted_to_its_last_column_is_read(tmp_path):
 def test_parquet_passes_over_nested_columns(tmp_path):
     pd.DataFrame({"panels": [[b"x"]], "id": ["a"], "value": [2]}).to_parquet(tmp_path / "t.parquet")
     assert read_table(tmp_path / "t.parquet", ["id", "value"]).integers("value").tolist() == [2]
-    with pytest.raises(SightbenchError, match="panels is 'a list or a record'"):
-        read_table(tmp_path / "t.parquet", ["panels"]).numbers("panels")
+
+
+def test_one_far_cell_does_not_exhaust_the_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["ALL1000000"] = "id", 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(SightbenchError, match="over 50,000,000 cells"):
+        read_table(tmp_path / "t.xlsx", ["id"])
 
 
 @given(st.integers(0, 2 * limits.JSON_NESTING), st.text('[]{}"\\,a', max_size=80))

@@ -7,8 +7,6 @@ import pytest
 
 from sightbench import SightbenchError
 from sightbench.core import parallel
-from sightbench.core.options import Options, Selection
-from sightbench.core.resuming import run_pieces
 
 
 def test_forked_workers_keep_the_order(python):
@@ -49,32 +47,3 @@ def test_work_that_cannot_arrive_stays_here(monkeypatch):
     exec("import os\ndef process(_): return os.getpid()", vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     assert list(parallel.parallel_map(module.process, range(2), 2)) == [os.getpid()] * 2
-
-
-class Weighted:
-    def __init__(self, weight, stop_at=None):
-        self.weight, self.stop_at, self.seen = weight, stop_at, []
-
-    def work(self, piece):
-        if piece == self.stop_at:
-            raise KeyboardInterrupt
-        self.seen.append(piece)
-        return piece * self.weight
-
-    def run(self):
-        selection = Selection("config", "test", None, Options())
-        return run_pieces(self, self.work, "abcd", selection=selection, data_key="", unit="piece")
-
-
-def test_an_interrupted_run_resumes():
-    with pytest.raises(KeyboardInterrupt):
-        Weighted(1, stop_at="d").run()
-    resumed = Weighted(1)
-    assert resumed.run() == list("abcd")
-    assert resumed.seen == ["a", "d"]
-
-
-def test_a_model_with_new_weights_starts_afresh():
-    with pytest.raises(KeyboardInterrupt):
-        Weighted(1, stop_at="d").run()
-    assert Weighted(2).run() == ["aa", "bb", "cc", "dd"]

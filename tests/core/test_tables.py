@@ -1,12 +1,14 @@
 import io
 import json
 
+import matio
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from sightbench import SightbenchError
 from sightbench.core.tables import read_table
@@ -28,6 +30,10 @@ SAME_TABLE = {
     "json lines, remark": b'// run 3\n{"id": "a", "value": 1.5}\n{"id": "b", "value": 2}',
     "json lines, fence": b'```json\n{"id": "a", "value": 1.5}\n{"id": "b", "value": 2}\n```',
     "fence": b"```csv\nid,value\na,1.5\nb,2\n```\n",
+    "aligned": b"id   value\na    1.5\nb    2\n",
+    "from R": b'"id" "value"\n"a" 1,5\n"b" 2\n',
+    "prose title": b"My results for the new model\nMade 2026; by Ann\n\nid|value\na|1.5\nb|2\n",
+    "json list, fence": b'```json\n[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]\n```',
     "json list": b'[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]',
 }
 
@@ -79,6 +85,59 @@ def test_whatever_pandas_writes_reads_back(
     assert table.texts("id") == frame["id"].tolist()
 
 
+@given(
+    names=st.lists(st.sampled_from(["Zoë", "Größe €", "“q”", "ÅÄÖ", "ann"]), min_size=1),
+    beyond=st.sampled_from(["Zoe\u0308", "漢é=#", "a−1", "Иван"]),
+    encoding=st.sampled_from(["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+)
+def test_names_survive_each_encoding(tmp_path_factory, names, beyond, encoding):
+    names = names + [beyond] * (encoding != "cp1252")
+    text = "id,value\n" + "".join(f"{name},1\n" for name in names)
+    assert read(tmp_path_factory.getbasetemp(), text.encode(encoding)).texts("id") == names
+
+
+def test_every_sheet_of_rows_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for name, rows in {"a": [["id", "value"], ["a", 1]], "b": [["Value", "ID"], [2, "b"]]}.items():
+        [*map(book.create_sheet(name).append, rows)]
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", ["id", "value"])
+    assert (table.texts("id"), table.integers("value").tolist()) == (["a", "b"], [1, 2])
+    assert table.place(1).endswith("sheet 'b', row 2")
+    book.create_sheet("more").append(["c", 3])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(SightbenchError, match="sheet 'more' looks like more rows"):
+        read_table(tmp_path / "t.xlsx", ["id", "value"])
+
+
+COLUMNS = {"id": np.array(["a", "bb"], object), "value": [1.5, 2]}
+MATLAB_FORMS = {
+    "vectors": COLUMNS | {"id": ["a", "bb"], "note": "mine", "weights": np.eye(3)},
+    "struct": {"results": COLUMNS},
+    "struct array": {"s": np.array([("a", 1.5), ("bb", 2)], [("id", "O"), ("value", "O")])},
+    "cells": {"c": np.array([["id", "value"], ["a", 1.5], ["bb", 2]], object)},
+}
+
+
+@pytest.mark.parametrize("form", [*MATLAB_FORMS, "table"])
+def test_a_table_in_a_matlab_file(tmp_path, form):
+    if form == "table":
+        frame = pd.DataFrame({"id": ["a", "bb"], "value": [1.5, 2]})
+        matio.save_to_mat(str(tmp_path / "t.mat"), {"T": frame}, version="v7")
+    else:
+        savemat(tmp_path / "t.mat", MATLAB_FORMS[form], do_compression=True)
+    table = read_table(tmp_path / "t.mat", ["id", "value"])
+    assert (table.texts("id"), table.numbers("value").tolist()) == (["a", "bb"], [1.5, 2])
+
+
+def test_a_dataframe_is_read_with_its_named_index():
+    frame = pd.DataFrame({"ID": ["a", None], "value": np.float32([1.5, 2])}).set_index("ID")
+    table = read_table(frame, ["id", "value"])
+    assert table.numbers("value").tolist() == [1.5, 2]
+    with pytest.raises(SightbenchError, match="The DataFrame, row 1: id is empty"):
+        table.texts("id")
+
+
 def test_grouped_thousands(tmp_path):
     assert read(tmp_path, b'id,value\na,20\nb,"1,000"\n').integers("value").tolist() == [20, 1000]
     assert read(tmp_path, b"id;value\na;20\nb;1.000\n").integers("value").tolist() == [20, 1000]
@@ -101,13 +160,15 @@ def test_blanks_only_where_allowed(tmp_path):
         (b"id,value\na,1\nb,nan\n", "line 3: value is 'nan'"),
         (b"id,value\na,1e999\n", "line 2: value is '1e999'"),
         (b"id,value\n\na,\n", "line 3: value is empty"),
+        (b'id,value,note\na,1,"two\nlines"\nb,x,\n', "line 4: value is 'x'"),
+        (b'id,value\n"a,1\nb,2\n', "open quotation mark"),
         (b"id,value\na,1,5\n", "line 2 has 3 cells"),
         (b"id;value\na;1.234\n", "decimal mark or group thousands"),
-        (b'{"id": "a", "value": NaN}', "line 1: value is 'nan'"),
+        (b'{"id": "a", "value": NaN}', "line 1: value is empty"),
         (b'{"id": "a", "value": true}', "line 1: value is 'True'"),
         (b'{"id": "a", "value": 1}\n{"id": "b", "val', "line 2, column 13"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81", "not a text file"),
-        (b"PK\x03\x04 cut off", "not a whole .xlsx"),
+        (b"PK\x03\x04 cut off", "corrupt workbook"),
         (json.dumps([{"id": "a", "value": 1}, 3]).encode(), "entry 2 is no object"),
     ],
 )

@@ -7,8 +7,8 @@ import datasets
 import numpy as np
 
 import sightbench as sb
-from sightbench.space.leaderboard import rescored
-from sightbench.space.store import Store
+from sightbench.board import rescored
+from sightbench.board.store import Store
 
 HERE = Path(__file__).parent
 

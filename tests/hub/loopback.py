@@ -124,6 +124,7 @@ class LoopbackHub:
     """`repos` holds a `Repo` by (kind, id), and `requests` every `Request` so far.
 
     `before` is called with each request first. It may raise a `Refusal`, or commit as a rival.
+    `grants` has what whoami says of a user's token, where that is not the role "write".
     """
 
     tokens = TOKENS
@@ -132,6 +133,7 @@ class LoopbackHub:
         self.endpoint, self.home = endpoint, home
         self.repos, self.requests, self.lfs = {}, [], {}
         self.before = lambda request: None
+        self.grants = {}
         self._lock = threading.RLock()
 
     def create(self, kind, repo_id, files=None, **settings):
@@ -191,7 +193,8 @@ class LoopbackHub:
         if request.user is None:
             raise Refusal(401, "Invalid credentials in Authorization header")
         groups = [{"name": name} for name, who in ORGANIZATIONS.items() if request.user in who]
-        return {"type": "user", "name": request.user, "orgs": groups}
+        auth = {"accessToken": self.grants.get(request.user, {"role": "write"})}
+        return {"type": "user", "name": request.user, "orgs": groups, "auth": auth}
 
     def _create(self, request):
         asked = request.json

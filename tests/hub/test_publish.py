@@ -7,17 +7,17 @@ import re
 import zipfile
 
 import pytest
+from huggingface_hub import RepoCard
 
 import sightbench as sb
 from sightbench.cli import main
-from sightbench.hub.publish import uploading
-from sightbench.hub.publish.repository import split_card
 from sightbench.metrics.catalog import folders
 from tests.hub.elsewhere import without
 from tests.hub.loopback import Refusal, running_hub
 
 SIZES = {"train_size": 2, "val_size": 1, "test_size": 3, "test_gen_size": 1}
 SMALL = [f"--{name}={value}" for name, value in SIZES.items()] + ["--workers=1"]
+ARRAYS = ["search", "--config", "arrays"]
 ONE_TASK = ["publish", "cvr", "--config", "task_size", *SMALL]
 
 AS_A_VISITOR = f"""{without("sightbench")}
@@ -42,7 +42,7 @@ def writes(hub):
 
 def test_a_visitor_without_sightbench_can_follow_every_card(tmp_path, python):
     with running_hub(tmp_path) as hub:
-        publish("metrics", "search")
+        publish("metrics", *ARRAYS)
         publish("cvr", "--config", "elementary", *SMALL)
         publish("brightness", "--config", "murray2020", "--workers", "1")
         names = {name for _, name in hub.repos}
@@ -67,7 +67,7 @@ def test_a_dry_run_lists_everything_and_asks_and_builds_nothing(hub, cli, tmp_pa
     done = cli("publish", "--dry-run")
     assert done.returncode == 0, done.stderr
     assert len(re.findall(r"^YOUR-NAME/\S+ \(", done.stdout, re.MULTILINE)) == 5 + 3 + 2
-    assert f"{103 * 4} .parquet files" in done.stdout
+    assert f"{103 * 4 + 3} .parquet files" in done.stdout, "each task, and few_shot"
     assert re.search(r"\.whl +\d\.\d MB", done.stdout)
     assert "The real Hub is untested" in done.stdout
     assert "interiors" not in done.stdout
@@ -75,7 +75,7 @@ def test_a_dry_run_lists_everything_and_asks_and_builds_nothing(hub, cli, tmp_pa
 
 
 def test_publishing_again_changes_nothing_and_spares_the_store(hub, cli):
-    assert cli("publish", "space", "search", "--namespace", "lab").returncode == 0
+    assert cli("publish", "space", *ARRAYS, "--namespace", "lab").returncode == 0
     space, store = (
         hub.repos["space", "lab/sightbench"],
         hub.repos["dataset", "lab/sightbench-store"],
@@ -86,7 +86,7 @@ def test_publishing_again_changes_nothing_and_spares_the_store(hub, cli):
     store.commit({"results/entry.json": b"{}", "README.md": b"The owner's words."})
     space.variables["SIGHTBENCH_STORE"] = "lab/elsewhere"
     hub.requests.clear()
-    again = cli("publish", "space", "search", "--namespace", "lab")
+    again = cli("publish", "space", *ARRAYS, "--namespace", "lab")
     assert again.stdout.count("up to date") == 3 and not writes(hub)
     assert space.variables == {"SIGHTBENCH_STORE": "lab/elsewhere"}
     assert "The real Hub is untested" in again.stderr
@@ -101,25 +101,25 @@ def test_an_update_removes_the_old_wheel_and_keeps_the_owners_files(hub, cli):
     assert cli("publish", "space").returncode == 0
     assert len([path for path in space.files if path.endswith(".whl")]) == 1
     assert space.files["notes.txt"] == b"mine"
-    assert split_card(space.files["README.md"].decode())[0]["hf_oauth"] is True
+    assert RepoCard(space.files["README.md"].decode()).data["hf_oauth"] is True
 
 
 @pytest.mark.parametrize("broken", ["/commit/", "/lfs/"])
-def test_a_broken_upload_resumes(hub, cli, monkeypatch, broken):
-    monkeypatch.setattr(uploading, "COMMIT_BYTES", 1)
-
-    def refuse_the_third(request):
-        sent = [each for each in hub.requests if broken in each.path and ".git" not in each.path]
-        if len(sent) == 3:
+def test_a_broken_upload_resumes(hub, cli, broken):
+    def refuse(request):
+        if broken in request.path and ".git" not in request.path:
             raise Refusal(400, "Try later")
 
-    hub.before = refuse_the_third
+    hub.before = refuse
     done = cli(*ONE_TASK)
     assert done.returncode == 2 and "Try later" in done.stderr and "same command" in done.stderr
     repo = hub.repos["dataset", "alice/sightbench-cvr"]
     assert "README.md" not in repo.files, "no card names files that have not arrived"
     hub.before = lambda request: None
-    assert "sent 3 files" in cli(*ONE_TASK).stdout
+    arrived = len(hub.lfs)
+    hub.requests.clear()
+    assert "updated" in cli(*ONE_TASK).stdout
+    assert sum(each.method == "PUT" for each in hub.requests) == 4 - arrived
     assert len(repo.files) == 6
 
 
@@ -137,18 +137,18 @@ def test_another_repository_of_the_same_name_is_left_alone(hub, cli):
 
 
 def test_private_means_private(hub, cli):
-    assert cli("publish", "search", "--private").returncode == 0
+    assert cli("publish", *ARRAYS, "--private").returncode == 0
     assert hub.repos["dataset", "alice/sightbench-search"].private
     hub.create("dataset", "lab/sightbench-search")
     hub.requests.clear()
-    done = cli("publish", "search", "--private", "--namespace", "lab")
+    done = cli("publish", *ARRAYS, "--private", "--namespace", "lab")
     assert done.returncode == 2 and "is public" in done.stderr and not writes(hub)
 
 
 def test_the_datasets_hold_only_what_sightbench_makes(hub, cli):
     import pyarrow.parquet as pq
 
-    assert cli("publish", "search").returncode == 0
+    assert cli("publish", *ARRAYS).returncode == 0
     files = hub.repos["dataset", "alice/sightbench-search"].files
     assert set(files) == {".gitattributes", "README.md", "arrays/test.parquet"}
     assert not any(pq.read_table(io.BytesIO(files["arrays/test.parquet"]))["scanpaths"].to_pylist())
@@ -204,6 +204,15 @@ def test_a_space_that_needs_a_paid_plan_points_to_the_free_site(hub, cli):
             raise Refusal(402, "Payment required")
 
     hub.before = ask_for_payment
-    done = cli("publish", "space", "search")
+    done = cli("publish", "space", *ARRAYS)
     assert done.returncode == 2 and "sightbench publish site" in done.stderr
     assert list(hub.repos) == [("dataset", "alice/sightbench-search")]
+
+
+def test_options_leave_the_main_config_as_it_is_defined():
+    from sightbench.hub.publish.datasets import dataset_repository
+    from sightbench.tracks import get_track
+
+    files = dataset_repository(get_track("cvr"), "lab", [], {"train_size": 1000}).files
+    asked = [files[f"{name}/train.parquet"].args[0] for name in ("few_shot", "task_size")]
+    assert [each.options.train_size for each in asked] == [None, 1000]

@@ -9,10 +9,10 @@ from urllib.request import urlopen
 
 import pytest
 
+from sightbench.board import Leaderboard
+from sightbench.board.tables import BoardTable
 from sightbench.cli import main
 from sightbench.hub.publish.wheel import WHEEL_NAME, package_files, package_folders
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.leaderboard.tables import board_file
 from sightbench.space.pages.links import LINKS
 from tests.hub.elsewhere import without
 from tests.hub.loopback import running_hub
@@ -71,7 +71,7 @@ def test_the_space_shows_every_board_and_reads_its_store(started):
     hub, _, address = started
     for board in Leaderboard().boards():
         with urlopen(address + LINKS.table(board, ".csv")) as answer:
-            assert answer.read().decode().endswith(board_file(board, ".csv"))
+            assert answer.read().decode().endswith(BoardTable(board).file(".csv"))
     assert "/api/datasets/alice/sightbench-store" in {each.path for each in hub.requests}
 
 

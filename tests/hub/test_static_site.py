@@ -2,16 +2,15 @@
 
 import csv
 import io
-import re
 from html.parser import HTMLParser
 
 import pytest
 
 import sightbench as sb
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.loaders.search import named
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.publishing import static_site
-from sightbench.space.store import Store
+from sightbench.space.pages import routing
 
 NAME = "<script>../mine!</script>"
 
@@ -33,16 +32,17 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def few_figures(monkeypatch):
     """Only one model's are drawn, as they are slow. Its rows are on other people's data."""
-    draw, open_data, opened = static_site.figures_html, named.open_data, []
+    draw, open_data, opened = routing.figures_html, named.open_data, []
 
-    def some(entries, data):
-        return draw(entries, data) if entries[0].name == "guided" else None
+    def some(entries, *rest):
+        is_drawn = (entries[0].name, entries[0].result.manifest.config) == ("guided", "interiors")
+        return draw(entries, *rest) if is_drawn else ""
 
     def watched(config, *rest, **options):
         opened.append(config)
         return open_data(config, *rest, **options)
 
-    monkeypatch.setattr(static_site, "figures_html", some)
+    monkeypatch.setattr(routing, "figures_html", some)
     monkeypatch.setattr(named, "open_data", watched)
     yield
     assert "interiors" not in opened
@@ -79,19 +79,20 @@ def test_the_folder_is_a_whole_site_with_no_script(hub, cli, store, tmp_path):
     assert sum(name.startswith("board-") for name in pages) == len(boards)
     search = next(board for board in boards if board.track == "search")
     rows = csv.DictReader(io.StringIO(files[f"board-{search.key}.csv"].decode("utf-8-sig")))
-    best = max(float(row["gain"]) for row in rows if row["gain"])
-    assert best == pytest.approx(search.entries[0].result.scores["gain"].value, abs=1e-3)
+    best = max(float(row["gain"]) for row in rows if row["rank"])
+    assert best == pytest.approx(search.ranked[0].result.scores["gain"].value, abs=1e-3)
     assert f"{best:.3f}" in pages[f"board-{search.key}.html"].text
 
 
 def test_a_withdrawn_entry_leaves_the_published_site(hub, cli, store, monkeypatch, tmp_path):
-    monkeypatch.setattr("sightbench.space.leaderboard.live.BASELINE_ROWS", tmp_path / "no rows")
+    monkeypatch.setattr("sightbench.board.leaderboard.BASELINE_ROWS", tmp_path / "no rows")
     assert cli("publish", "site", "--store", store.folder).returncode == 0
     space = hub.repos["space", "alice/sightbench-site"]
     assert space.sdk == "static" and b"mine!" in space.files["models.html"]
     store.decide(store.digests()[0], "withdraw")
-    done = cli("publish", "site", "--store", store.folder)
-    assert re.search(r"deleted \d files", done.stdout)
+    before = set(space.files)
+    assert "updated" in cli("publish", "site", "--store", store.folder).stdout
+    assert set(space.files) < before
     assert not [name for name, content in space.files.items() if b"mine!" in content]
 
 

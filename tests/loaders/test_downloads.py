@@ -31,6 +31,11 @@ class Mirror(BaseHTTPRequestHandler):
         server.starts.append(start)
         fault = server.faults.pop(0) if server.faults else None
         body = server.content.get(unquote(self.path[1:]))
+        if isinstance(fault, tuple):
+            self.send_response(429)
+            self.send_header("Retry-After", str(fault[0]))
+            self.end_headers()
+            return
         if isinstance(fault, int) or body is None:
             self.send_error(fault or 404)
             return
@@ -89,6 +94,19 @@ def test_a_failure_leaves_no_bad_bytes(mirror, tmp_path, faults, message):
     assert not any(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
 
 
+def test_it_waits_as_long_as_the_host_asks_and_says_so(mirror, tmp_path, monkeypatch, capsys):
+    waits, wait = [], threading.Event.wait
+    monkeypatch.setattr(
+        threading.Event, "wait", lambda own, s=None: waits.append(s) if s == 600 else wait(own, s)
+    )
+    mirror.faults += [(600,)] * 3
+    fetch([FILE], tmp_path, "the set")
+    assert waits == [600] * 3 and "Waiting 600 s" in capsys.readouterr().err
+    mirror.faults += [(86_400,)]
+    with pytest.raises(sb.SightbenchError, match="429"):
+        fetch([FILE], tmp_path / "again", "the set")
+
+
 def test_a_later_call_resumes_and_mends_a_damaged_file(mirror, tmp_path):
     mirror.faults += ["cut", 500, 500, 500]
     with pytest.raises(sb.SightbenchError):
@@ -116,6 +134,11 @@ def test_a_named_dataset_downloads_on_first_use(mirror, search_folder, monkeypat
 def test_the_real_pins_accept_the_real_files(mirror, reference):
     with (reference / "search/downloads.csv").open() as listing:
         rows = list(csv.DictReader(listing))
+    with (reference / "search/category-targets.csv").open() as listing:
+        rows += [
+            r | {"same_bytes_in_data": "0", "file": r["path"].removeprefix("Datasets/")}
+            for r in csv.DictReader(listing)
+        ]
     assert set(named.pinned_files()) == {
         RemoteFile(
             r["file"], f"{r['repository']}/{r['commit']}/{r['path']}", int(r["bytes"]), r["sha256"]

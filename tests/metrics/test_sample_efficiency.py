@@ -42,11 +42,12 @@ def test_the_interval_is_the_binomial_one():
     assert score.high - score.low == pytest.approx(2 * 1.96 * (0.25 * 0.75 / 4000) ** 0.5, rel=0.1)
 
 
-def test_batches_add_up_and_other_sizes_warn(metric):
+def test_batches_add_up_and_other_sizes_need_naming(metric):
     metric.add_batch(predictions=[0, 1], references=[0, 0], n_samples=[20, 20])
     metric.add(prediction=2, reference=2, n_samples=1000)
-    with pytest.warns(sb.SightbenchWarning, match="20, 1000"):
-        assert metric.compute()["AUC"] == 0.75
+    assert metric.compute(regimes=[20, 1000])["AUC"] == 0.75
+    with pytest.raises(sb.SightbenchError, match=r"regimes=\[20\]"):
+        metric.compute(predictions=[0], references=[0], n_samples=[20])
 
 
 @pytest.mark.parametrize(

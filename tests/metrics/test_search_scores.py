@@ -8,13 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sightbench as sb
-from sightbench.core.scanpaths import CELL, GRID
 from sightbench.loaders.search.folder import read_folder
 from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
-from sightbench.metrics import search_density, search_efficiency, search_multimatch
-from sightbench.metrics.search_blind import fit_blind
-from sightbench.metrics.search_maps import PriorityMap
-from sightbench.metrics.search_multimatch import multimatch_pairs
+from sightbench.metrics.search import density as search_density
+from sightbench.metrics.search import efficiency as search_efficiency
+from sightbench.metrics.search import multimatch as search_multimatch
+from sightbench.metrics.search.blind import fit_blind
+from sightbench.metrics.search.maps import PriorityMap
+from sightbench.metrics.search.multimatch import multimatch_pairs
+from sightbench.metrics.search.scanpaths import CELL, GRID
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -82,7 +82,7 @@ def test_a_paired_interval_is_scipys(answers, twins):
 
 
 def shipped(name):
-    from sightbench.space.leaderboard import Leaderboard
+    from sightbench.board import Leaderboard
 
     board = Leaderboard()
     rows = [e for e in board.entries() if e.result.manifest.config in ("illusions", "interiors")]

@@ -18,7 +18,7 @@ def test_a_name_is_no_formula_and_a_number_stays_a_number():
 
 def test_latex_is_escaped():
     text = to_latex(TABLE)
-    assert r"a\_b \& \textbackslash{}input\{x\} 5\% &  \\" in text
+    assert r"a\_b \& \textbackslash input\{x\} 5\% &  \\" in text
     assert r"=1+1 & $-0.500$ \\" in text
     assert "(3 $-$ 4)" in to_latex(pd.DataFrame({"stimulus": ["dual (3 − 4)"]}))
 

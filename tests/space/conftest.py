@@ -55,7 +55,11 @@ def browser():
 
 @pytest.fixture
 def visit(server, browser):
-    """Open the page. A request to another host, a script error or a dialog fails the test."""
+    """Open the page, on the shared server or on the one `at` another address.
+
+    A request to another host, an HTTP 500, an error in the console or a dialog fails the test,
+    unless it matches one of the patterns that the test adds to `visit.expected`.
+    """
     contexts, mishaps = [], []
 
     def refuse(route):
@@ -66,7 +70,15 @@ def visit(server, browser):
         mishaps.append(f"dialog {dialog.message}")
         dialog.dismiss()
 
-    def open_page(query="", phone=False, dark=False):
+    def check_status(response):
+        if response.status >= 500:
+            mishaps.append(f"HTTP {response.status} from {response.url}")
+
+    def check_console(message):
+        if message.type == "error":
+            mishaps.append(f"console error {message.text} at {message.location.get('url')}")
+
+    def open_page(query="", phone=False, dark=False, at=server):
         context = browser.new_context(
             viewport={"width": 390, "height": 844} if phone else {"width": 1280, "height": 900},
             color_scheme="dark" if dark else "light",
@@ -78,13 +90,16 @@ def visit(server, browser):
         page = context.new_page()
         page.on("pageerror", lambda error: mishaps.append(f"script error {error}"))
         page.on("dialog", dismiss)
-        page.goto(server + query)
+        page.on("response", check_status)
+        page.on("console", check_console)
+        page.goto(at + query)
         return page
 
+    open_page.expected = []
     yield open_page
     for context in contexts:
         context.close()
-    assert not mishaps
+    assert not [text for text in mishaps if not any(re.search(p, text) for p in open_page.expected)]
 
 
 @pytest.fixture

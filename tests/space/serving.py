@@ -10,17 +10,17 @@ from gradio_client import Client, handle_file
 
 
 @contextmanager
-def serving(*arguments, cwd, **variables):
+def serving(*arguments, cwd, port=None, **variables):
     """Run Python with these arguments. The process has the `url` at which it serves."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+        port = port or probe.getsockname()[1]
     environment = os.environ | {"GRADIO_SERVER_PORT": str(port), "TMPDIR": str(cwd)} | variables
     command = [sys.executable, *map(str, arguments)]
     with subprocess.Popen(
         command, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
-            process.url = f"http://127.0.0.1:{port}/"
+            process.url, process.port = f"http://127.0.0.1:{port}/", port
             assert any(f"is at {process.url}" in line for line in process.stdout)
             yield process
         finally:

@@ -8,108 +8,134 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 
 
-def radio(page, name):
-    page.get_by_role("radio", name=name).click()
+def follow(view, name):
+    view.get_by_role("link", name=name, exact=True).click()
 
 
-def choose(page, menu, option):
-    page.get_by_label(menu, exact=True).locator("visible=true").click()
-    page.get_by_role("option", name=option).first.click()
+def choose(view, menu, start):
+    select = view.get_by_label(menu, exact=True)
+    option = select.locator("option", has_text=re.compile(f"^{start}")).first
+    select.select_option(option.get_attribute("value"))
 
 
 def click_at(view, x, y):
-    picture = view.locator("[data-pick]")
+    picture = view.locator("[data-point]")
     box = picture.bounding_box()
     picture.click(position={"x": x * box["width"], "y": y * box["height"]})
 
 
-def upload(page, path):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Upload a picture").click()
-    chooser.value.set_files(path)
-
-
 def test_exploring_problems_illusions_and_trials(visit, screenshot):
     page = visit("?tab=explore", phone=True, dark=True)
-    view = page.locator("#explore")
+    view = page.locator("#view-explore")
     title = view.locator("h3")
     expect(title).to_have_text("task_shape, test problem 0")
-    choose(page, "Task", "6: task_count")
+    choose(view, "Task", "6: task_count")
     expect(view).to_contain_text("There are equally many objects.")
-    page.get_by_role("button", name="Next", exact=True).click()
-    expect(title).to_have_text("task_count, test problem 1")
-    expect(view.locator(".people")).to_contain_text("reported")
+    expect(view.locator(".sb-warn")).to_have_count(0)
+    follow(view, "Previous")
+    expect(title).to_have_text("task_count, test problem 999")
+    expect(view.get_by_label("Problem", exact=True)).to_have_value(re.compile("00999$"))
+    choose(view, "Models", "chance")
+    expect(view.locator(".who bdi")).to_have_text(["People", "chance"])
+    choose(view, "Show", "Those that chance")
+    expect(view.locator(".sb-matches a").first).to_be_visible()
+    follow(view, "Next")
+    expect(view.locator(".sb-count")).to_contain_text("2 of")
+    shown = title.inner_text()
+    page.reload()
+    expect(title).to_have_text(shown)
+    expect(view.locator(".rows .wrong")).to_contain_text("chance")
     screenshot(page, "explore-cvr")
 
-    radio(page, "Brightness")
+    follow(view, "Brightness")
     expect(title).to_have_text("rhs2007-WE_thick")
+    choose(view, "Models", "highpass")
+    expect(view.locator(".who")).to_have_text(["People", "highpass"])
+    choose(view, "Models", "odog")
+    expect(view.locator(".who")).to_have_text(["People", "highpass", "odog"])
     screenshot(page, "explore-brightness")
-    choose(page, "Only these models", "highpass")
+    page.go_back()
     expect(view.locator(".who")).to_have_text(["People", "highpass"])
 
-    radio(page, "Visual search")
-    expect(title).to_have_text(re.compile(r"\.(png|jpg)$"))
-    choose(page, "Dataset", "interiors")
+    follow(view, "Visual search")
+    choose(view, "Dataset", "interiors")
     expect(view).to_contain_text("sightbench serve --data interiors=FOLDER")
     expect(view.locator(".cards svg").first).to_be_visible()
     screenshot(page, "explore-search")
 
 
-def test_trying_each_track_while_another_visitor_keeps_their_own_score(visit, screenshot, tmp_path):
-    page, other = visit("?tab=try"), visit("?tab=try", phone=True, dark=True)
-    quiz = page.locator("#try-cvr")
-    expect(quiz.locator("h3")).to_contain_text("Problem 1")
-    assert "task_" not in quiz.inner_html()
-    quiz.get_by_role("button", name="Panel B").click()
-    expect(quiz.locator(".lead")).to_contain_text("The rule")
-    expect(quiz.locator("figcaption").nth(1)).to_contain_text("your choice")
-    page.get_by_role("button", name="Next problem").click()
-    expect(quiz.locator("h3")).to_contain_text("Problem 2")
-    quiz.get_by_role("button", name="Panel D").press("Enter")
-    expect(quiz.locator("li", has_text="cues").first).to_contain_text("of 2 right")
-    screenshot(page, "try-cvr")
-    other.get_by_role("button", name="Panel A").click()
-    expect(other.locator("#try-cvr .people").first).to_contain_text("of 1 right")
-    screenshot(other, "try-cvr-phone")
-    radio(other, "Brightness")
-    expect(other.locator("#try-brightness h3")).to_have_text("White's illusion")
-    screenshot(other, "try-brightness-phone")
+def test_a_quiz_survives_a_reload_and_clicks_during_loading(visit, screenshot):
+    page = visit("?tab=try&round=1", phone=True)
+    view = page.locator("#view-try")
+    title = view.locator("h3").first
+    expect(title).to_contain_text("Problem 1 of 9")
+    held = []
+    page.route("**/component_server*", lambda route: held.append(route))
+    page.route("**/component_server/*", lambda route: held.append(route))
+    for panel in ("Panel A", "Panel A", "Panel B"):
+        follow(view, panel)
+    assert held
+    for route in held:
+        route.continue_()
+    page.unroute_all()
+    expect(view.locator("figcaption").nth(1)).to_contain_text("your choice")
+    expect(view.locator(".people").first).to_contain_text("of 1 right")
+    screenshot(page, "try-cvr-answered")
+    follow(view, "Next problem")
+    expect(title).to_contain_text("Problem 2 of 9")
+    view.get_by_role("link", name="Panel A").hover()
+    page.mouse.down(click_count=2)  # The second half of a double click.
+    page.mouse.up(click_count=2)
+    page.reload()
+    expect(title).to_contain_text("Problem 2 of 9")
+    for place in range(2, 10):
+        view.get_by_role("link", name="Panel D").press("Enter")
+        follow(view, "Next problem" if place < 9 else "See your result")
+    expect(title).to_have_text(re.compile(r"You got \d of 9 right"))
+    expect(view.locator("li", has_text="cues").first).to_contain_text("of 9 right")
+    screenshot(page, "try-cvr-summary")
+    follow(view, "Play another round")
+    expect(title).to_contain_text("Problem 1 of 9")
 
-    radio(page, "Brightness")
-    view = page.locator("#try-brightness")
-    expect(view.locator("li").first).to_contain_text("1 is brighter")
-    radio(page, "Simultaneous contrast")
-    expect(view.locator("h3")).to_have_text("Simultaneous contrast")
-    # White's illusion has a slider of the same name, which may outlast its heading.
-    expect(page.get_by_role("spinbutton", name="Target side")).to_be_visible()
-    expect(page.get_by_role("spinbutton", name="Target height")).to_be_hidden()
-    page.get_by_role("spinbutton", name="Target intensity").fill("0")
-    expect(view).to_contain_text("target 1 has 0.1 and target 2 0.1")
-    screenshot(page, "try-brightness")
-    radio(page, "Your picture")
+
+def test_trying_illusions_and_searches_on_ones_own_picture(visit, screenshot, tmp_path):
+    page = visit("?tab=try&track=brightness&subject=upload", dark=True)
+    view = page.locator("#view-try")
+    title, upload = view.locator("h3"), view.get_by_label("Upload a picture")
     Image.new("1", (6000, 6000)).save(tmp_path / "large.png")
-    upload(page, tmp_path / "large.png")
+    upload.set_input_files(tmp_path / "large.png")
     expect(view).to_contain_text("over 25,000,000 pixels")
-    Image.fromarray(np.uint8([[51, 102], [153, 204], [0, 255]])).save(tmp_path / "six.png")
-    upload(page, tmp_path / "six.png")
+    pixels = np.uint8([[51, 102, 0, 0, 0, 0, 0, 0, 0, 255]])
+    Image.fromarray(pixels).save(tmp_path / "strip.png")
+    upload.set_input_files(tmp_path / "strip.png")
     expect(view).to_contain_text("Click two places")
-    click_at(view, 0.9, 0.1)
+    click_at(view, 0.15, 0.5)
     expect(view).to_contain_text("second place")
-    click_at(view, 0.1, 0.5)
-    expect(view).to_contain_text("target 1 has 0.4 and target 2 0.6")
+    click_at(view, 0.05, 0.5)
+    expect(view).to_contain_text("target 1 has 0.4 and target 2 0.2")
+    expect(view.locator(".who", has_text="highpass")).to_be_visible()
     screenshot(page, "try-upload")
 
-    radio(page, "Visual search")
-    view = page.locator("#try-search")
-    expect(view.locator("h3")).to_contain_text("guided: ")
-    choose(page, "Model", "greedy")
-    expect(view.locator("h3")).to_contain_text("greedy: ")
+    choose(view, "Stimulus", "Simultaneous contrast")
+    expect(title).to_have_text("Simultaneous contrast")
+    view.get_by_role("slider", name="Target intensity").fill("0.1")
+    expect(view).to_contain_text("target 1 has 0.1 and target 2 0.1")
+
+    follow(view, "Visual search")
+    expect(title).to_contain_text("guided: ")
+    choose(view, "Model", "greedy")
+    expect(title).to_contain_text("greedy: ")
     click_at(view, 0.32, 0.43)
-    expect(view.locator("h3")).to_contain_text("greedy: found")
+    expect(page).to_have_url(re.compile("at=0.3"))
+    expect(view.locator("[aria-busy=true]")).to_have_count(0)
+    expect(title).to_contain_text("greedy: found")
     expect(view.locator(".step").last).to_have_css("opacity", "1")
     screenshot(page, "try-search")
     view.evaluate("""(view) => view.addEventListener("animationstart", (event) => {
         if (event.target.matches(".step")) view.dataset.replayed = "yes";
     })""")
-    page.get_by_role("button", name="Search again").click()
+    follow(view, "Search again")
     expect(view).to_have_attribute("data-replayed", "yes")
+    choose(view, "Scene", "Your picture")
+    upload.set_input_files(tmp_path / "strip.png")
+    expect(title).to_have_text("Choose a target")

@@ -1,39 +1,54 @@
 import base64
 import io
-import re
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
+from markupsafe import escape
 from PIL import Image
 
 import sightbench as sb
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.loaders.search.named import open_data
-from sightbench.report.exhibits import exhibit_html
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.store import Store
-from sightbench.space.visits.entrants import Entrants
-from sightbench.space.visits.explorer import Explorer
+from sightbench.report.drawings import Dot
+from sightbench.space.pages.templates import render
+from sightbench.space.sessions.entries import ShownEntries
+from sightbench.space.sessions.explorer import explore
 from sightbench.tracks import get_track
-from sightbench.tracks.exploring import Entrant
+from sightbench.tracks.exploring import ShownEntry
 
 
 @pytest.fixture(scope="module")
 def shipped():
-    return Explorer(Entrants(Leaderboard()))
+    return ShownEntries(Leaderboard())
 
 
-@pytest.fixture(autouse=True)
-def every_entry_is_shown(monkeypatch):
-    monkeypatch.setattr("sightbench.space.visits.explorer.ENTRIES_SHOWN", 1000)
+def view_of(entries, track, *names, **fields):
+    """With the entries of these names chosen."""
+    if names:
+        labels = explore(entries, {"track": track, **fields, "models": "none"})["labels"]
+        keys = (next(k for k, text in labels.items() if text.split(" (")[0] == n) for n in names)
+        fields["models"] = ",".join(keys)
+    return explore(entries, {"track": track, **fields})
 
 
-def said(exhibit):
-    return {answer.who: answer for answer in exhibit.answers}
+def filtered(entries, view, only):
+    return explore(entries, dict(parse_qsl(view["link"](only=only, item="")[1:])))
+
+
+def said(view):
+    return {answer.who: answer for answer in view["exhibits"][-1].answers}
 
 
 def dots(drawing):
-    centres = re.findall(r'cx="([\d.]+)" cy="([\d.]+)"', drawing.marks)
-    return [(float(x), float(y)) for x, y in dict.fromkeys(centres)]
+    marks = (getattr(mark, "mark", mark) for mark in drawing.marks)
+    return [(mark.x, mark.y) for mark in marks if isinstance(mark, Dot)]
+
+
+def dataset(entries, title):
+    options = explore(entries, {"track": "search"})["dataset"].options
+    return next(key for key in options if options[key] == title)
 
 
 class Diagonal:
@@ -44,56 +59,88 @@ class Diagonal:
         return [[trial.start, (1, 1), (2, 2)]]
 
 
-def test_a_problem_is_the_datasets_own_with_the_submitted_choice(answers, tmp_path):
-    board = Leaderboard(Store(tmp_path / "store"))
-    track = get_track("cvr")
-    selection = track.select("task_size")
-    entrants = []
-    for right in (3, 5):
-        submission = track.read_plain(answers(tmp_path / "a.csv", right), f"m{right}", selection)
-        entrants.append(Entrant(board.submit(submission).result, lambda own=submission: own))
-    explorer, rows = Explorer(Entrants(board)), sb.load_dataset("cvr", "task_size", split="test")
-    for index, verdict in ((2, "right"), (3, "wrong")):
+@pytest.fixture(scope="module")
+def two_models(answers, tmp_path_factory):
+    """They get the first 3 and the first 998 problems of task_size right."""
+    folder = tmp_path_factory.mktemp("explore")
+    board = Leaderboard(Store(folder / "store"))
+    for right in (3, 998):
+        file = answers(folder / f"m{right}.csv", right)
+        board.submit(sb.load_submission(file, "cvr", "task_size", name=f"m{right}"))
+    return ShownEntries(board)
+
+
+def test_any_problem_opens_by_its_id_with_the_submitted_choice(two_models):
+    rows = sb.load_dataset("cvr", "task_size", split="test")
+    for index, verdict in ((2, "right"), (999, "wrong")):
         row = rows[index]
-        exhibit = explorer.visit("cvr", group="task_size", item=row["id"]).exhibit
+        view = view_of(two_models, "cvr", "m3", item=row["id"])
+        (exhibit,) = view["exhibits"]
         for drawing, panel in zip(exhibit.drawings, row["panels"], strict=True):
             shown = Image.open(io.BytesIO(base64.b64decode(drawing.backdrop.uri.split(",")[1])))
             assert np.array_equal(shown, panel.convert("RGB"))
         assert [bool(each.marks) for each in exhibit.drawings].index(True) == row["label"]
-        own = said(exhibit)["m3"]
-        assert (own.text, own.verdict) == ("ABCD"[(row["label"] + (index == 3)) % 4], verdict)
+        own = said(view)["m3"]
+        assert (own.text, own.verdict) == ("ABCD"[(row["label"] + (index > 2)) % 4], verdict)
         assert (own.tag, own.detail) == ("unverified", "0.3% on the task; no training")
-    assert "m3" not in said(explorer.visit("cvr", group="task_shape").exhibit)
-    assert track.gallery(entrants[0], None).example("task_size", entrants) == rows[3]["id"]
+        assert explore(two_models, dict(parse_qsl(view["link"]()[1:])))["html"] == view["html"]
+    pair = [each for each in two_models.of("cvr").values() if each.name in ("m3", "m998")]
+    assert get_track("cvr").gallery(pair[0], None).example("task_size", pair) == rows[3]["id"]
 
 
-def test_a_models_entries_are_told_apart_by_their_boards(answers, tmp_path):
+def test_filters_list_a_models_mistakes_and_where_two_differ(two_models):
+    view = view_of(two_models, "cvr", "m3", "m998", group="task_size")
+
+    def listed(only):
+        return list(map(int, filtered(two_models, view, only)["item"].options.values()))
+
+    assert listed(view["chosen"][0]) == list(range(3, 1000))
+    assert listed(view["chosen"][1]) == [998, 999]
+    assert listed("differ") == list(range(3, 998))  # On the last two they are wrong alike.
+    html = render("explore", **filtered(two_models, view, view["chosen"][1]))
+    assert "<b>2</b> of the 1,000 answered" in html
+
+
+def test_a_models_entries_are_told_apart(answers, tmp_path):
     board = Leaderboard(Store(tmp_path / "store"))
-    for config in ("task_size", "elementary"):
-        board.submit(sb.load_submission(answers(tmp_path / "net.csv", 3), "cvr", config))
-    labels = Explorer(Entrants(board)).visit("cvr", group="task_size").entries.values()
-    assert {label for label in labels if label.startswith("net")} == {
-        f"net (unverified; {config}: no training)" for config in ("task_size", "elementary")
-    }
+    for config, right in (("task_size", 3), ("elementary", 3), ("elementary", 4)):
+        file = answers(tmp_path / "net.csv", right)
+        board.submit(sb.load_submission(file, "cvr", config, name="net"))
+    labels = view_of(ShownEntries(board), "cvr", group="task_size", models="none")["labels"]
+    own = {label for label in labels.values() if label.startswith("net")}
+    assert len(own) == 3
+    assert sum("elementary" in label for label in own) == 2
 
 
 def test_peoples_accuracy_is_marked_as_reported_for_other_stimuli(shipped):
-    people = said(shipped.visit("cvr", group="task_shape").exhibit)["People"]
+    people = said(view_of(shipped, "cvr", "chance", group="task_shape"))["People"]
     assert (people.text, people.tag) == ("96.7% on the task", "reported")
     assert "original generator's stimuli" in people.detail
-    untested = shipped.visit("cvr", group="task_sym_rot").exhibit
-    assert said(untested)["People"].text == "no data"
+    assert said(view_of(shipped, "cvr", "chance", group="task_sym_rot"))["People"].text == "no data"
 
 
-def test_stepping_wraps_round_and_stale_choices_give_way(shipped, monkeypatch):
-    first = shipped.visit("cvr").menus[2].value
-    assert shipped.visit("cvr", item=first, step=-1).menus[2].value.endswith("/00099")
-    moved = shipped.visit("cvr", "gone", "task_pos", first, ["gone"])
-    assert moved.menus[2].value.endswith("/task_pos/test/00000")
-    last = list(moved.entries)[-1]
-    assert len(shipped.visit("cvr", chosen=[last]).exhibit.answers) == 2
-    monkeypatch.setattr("sightbench.space.visits.explorer.ENTRIES_SHOWN", 2)
-    assert shipped.visit("cvr").exhibit.notes[0].startswith("These are 2 of")
+def test_the_rule_that_objects_learned_is_shown(shipped):
+    view = view_of(shipped, "cvr", "objects", group="task_count")
+    rules = shipped.leaderboard.submission(*view["chosen"]).tables["rules"].set_index("task")
+    assert f"The rule that it learned: {escape(rules['rule']['task_count'])}" in view["html"]
+
+
+def test_a_searchers_mistakes_on_the_displays_are_those_that_were_scored(shipped):
+    key = dataset(shipped, "burden2025")
+    view = view_of(shipped, "search", "random_items", dataset=key)
+    (chosen,) = view["chosen"]
+    missed = len(filtered(shipped, view, chosen)["item"].options)
+    accuracy = shipped.of("search")[chosen].result.scores["accuracy"].value
+    assert 1 - missed / view["total"] == pytest.approx(accuracy)
+
+
+def test_a_stale_link_says_so_and_shows_something_else(two_models):
+    view = view_of(two_models, "cvr", group="task_pos", item="gone", models="gone", only="gone")
+    assert view["item"].value.endswith("/task_pos/test/00000")
+    html = render("explore", **view)
+    assert "The problem that this link names is not here" in html
+    assert "1 chosen model with no answers" in html
+    assert "/task_pos/test/00999" in html.split(">Previous<")[0].rsplit("href", 1)[1]
 
 
 @pytest.mark.parametrize(
@@ -104,25 +151,41 @@ def test_stepping_wraps_round_and_stale_choices_give_way(shipped, monkeypatch):
     ],
 )
 def test_an_illusion_has_peoples_votes_for_the_targets_as_shown(shipped, item, target, votes):
-    answers = said(shipped.visit("brightness", item=item).exhibit)
-    assert answers["People"].text == f"{target} is brighter"
-    assert votes in answers["People"].detail
-    follows, opposes = answers["border_assimilation"], answers["border_contrast"]
+    view = view_of(shipped, "brightness", "border_assimilation", "border_contrast", item=item)
+    people, follows, opposes = said(view).values()
+    assert people.text == f"{target} is brighter"
+    assert votes in people.detail
     assert (follows.text, follows.verdict) == (f"{target} is brighter", "right")
     assert (opposes.text, opposes.verdict) == (f"{3 - target} is brighter", "wrong")
+    filters = [*view["chosen"], "differ"]
+    listed = [item in filtered(shipped, view, only)["item"].options for only in filters]
+    assert listed == [False, True, True]
+
+
+def test_every_gallery_opens_and_can_be_filtered(shipped):
+    opened = []
+    for track in ("cvr", "brightness", "search"):
+        for key, title in view_of(shipped, track)["dataset"].options.items():
+            keys = list(view_of(shipped, track, dataset=key)["labels"])[:2]
+            view = view_of(shipped, track, dataset=key, models=",".join(keys))
+            assert view["exhibits"][0].title != "This cannot be shown"
+            for only in view["only"].options:
+                assert "Copy link" in render("explore", **filtered(shipped, view, only))
+            opened.append(title)
+    assert {"illusions", "betz2015", "illusion_game", "arrays", "burden2025"} <= {*opened}
 
 
 def test_without_the_data_search_has_paths_and_the_way_to_add_it(shipped):
-    datasets = shipped.visit("search").menus[0].options
-    by_title = {title: key for key, title in datasets.items()}
-    place = shipped.visit("search", by_title["interiors, without its scenes"])
-    assert len(place.menus[2].options) == 134
-    assert "serve --data interiors=FOLDER" in place.exhibit.lead
-    assert len(dots(said(place.exhibit)["jump_to_box"].drawing)) == 2
-    assert "<image" not in exhibit_html(place.exhibit)
-    arrays = shipped.visit("search", by_title["arrays"], "conjunction")
-    assert len(arrays.menus[2].options) == 24
-    assert said(arrays.exhibit)["People"].text == "no data"
+    key = dataset(shipped, "interiors, without its scenes")
+    view = view_of(shipped, "search", "jump_to_box", dataset=key)
+    assert len(view["item"].options) == 134
+    assert "serve --data interiors=FOLDER" in view["html"]
+    assert len(dots(said(view)["jump_to_box"].drawing)) == 2
+    assert "<image" not in view["html"]
+    assert not filtered(shipped, view, view["chosen"][0])["item"].options
+    arrays = view_of(shipped, "search", dataset=dataset(shipped, "arrays"), group="conjunction")
+    assert len(arrays["item"].options) == 24
+    assert said(arrays)["People"].text == "no data"
 
 
 def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
@@ -134,31 +197,33 @@ def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
         for each in Leaderboard().entries()
         if (each.name, each.result.manifest.config) == ("walk_to_box", "interiors")
     )
-    entrant = Entrant(entry.result, withheld)
-    gallery = get_track("search").gallery(entrant, None)
+    shown = ShownEntry(entry.result, withheld)
+    gallery = get_track("search").gallery(shown, None)
     example = entry.result.tables["examples"].iloc[0]
     assert example["id"] in gallery.items("all")
-    (answer,) = gallery.exhibit(example["id"], [entrant]).answers
+    (answer,) = gallery.exhibit(example["id"], [shown]).answers
     assert dots(answer.drawing) == list(zip(example["x"], example["y"], strict=True))
 
 
 def test_with_a_folder_a_trial_has_its_scene_and_everyones_paths(search_folder, tmp_path):
     board = Leaderboard(Store(tmp_path / "store"), {"rooms": search_folder})
     board.submit(sb.run(Diagonal(), "search", data_dir=search_folder))
-    explorer = Explorer(Entrants(board))
-    key = next(
-        k for k, title in explorer.visit("search").menus[0].options.items() if title == "rooms"
-    )
-    exhibit = explorer.visit("search", key, "lamp").exhibit
-    assert exhibit.title == "room1.png"
+    entries = ShownEntries(board)
+    fields = {"dataset": dataset(entries, "rooms"), "group": "lamp"}
     recorded = open_data("rooms", search_folder).people["room1.png"]
-    assert {*dots(exhibit.drawings[0])} == {(x, y) for p in recorded for x, y in p.fixations}
+    view = view_of(entries, "search", **fields, person=recorded[1].subject)
+    replay, exhibit = view["exhibits"]
+    assert exhibit.title == "room1.png"
+    assert {*dots(exhibit.drawings[0])} == {(x, y) for p in recorded for x, y in p.fixations[1:]}
     people, model = exhibit.answers
     assert people.text == "3 of 3 found it"
     assert dots(model.drawing) == [(10, 50), (6, 6), (10, 10)]  # The centres of cells of 4 pixels.
     assert model.text == "not found in 3 fixations"
-    html = exhibit_html(exhibit)
+    assert list(view["person"].options) == [path.subject for path in recorded]
+    person, searcher = map(dots, replay.drawings)
+    assert person == [(x, y) for x, y in recorded[1].fixations]
+    assert searcher == dots(model.drawing)
+    html = render("explore", **view)
     assert html.count("data:image/jpeg") == 1
     assert "diagonal" in html
-    assert "<b>" not in html
-    assert "${" not in html
+    assert "<b>$" not in html

@@ -5,11 +5,11 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import sightbench as sb
+from sightbench.board import Leaderboard, score_for_store
+from sightbench.board.store import Store, UploadRecord
 from sightbench.hub.client import server_at
-from sightbench.space.leaderboard import Leaderboard, score_for_store
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server.downloads import download_routes
-from sightbench.space.store import Store
 from tests.hub.loopback import Refusal, hub  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("hub")
@@ -26,7 +26,7 @@ def add(answers, tmp_path):
     def to_store(store, name, submitter=None):
         file = answers(tmp_path / f"{name}.csv", 700)
         scored = score_for_store(sb.load_submission(file, "cvr", "task_size"), {})
-        store.add(scored.digest, scored.packed, scored.result, submitter)
+        store.add(scored, UploadRecord(submitter=submitter))
         return scored.digest
 
     return to_store

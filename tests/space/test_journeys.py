@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -42,63 +43,80 @@ def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
     name_link(overview, "Brightness").press("Enter")
-    names = board.locator(".sb-board .sb-name")
-    board.get_by_role("searchbox").press_sequentially("odog paper", delay=60)
-    board.get_by_label("Hide trivial rows").press("Space")
-    expect(names).to_have_text(["flodog_paper", "lodog_paper"])
-    expect(board.get_by_role("searchbox")).to_have_value("odog paper")
-    with page.expect_download() as download:
-        board.get_by_role("link", name="Download CSV").click()
-    assert "flodog_paper" in download.value.path().read_text(encoding="utf-8")
-
-    names.first.click()
-    model = page.locator("#view-models")
-    expect(model.get_by_role("heading", name="flodog_paper")).to_be_visible()
-    expect(model.get_by_role("img", name="flodog_paper: Agreement overall")).to_be_visible()
-    screenshot(page, "model")
-    page.go_back()
-    expect(names.first).to_be_visible()
-    expect(board.get_by_label("Hide trivial rows")).to_be_checked()
-    page.get_by_role("tab", name="Brightness").click()
-    expect(board.get_by_role("searchbox")).to_have_value("")
-    expect(board.get_by_label("Hide trivial rows")).not_to_be_checked()
-    expect(name_link(board, "highpass")).to_be_visible()
+    names, hide = board.locator(".sb-board .sb-name"), board.get_by_label("Hide trivial rows")
+    expect(hide).to_be_visible()
+    every = names.all_inner_texts()
+    board.get_by_role("button", name="What rank means").click()
+    expect(board.locator(":popover-open")).to_contain_text("reliably higher")
     screenshot(page, "board")
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    page.keyboard.press("Escape")
+    board.get_by_role("searchbox").press_sequentially("odog", delay=60)
+    hide.press("Space")
+    found = [name for name in every if "odog" in name]
+    expect(names).to_have_text(found)
+    board.locator("th[aria-sort] a").click()
+    expect(names.last).to_have_text(found[0])
+    with page.expect_download() as download:
+        board.get_by_role("link", name="Download CSV").click()
+    assert list(pd.read_csv(download.value.path())["model"][1:]) == names.all_inner_texts()
+    page.go_back()
+    expect(names).to_have_text(found)
+    page.go_back()
+    expect(hide).not_to_be_checked()
+    expect(board.get_by_role("searchbox")).to_have_value("odog")
+    page.go_back()
+    expect(board.get_by_role("searchbox")).to_have_value("")
+    expect(names).to_have_text(every)
 
-    name_link(board, "flodog_paper").click()
+    name_link(board, "odog").click()
+    model = page.locator("#view-models")
+    figure = model.get_by_role("img").first
+    light = figure.get_attribute("src")
+    screenshot(page, "model")
+    page.emulate_media(color_scheme="dark")
+    expect(figure).not_to_have_attribute("src", light)
+    screenshot(page, "model-dark")
+
     model.get_by_role("link", name="Compare with another").click()
     comparison = page.locator("#view-compare")
-    comparison.get_by_label("Second model").select_option(label="highpass · Brightness")
-    verdict = comparison.get_by_text("flodog_paper has a higher agreement than highpass.")
-    expect(verdict).to_be_visible()
+    comparison.get_by_label("Second model").select_option(label="pixels · Brightness")
+    verdict = comparison.locator(".sb-lead")
+    expect(verdict).to_have_text("odog has a higher alignment than pixels.")
+    comparison.get_by_label("Brightness board").select_option(label="Brightness: illusions")
+    expect(verdict).to_have_text("odog has a higher agreement than pixels.")
     comparison.get_by_role("link", name="Copy link").click()
     expect(comparison.get_by_text("Link copied")).to_be_visible()
-    page.goto(page.evaluate("navigator.clipboard.readText()"))
-    expect(verdict).to_be_visible()
-    expect(comparison.get_by_role("img")).to_have_count(2)
-    screenshot(page, "comparison")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(page.evaluate("navigator.clipboard.readText()") + "&page=2")
+    expect(comparison.get_by_role("img").first).to_be_visible()
+    expect(verdict).to_contain_text("agreement")
+    for table in comparison.locator(".sb-scroll").all():
+        assert table.evaluate("(table) => table.scrollWidth <= table.clientWidth")
+    screenshot(page, "comparison-phone")
 
 
 def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers, tmp_path):
-    name = "<img src=x onerror=alert(1)> ${1+1} {{a}} **" + "w" * 25
+    name = "<img src=x onerror=alert(1)> ${1+1} {{a}} @children **" + "w" * 15
     file = answers(tmp_path / "a.csv", 998)
     sent = cli("submit", file, "--track", "cvr", "--config", 2, "--name", name, "--to", server)
     digest = re.search(r"\b[0-9a-f]{12}\b", sent.stdout)[0]
     page = visit(f"?entry={digest}", phone=True, dark=True)
     model = page.locator("#view-models")
     expect(model.get_by_role("heading", level=2)).to_have_text(name)
-    expect(model.get_by_role("img")).to_have_count(2)
+    expect(model.get_by_role("img").first).to_be_visible()
     screenshot(page, "phone-model")
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
     with page.expect_download() as download:
         model.get_by_role("link", name="Download the submission").click()
     assert download.value.suggested_filename.endswith(f"-cvr-{digest}.sub")
 
-    model.get_by_role("link", name="task_size: no training").click()
+    model.get_by_role("link", name="task_size").click()
     row = page.locator("#view-cvr .sb-board tr", has_text=name)
     expect(row).to_be_visible()
     expect(row).to_contain_text("unverified")
+    page.locator("#view-cvr .sb-scroll").first.evaluate("(table) => table.scrollTo(999, 0)")
+    assert row.locator(".sb-name").bounding_box()["x"] >= 0
     screenshot(page, "phone-board")
     for tab, view in (("Visual search", "search"), ("Models", "models"), ("Overview", "overview")):
         page.get_by_role("tab", name=tab).click()
@@ -106,6 +124,7 @@ def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers,
         screenshot(page, f"phone-{view}")
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
+    visit.expected.append("ERR_INTERNET_DISCONNECTED|Failed to fetch")
     page.context.set_offline(True)
     page.get_by_role("tab", name="Reasoning").click()
     expect(page.get_by_text("The server did not answer.")).to_be_visible()

@@ -1,9 +1,12 @@
 import dataclasses
 import json
 import os
+import re
 import shutil
+import tarfile
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +14,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sightbench as sb
+from sightbench.board import Details, Leaderboard, Sender, score_for_store
+from sightbench.board.boards import standings
+from sightbench.board.models import model_key
+from sightbench.board.names import with_model
+from sightbench.board.store import BASELINE_ROWS, Entry, Scored, Store
 from sightbench.core import files
 from sightbench.core.stats import RESAMPLES, Score
 from sightbench.space.compacting import compacted
-from sightbench.space.leaderboard import Leaderboard, score_for_store
-from sightbench.space.leaderboard.boards import standings
-from sightbench.space.leaderboard.names import with_model
-from sightbench.space.store import BASELINE_ROWS, Entry, Store
+from sightbench.tracks import get_track
+
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture(autouse=True)
@@ -27,8 +34,9 @@ def few_shipped_rows(monkeypatch, root):
     rows = files.home() / "one-row"
     if not rows.exists():
         (cues,) = [entry for entry in Store(sample).contents().entries if entry.baseline]
-        Store(rows).add(cues.digest, Store(sample).submission(cues.digest).to_bytes(), cues.result)
-    monkeypatch.setattr("sightbench.space.leaderboard.live.BASELINE_ROWS", rows)
+        packed = Store(sample).submission(cues.digest).to_bytes()
+        Store(rows).add(Scored(cues.digest, packed, cues.result))
+    monkeypatch.setattr("sightbench.board.leaderboard.BASELINE_ROWS", rows)
 
 
 @pytest.fixture
@@ -72,7 +80,7 @@ def test_ranks_are_tiers_and_a_partial_entry_has_none(leaderboard, scored):
 
 @given(st.lists(st.sets(st.integers(0, 11), min_size=1), max_size=6))
 def test_tiers_kept_up_to_date_equal_those_counted_afresh(changes):
-    template = Leaderboard().entries()[0].result
+    template = with_model(Leaderboard().entries()[0].result, role="model")
     rng = np.random.default_rng(0)
     entries = []
     for number in range(12):
@@ -112,23 +120,23 @@ def test_a_preview_gives_the_rank_and_stores_nothing(leaderboard, scored, folder
 
 
 def test_sending_twice_adds_nothing_and_the_first_sender_keeps_it(leaderboard, scored, folder):
-    first = leaderboard.add(scored("same"), "alice")
+    first = leaderboard.add(scored("same"), Sender("alice"))
     before = {path: path.read_bytes() for path in folder.rglob("*.*")}
-    again = leaderboard.add(scored("same"), "bob")
+    again = leaderboard.add(scored("same"), Sender("bob"))
     assert (first.is_new, again.is_new, again.entry.submitter) == (True, False, "alice")
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
     assert abs(datetime.now(UTC) - first.entry.received) < timedelta(hours=1)
 
 
 def test_the_same_name_replaces_nothing(leaderboard, scored):
-    leaderboard.add(scored("net", 600), "alice")
-    board = leaderboard.add(scored("net", 900), "bob").board
+    leaderboard.add(scored("net", 600), Sender("alice"))
+    board = leaderboard.add(scored("net", 900), Sender("bob")).board
     assert [entry.submitter for entry in board.entries] == ["bob", "alice"]
 
 
 @pytest.mark.parametrize("name", ["cues", " CUES.", "cu\u200bes", "\u0441ues", "People", "ｈuman"])  # noqa: RUF001
 def test_an_upload_cannot_pass_for_a_baseline_or_for_people(leaderboard, scored, name):
-    entry = leaderboard.add(scored(name), "bob").entry
+    entry = leaderboard.add(scored(name), Sender("bob")).entry
     assert entry.name.endswith(" (by bob)") and not (entry.verified or entry.baseline)
     assert [each.name for each in leaderboard.entries() if each.baseline] == ["cues"]
 
@@ -139,14 +147,14 @@ def test_a_name_never_becomes_a_path_or_steers_a_terminal(leaderboard, scored, t
     assert {path.stem for path in tmp_path.rglob("*.*")} == {"store", receipt.digest}
 
 
-def test_a_role_counts_only_once_a_maintainer_has_verified_it(leaderboard, folder, scored, cli):
+def test_a_role_counts_only_once_a_maintainer_has_verified_it(leaderboard, folder, cli):
     claimed = leaderboard.submit(sb.run("chance", "cvr", "task_size", skip_test_gen=True))
     assert (claimed.entry.role, claimed.entry.state) == ("model", "unverified")
     assert "not a trivial row" in claimed.message()
-    assert rows(leaderboard.add(scored("untrained")).board) == [(1, "untrained")]
+    assert claimed.digest in claimed.board.ranks
     assert "is now verified" in cli("verify", folder, claimed.digest[:8], "--note", "rerun").stdout
     later = Leaderboard(Store(folder))
-    assert rows(later.add(scored("untrained")).board) == [(1, "untrained"), (2, "chance")]
+    assert not any(claimed.digest in board.ranks for board in later.boards())
     entry = later.entry(claimed.digest)
     assert (entry.role, entry.review_note) == ("trivial", "rerun")
     assert "is now unverified" in cli("verify", folder, claimed.digest, "--undo").stdout
@@ -219,7 +227,7 @@ def test_a_result_of_the_wrong_shape_is_set_aside(leaderboard, scored, folder, c
     assert (uploads(later), list(later.damaged())) == ({"whole"}, [f"results/{path.name}"])
 
 
-@pytest.mark.parametrize("writes", range(4))
+@pytest.mark.parametrize("writes", range(5))
 def test_a_write_cut_short_shows_nothing_and_can_be_repeated(folder, scored, monkeypatch, writes):
     write, left = files.write_bytes, iter(range(writes))
 
@@ -232,8 +240,132 @@ def test_a_write_cut_short_shows_nothing_and_can_be_repeated(folder, scored, mon
         patch.setattr(files, "write_bytes", until_the_power_fails)
         Leaderboard(Store(folder)).add(scored("cut"))
     later = Leaderboard(Store(folder))
-    assert not uploads(later) and not later.damaged()
-    assert later.add(scored("cut")).is_new
+    assert not uploads(later) and not later.damaged() and not later.store.standing_digests()
+    again = later.add(scored("cut"))
+    assert again.is_new and again.secret
+
+
+def test_a_refused_upload_never_goes_public_and_its_refusal_names_no_path(folder, scored, cli):
+    leaderboard = Leaderboard(Store(folder))
+    leaderboard.add(scored("first"))
+    (folder / "results").rename(folder / "aside")
+    (folder / "results").write_text("")
+    with pytest.raises(sb.SightbenchError, match="nothing was stored") as refusal:
+        leaderboard.add(scored("refused"))
+    assert folder.parent.name not in str(refusal.value)
+    (folder / "results").unlink()
+    (folder / "aside").rename(folder / "results")
+    assert cli("rescore", folder).stdout == "Rebuilt 1 of 1 results.\n"
+    assert uploads(Leaderboard(Store(folder))) == {"first"}
+    assert not list(folder.glob(f"*/{scored('refused').digest}*"))
+
+
+def test_strangers_of_one_name_stay_apart_and_one_secret_joins_entries(leaderboard, scored, folder):
+    first, stranger = (leaderboard.add(scored("MyModel", right)) for right in (600, 700))
+    second = leaderboard.add(scored("MyModel", 800), Sender(secret=first.secret))
+    keys = [model_key(each.entry) for each in (first, stranger, second)]
+    assert keys[0] == keys[2] != keys[1]
+    assert leaderboard.add(scored("MyModel", 600)).secret == ""
+    assert not any(first.secret.encode() in path.read_bytes() for path in folder.rglob("*.*"))
+
+
+@pytest.mark.parametrize("own", [Sender("alice"), Sender(secret="a" * 32)])
+def test_only_its_sender_edits_replaces_or_withdraws_an_entry(leaderboard, scored, folder, own):
+    old = leaderboard.add(scored("net", 600), own, {"authors": "A", "code": "http://a.org"}).digest
+    for stranger in (Sender(), Sender("bob"), Sender(secret="b" * 32)):
+        for attempt in (
+            partial(leaderboard.edit, old, stranger, {"authors": "B"}),
+            partial(leaderboard.withdraw, old, stranger),
+            partial(leaderboard.add, scored("net", 900), stranger, replaces=old),
+        ):
+            with pytest.raises(sb.SightbenchError, match="Only its sender"):
+                attempt()
+    leaderboard.edit(old[:8], own, {"description": "D", "code": "", "paper": None})
+    leaderboard.store.decide(old, "verify")
+    assert (
+        leaderboard.preview(scored("net", 900), own, replaces=old).place().startswith("rank 1 of 1")
+    )
+    new = leaderboard.add(scored("net", 900), own, replaces=old).entry
+    assert (new.details, new.verified) == (Details(description="D", authors="A"), False)
+    assert Leaderboard(Store(folder)).entry(old).withdrawal.replaced_by == new.digest
+    leaderboard.withdraw(new.digest, own)
+    assert not uploads(leaderboard)
+    with pytest.raises(sb.SightbenchError, match="Its sender withdrew"):
+        leaderboard.add(scored("net", 900), Sender("bob"))
+    assert leaderboard.add(scored("net", 900), own).is_new and uploads(leaderboard) == {"net"}
+
+
+def test_a_sender_cannot_undo_a_maintainers_withdrawal(leaderboard, scored):
+    alice = Sender("alice")
+    digest = leaderboard.add(scored("net"), alice).digest
+    leaderboard.store.decide(digest, "withdraw")
+    for attempt, subject in ((leaderboard.withdraw, digest), (leaderboard.add, scored("net"))):
+        with pytest.raises(sb.SightbenchError, match="A maintainer withdrew"):
+            attempt(subject, alice)
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["javascript:alert(1)", "data:text/html,a", "//a.org", "a.org", "https://", "http://a b"],
+)
+def test_a_link_is_http_or_https(leaderboard, scored, link):
+    with pytest.raises(sb.SightbenchError, match="begins with https://"):
+        leaderboard.add(scored("net"), details={"paper": link})
+    assert not uploads(leaderboard)
+
+
+def test_parts_are_stored_and_share_the_fate_of_their_whole(leaderboard, scored, monkeypatch):
+    samples = (sb.load_submission(FORMATS / f"{track}-1.sub") for track in ("cvr", "brightness"))
+    whole, part = (with_model(each, name="net", role="model") for each in samples)
+    monkeypatch.setattr(type(get_track("cvr")), "parts", lambda *_: [part])
+    receipt = leaderboard.submit(whole)
+    own = Sender(secret=receipt.secret)
+    assert model_key(leaderboard.entry(part.digest)) == model_key(receipt.entry)
+    leaderboard.edit(whole.digest, own, {"authors": "A"})
+    assert leaderboard.entry(part.digest).details.authors == "A"
+    new = leaderboard.add(
+        score_for_store(with_model(whole, revision="2"), {}), own, {"authors": "B"}, whole.digest
+    )
+    assert not leaderboard.entry(part.digest).withdrawn
+    assert leaderboard.entry(part.digest).details.authors == "B"
+    third = leaderboard.add(score_for_store(with_model(whole, revision="3"), {}), own)
+    leaderboard.withdraw(new.digest, own)
+    assert not leaderboard.entry(part.digest).withdrawn  # The third still has it.
+    leaderboard.store.decide(third.digest, "withdraw")
+    assert not uploads(leaderboard)
+
+
+def test_the_commands_describe_edit_replace_and_withdraw(cli, answers, tmp_path, folder):
+    def send(right, *more):
+        file = answers(tmp_path / "predictions.csv", right)
+        return cli("submit", file, "--track", "cvr", "--config", "task_size", "--to", folder, *more)
+
+    def standing():
+        return [entry for entry in Store(folder).contents().entries if not entry.withdrawn]
+
+    assert "Give the model's name" in send(600).stderr
+    said = send(600, "--name", "net", "--authors", "A", "--paper", "https://a.org/p").stdout
+    digest, secret = re.search(r"(?s)entry is (\w+).*secret is (\w+)", said).groups()
+    assert cli("edit", folder, digest, "--secret", "x" * 32, "--authors", "B").returncode == 2
+    assert cli("edit", folder, digest, "--secret", secret, "--authors", "B").returncode == 0
+    assert secret in send(700, "--name", "net", "--replaces", digest).stdout
+    (entry,) = standing()
+    assert entry.details == Details(authors="B", paper="https://a.org/p")
+    assert cli("withdraw", folder, entry.digest, "--secret", secret).returncode == 0
+    assert not standing()
+
+
+def test_a_first_releases_store_takes_new_entries_and_keeps_its_own(scored, folder):
+    def kept():
+        return {path: path.read_bytes() for path in folder.glob("*/*.*")}
+
+    shutil.copytree(FORMATS / "store-1", folder)
+    before, leaderboard = kept(), Leaderboard(Store(folder))
+    leaderboard.add(scored("new"))
+    assert before.items() < kept().items() and uploads(leaderboard) == {"checked", "new"}
+    assert json.loads((folder / "store.json").read_text()) == {"format_version": 2}
+    old = next(entry for entry in leaderboard.entries() if entry.name == "checked")
+    assert leaderboard.edit(old.digest, Sender("first-sender"), {"authors": "A"}).verified
 
 
 def test_rescore_rebuilds_results_from_the_predictions(leaderboard, scored, folder, cli):
@@ -266,14 +398,14 @@ def test_submit_takes_a_runs_folder(cli, root, folder, search_folder, tmp_path):
 
 
 def test_a_refused_file_leaves_no_store(cli, tmp_path):
-    (tmp_path / "bad.csv").write_text("id,choice\nnope,1\n")
+    (tmp_path / "bad.csv").write_text("id,choice\nnope,0\n")
     done = cli("submit", tmp_path / "bad.csv", "--track", "cvr", "--to", tmp_path / "store")
     assert done.returncode == 2 and "bad.csv, line 2" in done.stderr
     assert not (tmp_path / "store").exists()
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    (tmp_path / "store.json").write_text('{"format_version": 2}')
+    (tmp_path / "store.json").write_text('{"format_version": 3}')
     with pytest.raises(sb.SightbenchError, match="Upgrade"):
         Store(tmp_path)
 
@@ -286,8 +418,9 @@ def test_compacting_keeps_sixteen_bits(search_folder):
     np.testing.assert_allclose(after, before, rtol=2**-16)
 
 
-def test_the_shipped_rows_are_under_ten_megabytes():
-    assert sum(path.stat().st_size for path in BASELINE_ROWS.rglob("*.*")) < 10_000_000
+def test_the_shipped_rows_take_under_160_kilobytes_each_on_average():
+    size = sum(path.stat().st_size for path in BASELINE_ROWS.rglob("*.*"))
+    assert size < 160_000 * len(Store(BASELINE_ROWS).digests())
 
 
 def test_every_shipped_result_has_its_submission():
@@ -295,15 +428,40 @@ def test_every_shipped_result_has_its_submission():
     assert [entry.digest for entry in store.contents().entries] == store.digests()
 
 
-@pytest.mark.parametrize("track", ["cvr", "brightness", "search"])
-def test_the_shipped_results_follow_from_their_predictions(request, track):
-    store, folders = Store(BASELINE_ROWS), {}
-    if track == "search":
-        folders["interiors"] = request.getfixturevalue("reference") / "search/data/Interiors"
-    entries = [entry for entry in store.contents().entries if entry.track == track]
-    assert entries
-    for entry in entries:
-        folder = folders.get(entry.result.manifest.config)
+def reference_folder(request, data):
+    """Data that is not ours to ship, laid out as a user would have it."""
+    reference, folder = request.getfixturevalue("reference"), request.getfixturevalue("tmp_path")
+    if data == "original":
+        with tarfile.open(reference / "cvr/original-20.tar.gz") as archive:
+            archive.extractall(folder, filter="data")
+        return next(folder.iterdir())
+    if data != "interiors":
+        return next(p for p in (reference / "search/data").iterdir() if p.name.lower() == data)
+    source = reference / "search/data"
+    (folder / "center_bias").symlink_to(source / "center_bias")
+    (folder / "Interiors/human_scanpaths").mkdir(parents=True)
+    for path in source.glob("Interiors/*.json"):
+        shutil.copy(path, folder / "Interiors")
+    for path in (*source.glob("Interiors/human_scanpaths/*"), *source.glob("further_subjects/*")):
+        shutil.copy(path, folder / "Interiors/human_scanpaths")
+    return folder / "Interiors"
+
+
+def data_of(entry):
+    manifest = entry.result.manifest
+    if manifest.dataset.version == "folder":
+        return "original"
+    return "ours" if get_track(entry.track).is_built_in(manifest.config) else manifest.config
+
+
+SHIPPED = Store(BASELINE_ROWS).contents().entries
+
+
+@pytest.mark.parametrize("data", sorted(set(map(data_of, SHIPPED))))
+def test_the_shipped_results_follow_from_their_predictions(request, data):
+    store = Store(BASELINE_ROWS)
+    folder = None if data == "ours" else reference_folder(request, data)
+    for entry in (entry for entry in SHIPPED if data_of(entry) == data):
         again = sb.score(store.submission(entry.digest), data_dir=folder)
         assert (again.board, again.unranked) == (entry.result.board, entry.result.unranked)
         stored = {name: score.value for name, score in entry.result.scores.items()}

@@ -46,6 +46,7 @@ def space(tmp_path_factory):
             **{"OAUTH_CLIENT_ID": "id", "OAUTH_CLIENT_SECRET": "secret", "OAUTH_SCOPES": "profile"},
             "OPENID_PROVIDER_URL": f"http://127.0.0.1:{provider.server_port}",
             "SIGHTBENCH_STORE": "alice/store",
+            "SIGHTBENCH_DATA": "",
             "SIGHTBENCH_HOME": str(folder / "home"),
         }
         code = "from sightbench.space.server import serve_space; serve_space()"
@@ -75,6 +76,7 @@ def test_nothing_is_taken_without_a_login(space, answers, tmp_path, token):
 
 def test_the_command_logs_in_to_the_chosen_space_alone(space, cli, answers, tmp_path, monkeypatch):
     token = space.hub.tokens["bob"]
+    space.hub.grants["bob"] = {"role": "read"}
     monkeypatch.setenv("HF_TOKEN", token)
     command = [
         "submit",
@@ -85,7 +87,9 @@ def test_the_command_logs_in_to_the_chosen_space_alone(space, cli, answers, tmp_
         "task_size",
     ]
     assert "needs a Hugging Face login" in cli(*command, "--to", space.url).stderr
-    assert cli(*command, "--to", "alice/board").stdout.startswith("Added: rank")
+    said = cli(*command, "--to", "alice/board").stdout
+    assert said.startswith("Added: rank") and "secret" not in said
+    assert cli("edit", "alice/board", said.split("=")[-1].strip(), "--authors", "B").returncode == 0
     assert "bob" in submitters(space)
     on_disk = [path.read_bytes() for path in space.folder.rglob("*") if path.is_file()]
     assert not any(token.encode() in text for text in [*on_disk, *space.store.files.values()])
@@ -97,23 +101,20 @@ def test_the_page_takes_an_entry_from_whoever_signed_in(space, answers, tmp_path
     cookie = {"cookie": f"session={asked.cookies['session']}"}
     back = httpx.get(f"{space.url}login/callback?code=1&state={state}", headers=cookie)
     signed_in = {"cookie": f"session={back.cookies['session']}"}
-    events = httpx.get(f"{space.url}config").json()["dependencies"]
-    numbers = {event["api_name"]: event["id"] for event in events}
 
-    def press(button, data, headers):
-        request = {"fn_index": numbers[button], "data": data, "session_hash": "visit"}
-        httpx.post(f"{space.url}gradio_api/queue/join", json=request, headers=headers)
-        return httpx.get(f"{space.url}gradio_api/queue/data?session_hash=visit", timeout=120).text
+    def press(action, headers):
+        fields = {"action": action, "name": "net", "track": "cvr", "config": "task_size"}
+        request, url = {"data": [handle_file(path), fields]}, f"{space.url}gradio_api/call/form"
+        event = httpx.post(url, json=request, headers=headers).json()["event_id"]
+        return httpx.get(f"{url}/{event}", timeout=120).text
 
     content = answers(tmp_path / "c.csv", 700).read_bytes()
     (path,) = httpx.post(
         f"{space.url}gradio_api/upload", files={"files": ("c.csv", content)}
     ).json()
-    form = [handle_file(path), "", "cvr", "task_size", ""]
-    assert "needs a Hugging Face login" in press("check_upload", form, {})
-    assert "Preview" in press("check_upload", form, signed_in)
-    assert "needs a Hugging Face login" in press("confirm_upload", [None, *form], {})
-    assert "has changed" in press("confirm_upload", [None, *form[:4], "--seed 0"], signed_in)
+    assert "Preview" in press("check", signed_in)
+    for headers in ({}, signed_in | {"sec-fetch-site": "cross-site"}):
+        assert "needs a Hugging Face login" in press("confirm", headers)
     assert "carol" not in submitters(space)
-    assert "Added" in press("confirm_upload", [None, *form], signed_in)
-    assert "carol" in submitters(space)
+    added = press("confirm", signed_in)
+    assert "Added" in added and "Keep this secret" not in added and "carol" in submitters(space)

@@ -4,25 +4,28 @@ import csv
 import io
 import re
 from dataclasses import replace
+from html import unescape
 from html.parser import HTMLParser
+from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 import sightbench as sb
-from sightbench.space.leaderboard import Leaderboard, score_for_store
-from sightbench.space.leaderboard.boards import standings
-from sightbench.space.leaderboard.models import model_key
-from sightbench.space.leaderboard.names import with_model
-from sightbench.space.pages.board import board_page
+from sightbench.board import Leaderboard, Sender, score_for_store
+from sightbench.board.models import model_key, name_key
+from sightbench.board.names import with_model
+from sightbench.board.store import Contents, Entry, Store
+from sightbench.core import files
+from sightbench.core.result import ReportedRow
+from sightbench.report.dark import darken
+from sightbench.report.figures import new_figure
 from sightbench.space.pages.figures import figures_html
-from sightbench.space.pages.headline import headline
 from sightbench.space.pages.links import LINKS
-from sightbench.space.pages.query import BoardQuery
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server.downloads import download_routes
-from sightbench.space.store import Store
 from sightbench.tracks import get_track
 
 AWKWARD = "=1+1\"'><img src=x onerror=alert(1)> \\input{a} 5% $x^$ é"
@@ -35,7 +38,9 @@ class Page(HTMLParser):
         super().__init__()
         self.text, self.elements, self.tables = "", [], {}
         self._rows, self._in_cell = [], False
-        self.feed(markup)
+        self.markup = str(markup)
+        self.feed(self.markup)
+        self.text = " ".join(self.text.split())
 
     def handle_starttag(self, name, attributes):
         attributes = dict(attributes)
@@ -49,7 +54,8 @@ class Page(HTMLParser):
             self._in_cell = True
 
     def handle_endtag(self, name):
-        self._in_cell &= name not in ("td", "th")
+        if name in ("td", "th"):
+            self._rows[-1][-1], self._in_cell = " ".join(self._rows[-1][-1].split()), False
 
     def handle_data(self, data):
         self.text += data
@@ -59,14 +65,46 @@ class Page(HTMLParser):
     def values(self, attribute):
         return [own[attribute] for _, own in self.elements if attribute in own]
 
+    def link(self, text):
+        """The address of the first link with this text."""
+        return unescape(re.search(rf'<a [^>]*href="([^"]*)"[^>]*>{text}</a>', self.markup)[1])
+
+
+def fields_of(address):
+    return dict(parse_qsl(address.partition("?")[2]))
+
 
 def board_of(leaderboard, entry):
     return next(each for each in leaderboard.boards() if each.key == entry.board_key)
 
 
-def named(entries, name, config=None):
-    own = (entry for entry in entries if entry.name == name)
-    return next(entry for entry in own if config in (None, entry.result.manifest.config))
+def changed(entry, name, verified=True, **model):
+    result = with_model(entry.result, name=name, **model)
+    digest = files.digest([entry.digest, name, model])
+    return Entry(digest, result, verified, baseline=verified)
+
+
+@pytest.fixture
+def holding(monkeypatch, tmp_path):
+    """A leaderboard of these entries alone."""
+    monkeypatch.setattr("sightbench.board.leaderboard.BASELINE_ROWS", tmp_path / "none")
+
+    def make(*entries):
+        store, contents = Store(tmp_path / "store"), Contents(entries, {})
+        store.contents = lambda: contents
+        return Leaderboard(store)
+
+    return make
+
+
+def shown(board, tab="cvr", /, **fields):
+    return Page(Pages(board).render(tab, fields))
+
+
+def names(page):
+    """Of the rows of the page's first table, without their marks."""
+    head, *rows = next(rows for label, rows in page.tables.items() if rows)
+    return [row[head.index("Model")].split()[0] for row in rows if len(row) > 1]
 
 
 @pytest.fixture(scope="module")
@@ -76,16 +114,23 @@ def leaderboard(tmp_path_factory, answers):
     board = Leaderboard(Store(folder / "store"))
     for submitter, right in (("alice", 900), ("alice", 700), ("bob", 500)):
         plain = sb.load_submission(answers(folder / "a.csv", right), "cvr", "task_size")
-        texts = dict.fromkeys(("name", "revision", "trained_on"), AWKWARD)
+        texts = dict.fromkeys(("name", "revision", "trained_on", "tuned_on"), AWKWARD)
         sent = with_model(plain, **texts, notes=(AWKWARD,), parameters={AWKWARD: AWKWARD})
-        board.add(score_for_store(sent, {}), submitter)
+        link = 'https://example.org/"><img/src=x/onerror=alert(1)>'
+        details = {"description": AWKWARD, "authors": AWKWARD, "paper": link}
+        board.add(score_for_store(sent, {}), Sender(submitter), details)
     return board
 
 
 @pytest.fixture(scope="module")
 def uploads(leaderboard):
-    """Best first."""
-    return board_of(leaderboard, named(leaderboard.entries(), AWKWARD)).entries
+    """With an accuracy of 0.9, 0.7 and 0.5."""
+    return board_of(leaderboard, next(e for e in leaderboard.entries() if e.submitter)).entries
+
+
+@pytest.fixture(scope="module")
+def plain(uploads):
+    return [changed(entry, "plain", tuned_on=None) for entry in uploads]
 
 
 @pytest.fixture(scope="module")
@@ -99,109 +144,145 @@ def client(leaderboard):
     return TestClient(Starlette(routes=download_routes(leaderboard)))
 
 
-@pytest.fixture(scope="module")
-def illusions(leaderboard):
-    return board_of(leaderboard, named(leaderboard.entries(), "odog"))
+def test_every_term_on_every_board_is_explained_where_it_stands(view, leaderboard):
+    for board in leaderboard.boards():
+        page = view(board.track, board=board.key)
+        targets = set(page.values("popovertarget"))
+        assert targets <= set(page.values("id"))
+        terms = {*board.board.columns, *(t for entry in board.entries for t in entry.training)}
+        assert {f"{board.track}-term-{term}" for term in terms} <= targets, board.title
 
 
-def test_a_board_has_people_tiers_and_intervals(view, illusions):
-    page = view("brightness", board=illusions.key)
-    head, people, *rows = page.tables[illusions.title]
-    assert {"assimilation", "contrast", "neutral", "share_correct"} <= set(head)
-    assert people[:3] == ["", "people human ", "0.864 0.829 to 0.903"]
-    by_name = {row[1].strip(): row for row in rows}
-    assert by_name["odog verified"][2] == "0.687 0.594 to 0.773"
-    assert by_name["border_contrast trivial"][2].startswith("0.500")
-    assert [int(row[0]) for row in rows] == [illusions.ranks[e.digest] for e in illusions.entries]
-    assert "family_white" in page.tables["By family of illusion (model-labelled)"][0]
+def on_main_board(entry, track, name, scores, human, **model):
+    """A made-up entry. It is ranked by the first of its scores."""
+    result, template = entry.result, entry.scores["accuracy"]
+    scores, human = (
+        {key: replace(template, value=value) for key, value in own.items()}
+        for own in (scores, human)
+    )
+    place = {"track": track, "config": get_track(track).default_config}
+    board = {"family": track, "ranked_by": next(iter(scores)), "columns": tuple(scores)}
+    manifest, board = (
+        result.manifest.model_copy(update=place),
+        result.board.model_copy(update=board),
+    )
+    result = replace(result, manifest=manifest, board=board, scores=scores, human=human)
+    return changed(Entry(track, result), name, **model)
 
 
-def test_an_interval_is_drawn_where_its_numbers_say(illusions):
-    board = standings([named(illusions.entries, "odog")])[0]
-    page = Page(board_page(get_track("brightness"), [board], board))
-    assert page.tables[board.title][0][3] == "95% interval0.51"  # The axis runs from 0.5 to 1.
+def test_the_search_board_opens_with_the_gain_that_stands_for_peoples():
+    rows = next(rows for rows in shown(Leaderboard(), "search").tables.values() if rows)
+    people, *others = (row for row in rows if "other_people" in row[1])
+    assert people is rows[1] and people[1].startswith("people")
+    assert [row[2] for row in others] == [people[2]]
+
+
+def test_people_stand_beside_models_on_every_track_and_in_one_picture(holding, plain):
+    reasoning = {"accuracy": 0.5, "accuracy_human_tasks": 0.875}, {"accuracy_human_tasks": 0.75}
+    entries = [
+        on_main_board(plain[0], "cvr", "alone", *reasoning),
+        on_main_board(plain[0], "cvr", "zed", *reasoning),
+        on_main_board(plain[0], "brightness", "zed", {"alignment": -0.1}, {"alignment": 1.0}),
+        on_main_board(plain[0], "search", "zed", {"gain": 0.4}, {}),
+        on_main_board(plain[0], "search", "other_people", {"gain": 0.8}, {}, role="reference"),
+    ]
+    board = holding(*entries)
+    for page in (shown(board, "overview"), shown(board, "models", entry=entries[1].digest)):
+        scores = ("accuracy_human_tasks", "alignment", "gain")
+        firsts = [page.tables[f"Beside people, by {score}"][0] for score in scores]
+        people = [(row[0].split()[0], row[2]) for row in firsts]
+        assert people == [("people", "0.750"), ("ceiling", "1.000"), ("people", "0.800")]
+    for tab in ("overview", "models"):  # Guessing scores 0.25 in reasoning.
+        rows = shown(board, tab).tables["How far models are from people"]
+        assert rows[1][1:] == ["125% alone", "−10% zed", "50% zed"]
+        assert rows[2:] == [["zed", "125%", "−10%", "50%"]]
+    assert shown(board, "models").tables["Models"][1][0] == "zed"
+
+
+def test_a_board_has_people_ranks_marks_and_drawn_intervals(holding, plain):
+    board = holding(changed(plain[0], "a", tuned_on="task_size"), changed(plain[1], "b"))
+    page = shown(board)
+    _, people, first, second = page.tables[board.boards()[0].title]
+    assert people[1].startswith("people human reported, on other stimuli")
+    assert first[0] == "1" and first[1].startswith("a verified tuned on task_size")
+    value, low, _, high = second[2].split()
+    # The binomial interval of 700 right in 1,000.
+    assert [value, float(low), float(high)] == pytest.approx(["0.700", 0.672, 0.728], abs=0.004)
+    start, end = map(float, re.findall(r"<span>([\d.]+)</span>", page.markup))
     drawn = {own.get("class"): own.get("style") for _, own in page.elements}
     left, right, dot = map(float, re.findall(r"[\d.]+", drawn["sb-range"] + drawn["sb-dot"]))
-    values = [0.5 + share / 200 for share in (left, 100 - right, dot)]
-    assert values == pytest.approx([0.594, 0.773, 0.687], abs=0.001)
+    values = [start + (end - start) * share / 100 for share in (left, 100 - right, dot)]
+    assert values == pytest.approx([float(low), float(high), 0.7], abs=0.001)
 
 
-def test_boards_state_their_caveats_and_keep_reported_rows_apart(view, leaderboard):
-    trained = board_of(leaderboard, named(leaderboard.entries(), "wren"))
-    page = view("cvr", board=trained.key)
-    assert "nothing about training seeds" in page.text and "500 a task" in page.text
-    assert "reported, on other stimuli" in page.tables[trained.title][1][1]
-    assert len(page.tables["Published results, as reported"]) == 1 + 14
-    assert "from the board “elementary: individual, scratch”: chance, cues." in page.text
-    assert "ResNet-50" not in str(page.tables[trained.title])
-    assert "crops of their scenes" in view("search").text
-    remarks = dict(view("search").tables["Remarks on entries"])
-    assert "Fitted on this dataset's scanpaths" in remarks["guided"]
-    assert "not recomputed" in view("search").text and "not recomputed" not in page.text
+def test_the_headline_claims_no_more_than_the_ranks(holding, plain):
+    best, middle, _ = plain
+    model, trivial = changed(middle, "net"), changed(best, "rule", role="trivial")
+    for entries, words in (
+        ([changed(best, "top"), model], "top has the best accuracy of the models, 0.900."),
+        ([model, changed(middle, "twin")], "It shares rank 1 with 1 other."),
+        ([model, trivial], "not reliably above the trivial row rule, 0.900."),
+        ([trivial], "No model is ranked here yet."),
+        ([changed(best, "new", False), model], "unverified; the best verified model is net, 0.700"),
+    ):
+        assert words in shown(holding(*entries)).text
 
 
-def test_an_unranked_table_has_no_ranks(view, leaderboard):
-    board = board_of(leaderboard, named(leaderboard.entries(), "jump_to_box"))
-    page = view("search", board=board.key)
-    assert "ranks nobody" in page.text and page.tables[board.title][0][:2] == ["Model", "AUCperf"]
-
-
-@pytest.mark.parametrize(
-    ("names", "words"),
-    [
-        (("odog", "border_contrast"), "odog has the best agreement, 0.687."),
-        (("flodog", "flodog_paper"), "It shares the first tier with 1 other entry."),
-        (("highpass", "border_contrast"), "The trivial row border_contrast is in the first tier"),
-        (("border_contrast",), "a trivial row, has the best agreement, 0.500. No model is ranked"),
-    ],
-)
-def test_the_headline_claims_no_more_than_the_ranks(illusions, names, words):
-    board = standings([named(illusions.entries, name) for name in names])[0]
-    assert words in Page(headline(board, LINKS)).text
-
-
-def test_the_headline_owns_up_to_a_trivial_or_unverified_leader(illusions):
-    odog = named(illusions.entries, "odog")
-    trivial = replace(odog, result=with_model(odog.result, role="trivial"))
-    text = Page(headline(standings([trivial, named(illusions.entries, "highpass")])[0], LINKS)).text
-    assert text.startswith("odog, a trivial row,") and "No model here beats it" in text
-    upload = replace(named(illusions.entries, "flodog"), verified=False)
-    text = Page(headline(standings([upload, odog])[0], LINKS)).text
-    assert "unverified; the best verified model is odog, 0.687" in text
-
-
-def test_pages_hold_every_entry_once_and_the_trivial_rows_always(illusions):
-    odog = named(illusions.entries, "odog")
-    copies = [
-        replace(odog, digest=f"{n:064x}", result=with_model(odog.result, name=f"m{n:03}"))
-        for n in range(120)
-    ]
-    board = standings([*copies, named(illusions.entries, "border_contrast")])[0]
-
-    def names(**fields):
-        page = board_page(get_track("brightness"), [board], board, BoardQuery.from_address(fields))
-        return [row[1].split()[0] for row in Page(page).tables[board.title][2:] if len(row) > 1]
-
-    pages = [names(page=number) for number in "123"]
+def test_pages_hold_every_entry_once_and_the_trivial_rows_always(holding, plain):
+    copies = [changed(plain[0], f"m{n:03}") for n in range(120)]
+    board = holding(*copies, changed(plain[2], "rule", role="trivial"))
+    pages = [names(shown(board, p=number))[1:] for number in "123"]
     assert [name for page in pages for name in page[:-1]] == [entry.name for entry in copies]
-    assert [(len(page), page[-1]) for page in pages] == [
-        (n, "border_contrast") for n in (51, 51, 21)
+    assert [(len(page), page[-1]) for page in pages] == [(n, "rule") for n in (51, 51, 21)]
+    assert fields_of(shown(board).link("Next"))["p"] == "2"
+    for fields, page in (({"p": "99"}, 2), ({"p": "²"}, 0), ({"page": "2"}, 1)):
+        assert names(shown(board, **fields))[1:] == pages[page]
+    assert names(shown(board, search="M11 9", models="on")) == ["people", "m119"]
+
+
+def test_published_rows_filters_and_order_reach_the_table_and_its_files(
+    holding, plain, monkeypatch
+):
+    def training(self, manifest):
+        return {"Weights": "scratch" if manifest.model.name == "mid" else "pretrained"}
+
+    published = [ReportedRow("paper", {"accuracy": 0.8}, "A et al.", {"Weights": "scratch"})]
+    monkeypatch.setattr(type(get_track("cvr")), "training", training)
+    monkeypatch.setattr(type(get_track("cvr")), "reported", lambda *_: published)
+    rule = changed(plain[2], "rule", role="trivial")
+    board = holding(changed(plain[0], "top", False), changed(plain[1], "mid"), rule)
+    web = TestClient(Starlette(routes=download_routes(board)))
+    reverse = fields_of(shown(board).link("accuracy"))
+    assert "reverse" not in fields_of(shown(board, **reverse).link("accuracy"))
+    for fields, expected in (
+        ({}, "top paper mid rule"),
+        (reverse, "rule mid paper top"),
+        ({"Weights": "scratch"}, "paper mid rule"),
+        ({"verified": "on"}, "mid rule"),
+        ({"ranked": "on"} | reverse, "mid top"),
+        ({"search": "TOP"}, "top rule"),
+    ):
+        page, rows = shown(board, **fields), ["people", *expected.split()]
+        assert names(page) == rows
+        table = web.get(page.link("Download CSV")).content.decode("utf-8-sig")
+        assert [row["model"] for row in csv.DictReader(io.StringIO(table))] == rows
+        assert (
+            re.findall(rf"\b({'|'.join(rows)})\b", web.get(page.link("Download LaTeX")).text)
+            == rows
+        )
+    assert shown(board).tables[board.boards()[0].title][3][:2] == [
+        "",
+        "paper reported weights: scratch",
     ]
-    assert names(page="99") == pages[2] and names(page="²") == pages[0]
-    assert names(search="M11 9", models="on") == ["m119"]
+    assert "A et al." in shown(board).text
+    assert "No entry matches" in shown(board, search="nobody").text
 
 
-def test_search_filters_and_order(view, leaderboard, uploads):
-    board = board_of(leaderboard, uploads[0])
-    assert len(view("cvr", board=board.key, search="BOB").tables[board.title]) == 3
-    assert "No entry matches" in view("cvr", board=board.key, verified="on").text
-    board = board_of(leaderboard, named(leaderboard.entries(), "gold_standard"))
-    for fields, is_shown in (({}, True), ({"ranked": "on"}, False)):
-        rows = view("search", board=board.key, **fields).tables[board.title]
-        assert ("gold_standard" in str(rows)) == is_shown
-    head, _, *rows = view("search", board=board.key, sort="NSShsp").tables[board.title]
-    values = [float(row[head.index("NSShsp")]) for row in rows]
-    assert values == sorted(values, reverse=True)
+def test_entries_of_one_name_are_told_apart(view, uploads):
+    page = view("cvr", board=uploads[0].board_key)
+    assert all(f"#{entry.digest[:6]}" in page.text for entry in uploads)
+    found = view("cvr", board=uploads[0].board_key, search=f"#{uploads[1].digest[:6]}")
+    assert "0.700" in found.text and "1 of 3 rows" in found.text
 
 
 def test_a_strangers_text_stays_text_everywhere(view, leaderboard, uploads):
@@ -209,13 +290,14 @@ def test_a_strangers_text_stays_text_everywhere(view, leaderboard, uploads):
     pages = [
         view("cvr", board=uploads[0].board_key, search=AWKWARD, sort=AWKWARD),
         view("models", search=AWKWARD),
-        view("models", model=alice, figures="on"),
+        view("models", model=alice, figures="dark"),
         view("compare", a=alice, b=bob),
     ]
     for page in pages:
         assert AWKWARD in page.text and not page.values("onerror")
         assert all(source.startswith("data:image/png") for source in page.values("src"))
-    assert len(pages[2].values("src")) == 2 and all(AWKWARD in a for a in pages[2].values("alt"))
+    assert pages[2].values("src") and all(AWKWARD in a for a in pages[2].values("alt"))
+    assert uploads[0].details.paper in pages[2].values("href")
 
 
 def test_a_stranger_cannot_add_to_anothers_page(view, uploads):
@@ -227,26 +309,97 @@ def test_a_stranger_cannot_add_to_anothers_page(view, uploads):
     assert "0.900" not in view("models", model=model_key(bobs)).text
 
 
+def test_an_old_link_to_a_shared_name_leads_to_the_verified_model(holding, plain):
+    stranger, checked = (
+        replace(changed(entry, "MyModel", False), verified=entry is plain[1]) for entry in plain[:2]
+    )
+    text = shown(holding(stranger, checked), "models", model=name_key(stranger)).text
+    assert "0.700" in text and "0.900" not in text
+
+
 def test_a_comparison_is_paired(view, uploads):
     page = view("compare", a=model_key(uploads[0]), b=model_key(uploads[0]))
-    _, first, second, difference, interval = page.tables["Differences"][1]
-    assert (first, second, difference) == ("0.900", "0.700", "0.200")
+    _, first, second, difference, _ = page.tables["Differences"][1]
+    value, low, _, high = difference.split()
+    assert (first, second, value) == ("0.900", "0.700", "0.200")
     # They differ on 200 problems of 1,000, all one way. Unpaired, the margin would be 0.034.
     margin = 1.96 * (0.2 * 0.8 / 1000) ** 0.5
-    low, high = map(float, interval.split(" to "))
-    assert (low, high) == pytest.approx((0.2 - margin, 0.2 + margin), abs=0.003)
+    assert (float(low), float(high)) == pytest.approx((0.2 - margin, 0.2 + margin), abs=0.003)
+
+
+def test_a_comparison_gives_the_commands_verdict_without_stored_resamples(
+    leaderboard, uploads, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sightbench.space.pages.routing.figures_html", lambda *_: "")
+    store, submissions = Store(tmp_path), [leaderboard.submission(e.digest) for e in uploads[::2]]
+    for submission in submissions:
+        scored = score_for_store(submission, {})
+        bare = {name: replace(score, draws=None) for name, score in scored.result.scores.items()}
+        store.add(replace(scored, result=replace(scored.result, scores=bare)))
+    a, b = (model_key(Leaderboard(store).entry(each.digest)) for each in submissions)
+    page = shown(Leaderboard(store), "compare", a=a, b=b, figures="light")
+    gap = sb.compare(*submissions).to_dict()["pairs"][0]["scores"]["accuracy"]
+    assert "(A) has a higher accuracy" in page.text
+    assert page.tables["Differences"][1][3] == f"0.400 {gap['low']:.3f} to {gap['high']:.3f}"
+
+
+def test_a_comparison_prefers_the_main_data_and_offers_the_rest(holding, plain):
+    """On the main data they stand on different boards, and on the other data on one."""
+
+    def on(entry, name, family, variant, n):
+        board = entry.result.board.model_copy(update={"family": family, "variant": variant})
+        score = replace(entry.scores["accuracy"], n=n)
+        result = replace(entry.result, board=board, scores={"accuracy": score})
+        return changed(Entry(family, result), name)
+
+    a, b = on(plain[0], "a", "main", "x", 2000), on(plain[1], "b", "main", "y", 2000)
+    board = holding(a, b, on(plain[2], "a", "small", "x", 9), on(plain[0], "b", "small", "x", 9))
+    fields = {"a": model_key(a), "b": model_key(b)}
+    page = shown(board, "compare", **fields)
+    assert "a has a higher" in page.text
+    other = [value for value in page.values("value") if "-" in value][1]
+    assert "b has a higher" in shown(board, "compare", **fields, cvr=other).text
 
 
 def test_models_on_other_data_are_not_paired(view, leaderboard, uploads):
-    wren, odog = (model_key(named(leaderboard.entries(), name)) for name in ("wren", "odog"))
-    assert "different data" in view("compare", a=model_key(uploads[0]), b=wren).text
-    assert "Only odog is on this track" in view("compare", a=odog, b=wren).text
+    own, shipped = model_key(uploads[0]), model_key(leaderboard.boards("cvr")[0].entries[0])
+    assert "different data" in view("compare", a=own, b=shipped).text
+    odog = next(entry for entry in leaderboard.entries() if entry.name == "odog")
+    assert "Only odog is on this track" in view("compare", a=own, b=model_key(odog)).text
+
+
+def test_pages_need_no_figures_and_no_emblem(holding, plain, monkeypatch):
+    monkeypatch.setattr(type(get_track("cvr")), "figures", lambda _: {})
+    monkeypatch.setattr(type(get_track("cvr")), "emblem", lambda _: "")
+    board = holding(plain[0])
+    assert "0.900" in shown(board, "overview").text and "No entries" in shown(board, "search").text
+    page = shown(board, "models", entry=plain[0].digest, figures="light")
+    assert "0.900" in page.text and not page.values("src")
 
 
 def test_without_the_human_data_figures_are_drawn_or_explained(leaderboard):
-    page = Page(figures_html([named(leaderboard.entries(), "guided", "interiors")], {}))
-    assert len(page.values("src")) == 3
-    assert "scanpaths and maps are left out" in page.text
+    page = Page(figures_html(leaderboard.boards("search")[0].entries[:1], {}))
+    assert page.values("src") and "are left out: they need the scenes" in page.text
+
+
+def test_a_dark_figure_keeps_its_images_and_colours():
+    figure = new_figure(2, 1)
+    picture, chart = figure.subplots(1, 2)
+    picture.imshow([[0.0, 1.0]], cmap="gray")
+    (mark,), (black,), (red,) = picture.plot(0, 0, "k"), chart.plot(0, "ko"), chart.plot(0, "r")
+    darken(figure)
+    assert max(figure.get_facecolor()[:3]) < 0.2 < 0.9 < min(black.get_markerfacecolor()[:3])
+    assert (mark.get_color(), red.get_color()) == ((0, 0, 0, 1), (1, 0, 0, 1))
+    assert np.array_equal(picture.images[0].to_rgba(np.array([0.0, 1.0]))[:, 0], [0, 1])
+
+
+def test_the_first_releases_link_to_a_merged_board_opens_its_rows(view, client):
+    key = "40f74220b42c"  # elementary: individual, pretrained, quick preset
+    page = view("cvr", board=key)
+    assert "not on this leaderboard" not in page.text
+    assert fields_of(page.link("Download CSV"))["Weights"] == "pretrained"
+    table = client.get(f"download/board/{key}.csv").text
+    assert table == client.get(page.link("Download CSV")).text
 
 
 def test_a_stale_link_says_so(view):
@@ -263,8 +416,8 @@ def test_a_withdrawn_entry_shows_its_reason_and_is_not_offered(tmp_path, leaderb
     board = Leaderboard(Store(tmp_path))
     digest = board.submit(leaderboard.submission(uploads[0].digest)).digest
     board.store.decide(digest, "withdraw", "It read the answers.")
-    text = Page(Pages(board).render("models", {"entry": digest})).text
-    assert "It read the answers." in text and "Provenance" not in text
+    text = shown(board, "models", entry=digest).text
+    assert "It read the answers." in text and "0.900" not in text
     client = TestClient(Starlette(routes=download_routes(board)))
     assert client.get(f"/download/submission/{digest}.sub").status_code == 404
 
@@ -276,9 +429,9 @@ def test_tables_download_with_names_as_text(client, leaderboard, uploads):
     _, best, *_ = csv.DictReader(io.StringIO(text[1:]))
     assert (best["rank"], best["model"], best["submitter"]) == ("1", f"'{AWKWARD}", "alice")
     assert float(best["accuracy_low"]) < float(best["accuracy"]) == 0.9
-    assert (best["status"], best["digest"]) == ("unverified", uploads[0].digest)
+    assert best["status"].startswith("unverified, tuned on") and best["digest"] == uploads[0].digest
     latex = client.get(LINKS.table(board, ".tex")).text
-    assert r"\textbackslash{}input\{a\} 5\% \$x\textasciicircum{}\$" in latex
+    assert r"\textbackslash input\{a\} 5\% \$x\textasciicircum \$" in latex
     assert re.search(r"^1 & .* & \$0\.900\$ & ", latex, re.MULTILINE)
 
 
@@ -301,9 +454,14 @@ def test_a_visitors_submission_on_others_search_data_does_not_download(search_fo
     assert "is not offered" in page.text and LINKS.submission(entry) not in page.values("href")
 
 
-def test_nothing_else_downloads(client, view, leaderboard, illusions):
-    guided = named(leaderboard.entries(), "guided", "interiors")
-    assert "The submission is not offered" in view("models", entry=guided.digest).text
-    others = ["download/submission/store.sub", "download/board/none.csv"]
-    for address in (LINKS.submission(guided), LINKS.table(illusions, ".json"), *others):
+def test_nothing_else_downloads(client, view, leaderboard):
+    main = leaderboard.boards("search")[0]
+    assert "The submission is not offered" in view("models", entry=main.entries[0].digest).text
+    others = ["submission/store.sub", "board/none.csv", "kit/search/interiors.zip", "kit/a/b.zip"]
+    for address in (LINKS.submission(main.entries[0]), LINKS.table(main, ".json")):
         assert client.get(address).status_code == 404
+    assert {client.get(f"download/{each}").status_code for each in others} == {404}
+
+
+def test_the_overview_says_that_a_model_is_engineered():
+    assert ">engineered<" in Pages(Leaderboard()).render("overview", {})

@@ -1,76 +1,118 @@
 import re
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import sightbench as sb
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.core.files import home
-from sightbench.report.exhibits import exhibit_html
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.store import Store
-from sightbench.space.visits.entrants import Entrants
-from sightbench.space.visits.host import Host, Visit
+from sightbench.loaders.cvr.human import HUMAN_ACCURACY
+from sightbench.runner import catalog
+from sightbench.space.pages.templates import render
+from sightbench.space.sessions.controller import Controller
+from sightbench.space.sessions.entries import ShownEntries
 from sightbench.tracks import get_track
-from sightbench.tracks.playing import UPLOAD, Click, Dial, Turn
+from sightbench.tracks.playing import Request, Slider
+
+BRIGHTNESS = get_track("brightness").playground()
+PICTURE = "0" * 64
 
 
-def host_of(track, leaderboard=None):
-    return Host(track, get_track(track).playground(), Entrants(leaderboard or Leaderboard()))
+@pytest.fixture
+def play(tmp_path):
+    """The exhibits at an address, from a new controller each time, as after a restart."""
+    entries = ShownEntries(Leaderboard(Store(tmp_path / "store")))
+
+    def at(link="", **fields):
+        view = Controller(entries, tmp_path).play(dict(parse_qsl(link[1:])) | fields)
+        at.html = render("try", **view)
+        return view["exhibits"]
+
+    at.board = entries.leaderboard
+    return at
+
+
+@pytest.fixture
+def upload(tmp_path):
+    def save(pixels):
+        (tmp_path / PICTURE).mkdir()
+        Image.fromarray(pixels).save(tmp_path / PICTURE / "picture", "png")
+        return {"subject": "upload", "picture": PICTURE}
+
+    return save
 
 
 def said(exhibit):
     return {answer.who: answer for answer in exhibit.answers}
 
 
-def test_the_quiz_hides_its_answer_and_scores_entries_on_the_same_problems(
-    answers, tmp_path, monkeypatch
-):
+def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_path, monkeypatch):
     monkeypatch.setattr("sightbench.tracks.cvr.playground.RIVALS_SHOWN", 1000)
-    board, track = Leaderboard(Store(tmp_path / "store")), get_track("cvr")
     file = answers(tmp_path / "a.csv", right=1000)
-    board.submit(track.read_plain(file, "sizes only", track.select("task_size")))
-    choices = next(
-        board.submission(entry.digest).tables["choices"].query("train_size == 1000")
-        for entry in board.entries()
-        if (entry.name, entry.result.manifest.config) == ("cues", "elementary")
-    )
-    host, visit, tasks, own, of_cues, before = host_of("cvr", board), Visit(), [], 0, 0, set()
-    for _ in range(9):
-        asked, visit = host.play(visit, "elementary", pressed=True)
-        panels = re.search('class="stage.*</figure>', exhibit_html(asked))[0]
-        before.add(re.sub(r'(id|href)="[^"]*"', "", panels))
-        assert "task_" not in exhibit_html(asked)
-        shown, visit = host.play(visit, "elementary", click=Click(1, 0, 0))
+    play.board.submit(sb.load_submission(file, "cvr", "task_size", name="sizes only"))
+    link, tasks, own, questions = "?round=7", [], 0, set()
+    for place in range(1, 10):
+        (asked,) = play(link)
+        assert asked.title.startswith(f"Problem {place} of 9")
+        assert "task_" not in play.html
+        panels = re.search('(?s)class="stage.*</figure>', play.html)[0]
+        questions.add(re.sub(r'(id|href)="[^"]*"', "", panels))
+        (shown,) = play(asked.drawings[1].link)
+        assert [each.backdrop for each in shown.drawings] == [d.backdrop for d in asked.drawings]
+        assert not any(each.link for each in shown.drawings)
         number, task = re.search(r"problem (\d+) of (\w+)", shown.notes[0]).groups()
         label = "ABCD".index(shown.title[-2])
-        choice = choices[choices["id"].str.endswith(f"/{task}/test/{int(number):05}")]["choice"]
-        tasks.append(task)
-        own, of_cues = own + (label == 1), of_cues + (choice.item() == label)
         if task == "task_size":
-            row = sb.load_dataset("cvr", task, split="test")[int(number)]
-            assert label == row["label"]
+            assert label == sb.load_dataset("cvr", task, split="test")[int(number)]["label"]
             assert shown.lead.endswith("The object has the same size.")
-    assert len(before) == 1
+        tasks.append(task)
+        own += label == 1
+        link = next(iter(shown.buttons.values()))
+    assert len(questions) == 1  # Only the pixels tell one question from another.
     assert len(set(tasks)) == 9
-    again, visit = host.play(visit, "elementary", click=Click(label, 0, 0))
-    scores = said(again)
-    assert scores["You"].text == f"{own} of 9 right"
-    assert scores["cues"].text == f"{of_cues} of 9 right"
+    summary, problems = play(link)
+    scores = said(summary)
+    assert summary.title == f"You got {own} of 9 right"
+    expected = sum(HUMAN_ACCURACY[task].accuracy for task in tasks)
+    assert scores["People"].text == f"{expected:.1f} of 9 right"
     assert scores["sizes only"].text == "1 of 1 right"
+    assert len({(each.who, each.detail) for each in summary.answers}) == len(summary.answers)
     assert "of the 1 that it answered" in scores["sizes only"].detail
-    assert not host.play(Visit(), "elementary")[0].answers
+    assert [answer.verdict for answer in problems.answers].count("right") == own
+    (fresh,) = play(summary.buttons["Play another round"])
+    assert fresh.title.startswith("Problem 1 of 9")
 
 
-def test_an_illusion_gives_the_difference_that_the_track_scores():
+def test_the_harder_round_has_only_tasks_that_people_did(play, monkeypatch):
+    monkeypatch.setattr("sightbench.tracks.cvr.playground.RIVALS_SHOWN", 0)
+    _, problems = play(subject="compositions", round="3", answers="ABCD" * 5, next="1")
+    tasks = {answer.who.split()[1] for answer in problems.answers}
+    assert len(tasks) == 9
+    assert tasks <= {*list(HUMAN_ACCURACY)[9:]}
+
+
+def test_an_illusion_gives_the_difference_that_the_track_scores(play):
     name = "f06_h05_i03"
     run = sb.run(sb.load_model("odog"), "brightness", "white_sweep", stimuli=[name], workers=1)
     first, second = run.tables["targets"]["mean"]
-    host = host_of("brightness")
-    settings = dict(zip(host.playground.dials, (0.6, 0.5, 0.3), strict=False))
-    answers = said(host.play(Visit(), "white", "odog", settings)[0])
+    sliders = {"frequency_cpd": "0.6", "target_height": "0.5", "target_intensity": "0.3"}
+    answers = said(*play(track="brightness", **sliders))
     assert answers["odog"].detail.endswith(f"1 − 2 = {first - second:.3g}")
     assert answers["The pixels"].text == "no difference"
+
+
+@pytest.mark.parametrize(
+    ("model", "side", "intensity"), [("odog", "2", "0.3"), ("lodog_paper", "0.25", "0.9")]
+)
+def test_equal_squares_on_a_flat_ground_get_no_verdict(play, model, side, intensity):
+    fields = {"track": "brightness", "subject": "contrast", "shown": model, "target_deg": side}
+    flat = said(*play(**fields, contrast="0", target_intensity=intensity))
+    faint = said(*play(**fields, contrast="0.05", target_intensity=intensity))
+    assert (flat[model].text, faint[model].text) == ("no difference", "1 is brighter")
+    assert "People" not in flat
 
 
 class Surround:
@@ -85,75 +127,97 @@ class Surround:
 )
 def test_target_one_is_the_one_that_people_are_said_to_choose(subject, lighter):
     """On the dark bar, on the dark ground, and among white checks."""
-    playground = get_track("brightness").playground()
-    dials = {dial.name: dial.default for dial in playground.dials if dial.subject == subject}
-    for changed in ({"rows": 5}, {"rows": 7}) if "rows" in dials else ({},):
-        exhibit, _ = playground.play(Turn(subject, dials | changed, Surround()))
-        assert said(exhibit)["Surround"].text == f"{lighter} is brighter"
+    for changed in ({"rows": 5}, {"rows": 7}) if subject == "checkerboard" else ({},):
+        assert said(with_surround(subject, **changed))["odog"].text == f"{lighter} is brighter"
 
 
-def test_every_dial_works_at_both_ends():
-    playground = get_track("brightness").playground()
-    for subject in ("white", "contrast", "checkerboard"):
-        for end in ("low", "high"):
-            dials = {d.name: getattr(d, end) for d in playground.dials if d.subject == subject}
-            exhibit, _ = playground.play(Turn(subject, dials, Surround()))
-            assert said(exhibit)["The pixels"].text == "no difference"
-            assert not re.search(r"\bnan\b", " ".join(each.marks for each in exhibit.drawings))
+def with_surround(subject, setting="default", **changed):
+    sliders = {s.name: getattr(s, setting) for s in BRIGHTNESS.sliders if s.subject == subject}
+    request = Request(subject, "odog", lambda name: Surround(), sliders | changed, complete=False)
+    return BRIGHTNESS.play(request)[0]
 
 
-def test_two_clicks_compare_two_places_of_a_picture(tmp_path):
-    Image.fromarray(np.uint8([[51, 204]])).save(tmp_path / "tiny.png")
-    (tmp_path / "broken.png").write_text("no picture")
-    host, arguments = host_of("brightness"), (UPLOAD, "highpass")
-    assert host.play(Visit(), *arguments)[0].title == "Choose a picture"
-    _, visit = host.play(Visit(), *arguments, upload=tmp_path / "tiny.png")
-    for x in (0.01, 0):  # The second would overlap the first, so it starts again.
-        exhibit, visit = host.play(visit, *arguments, click=Click(0, x, 0))
+@pytest.mark.parametrize("subject", ["white", "contrast", "checkerboard"])
+@pytest.mark.parametrize("end", ["low", "high"])
+def test_every_slider_works_at_both_ends(subject, end):
+    exhibit = with_surround(subject, end)
+    assert said(exhibit)["The pixels"].text == "no difference"
+    assert all(np.isfinite(line.points).all() for line in exhibit.drawings[3].marks)
+
+
+def test_all_models_give_a_verdict_and_each_runs_once(play, monkeypatch):
+    loaded = []
+    monkeypatch.setattr(catalog, "load", lambda name, _: loaded.append(name) or Surround())
+    fields = {"track": "brightness", "frequency_cpd": "1.95"}
+    (quick,) = play(**fields)
+    assert quick.pending
+    assert loaded == ["odog"]
+    (whole,) = play(**fields, figures="light")
+    assert list(said(whole)) == ["People", "The pixels", *BRIGHTNESS.models]
+    (other,) = play(said(whole)["domijan"].link)
+    assert said(other)["domijan"].tag == "map shown"
+    assert loaded == list(BRIGHTNESS.models)
+
+
+def test_two_clicks_compare_two_places_of_a_picture(play, upload):
+    (exhibit,) = play(track="brightness", shown="highpass", **upload(np.uint8([[51, 204]])))
+    for point in ("0.01,0", "0,0"):  # The second would overlap the first, so it starts again.
+        (exhibit,) = play(exhibit.point_link, at=point)
         assert not exhibit.answers
-    refusal, visit = host.play(visit, *arguments, upload=tmp_path / "broken.png")
-    assert "PNG or JPEG" in refusal.lead
-    exhibit, visit = host.play(visit, *arguments, click=Click(0, 1, 1))
+    (exhibit,) = play(exhibit.point_link, at="1,1")
     assert said(exhibit)["The pixels"].detail == "target 1 has 0.2 and target 2 0.8; 1 − 2 = −0.6"
+    assert play(exhibit.point_link, at="0.5,0.5")[0].lead == "Now click a second place."
 
 
-def test_a_searcher_ends_on_what_was_clicked_and_leaves_no_file(tmp_path):
+def test_a_picture_that_is_missing_or_corrupt_is_explained(play, tmp_path):
+    fields = {"track": "search", "subject": "upload"}
+    assert play(**fields)[0].title == "Choose a picture"
+    assert 'type="file"' in play.html
+    (tmp_path / "picture").write_text("not an upload")
+    for name in (PICTURE, ".", str(tmp_path)):
+        assert "no longer here" in play(**fields, picture=name)[0].title
+    (tmp_path / PICTURE).mkdir()
+    (tmp_path / PICTURE / "picture").write_text("no picture")
+    assert "PNG or JPEG" in play(**fields, picture=PICTURE)[0].lead
+
+
+def test_a_searcher_ends_on_what_was_clicked_and_leaves_no_file(play, upload):
     pixels = np.full((600, 400, 3), 120, np.uint8)
     pixels[440:460, 90:110] = (255, 0, 0)
-    Image.fromarray(pixels).save(tmp_path / "upright.png")
-    host, kept = host_of("search"), {*home().rglob("likeness/*")}
-    waiting, visit = host.play(Visit(), UPLOAD, "greedy", upload=tmp_path / "upright.png")
+    kept = {*home().rglob("*.np[yz]")}
+    (waiting,) = play(track="search", shown="greedy", **upload(pixels))
     assert waiting.title == "Choose a target"
-    exhibit, _ = host.play(visit, UPLOAD, "greedy", click=Click(0, 0.25, 0.75))
+    (exhibit,) = play(waiting.point_link, at="0.25,0.75")
     assert exhibit.title == f"greedy: found at fixation {len(exhibit.answers) + 1}"
     (scene,) = exhibit.drawings
-    last = np.float64(re.findall(r'cx="([\d.]+)" cy="([\d.]+)"', scene.marks)[-1])
-    assert np.abs(last / scene.size[::-1] - (0.25, 0.75)).max() < 0.08
-    assert {*home().rglob("likeness/*")} == kept
-    flat, _ = host.play(visit, UPLOAD, "blind", click=Click(0, 0.5, 0.5))
+    last = scene.marks[-1].mark
+    assert np.abs(np.divide((last.x, last.y), scene.size[::-1]) - (0.25, 0.75)).max() < 0.08
+    assert {*home().rglob("*.np[yz]")} == kept
+    (flat,) = play(waiting.point_link, shown="blind", at="0.5,0.5")
     assert "one flat colour" in flat.notes[0]
     assert flat.answers  # The eyes did not start on it.
 
 
-def test_only_the_listed_models_are_loaded(tmp_path):
+def test_only_the_listed_models_are_loaded(play, tmp_path):
     (tmp_path / "mine.py").write_text("raise AssertionError('it was run')")
-    for name in (f"{tmp_path}/mine.py:Model", "ivsn", None):
-        assert "Unknown model" in host_of("search").play(Visit(), "shelves", name)[0].lead
+    assert play(track="search", shown=f"{tmp_path}/mine.py:Model")[0].title.startswith("guided: ")
 
 
 def test_the_quick_models_need_no_torch(python):
     code = """
 import sys
 sys.modules["torch"] = None
-from sightbench.baselines.catalog import load_model
+from sightbench.runner.loading import load_model
+from sightbench.tracks.scoring import open_submission
 from sightbench.tracks import all_tracks
 print(len([load_model(name, {}) for t in all_tracks() for name in t.playground().models]))
 """
-    assert int(python(code)) == 11
+    assert int(python(code)) == len(BRIGHTNESS.models) + 4
 
 
-def test_typed_values_and_clicks_are_brought_into_range():
-    dial = Dial("board", "rows", "Rows", 1, 15, 2, 7)
-    assert [dial.nearest(v) for v in (None, float("nan"), -5, 4.5, 1e9)] == [7, 7, 1, 5, 15]
-    assert Click.checked(2, -3.0, 7) == Click(2, 0, 1)
-    assert Click.checked("0", 0.5, 0.5) is None
+def test_values_in_an_address_are_brought_into_range():
+    slider = Slider("board", "rows", "Rows", 1, 15, 2, 7)
+    assert [slider.nearest(text) for text in ("", "nan", "-5", "4.5", "1e9")] == [7, 7, 1, 5, 15]
+    fields = {"a": "-3,7", "b": "inf,0", "c": "nan,0", "d": "1"}
+    request = Request("", "", print, fields=fields)
+    assert [request.point(name, (10, 20)) for name in fields] == [(0, 9), None, None, None]

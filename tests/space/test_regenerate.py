@@ -3,24 +3,30 @@ import dataclasses
 import pytest
 
 import sightbench as sb
-from sightbench.space.leaderboard import Leaderboard
-from sightbench.space.regenerate import COMMANDS, regenerate
-from sightbench.space.store import BASELINE_ROWS, Store
+from sightbench.board import Leaderboard
+from sightbench.board.store import BASELINE_ROWS, Store
+from sightbench.space.regenerate import COMMANDS, PENDING, place, regenerate
+from sightbench.space.row_commands.cvr import ON_ORIGINAL
 
 
 def test_there_is_a_command_for_each_shipped_row():
     entries = Store(BASELINE_ROWS).contents().entries
-    assert len({(entry.board_key, entry.name) for entry in entries}) == len(set(COMMANDS))
-    assert len(entries) == len(COMMANDS)
+    assert len({place(entry) for entry in entries}) == len(entries)
+    # A battery's three parts have its command, and rows on fewer people than today's have none.
+    batteries = [entry for entry in entries if entry.result.manifest.config == "battery"]
+    outdated = [entry for entry in entries if "47 people" in entry.result.board.title]
+    made = len(entries) - 3 * len(batteries) - len(outdated)
+    assert made == len(set(COMMANDS)) + len(ON_ORIGINAL)
+    assert not set(COMMANDS) & set(PENDING)
 
 
 def test_a_command_gives_the_shipped_row_and_replaces_an_outdated_one(tmp_path):
     store = Store(tmp_path)
-    outdated = sb.run("border_assimilation", "brightness")
+    outdated = sb.run("border_assimilation", "brightness", "illusions")
     model = outdated.manifest.model.model_copy(update={"name": "border_contrast"})
     manifest = outdated.manifest.model_copy(update={"model": model})
     Leaderboard(store).submit(dataclasses.replace(outdated, manifest=manifest))
-    regenerate(["run border_contrast --track brightness"], store, None)
+    regenerate(["run border_contrast --track brightness --config illusions"], store, {})
     (ours,) = store.contents().entries
     (shipped,) = (each for each in Leaderboard().entries() if each.name == "border_contrast")
     assert store.digests() == [ours.digest]

@@ -9,16 +9,17 @@ import psutil
 import pytest
 from gradio_client import handle_file
 from gradio_client.exceptions import AppError
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
 import sightbench as sb
+from sightbench.board.store import Store
 from sightbench.core import limits
-from sightbench.space.intake.scorer import Scorer
-from sightbench.space.intake.senders import RateLimit
-from sightbench.space.intake.uploads import Upload, score_upload
 from sightbench.space.server.guards import Guard
-from sightbench.space.store import Store
+from sightbench.space.uploads.reading import Upload, score_upload
+from sightbench.space.uploads.scorer import Scorer
+from sightbench.space.uploads.senders import RateLimit, address_of
 from tests.space.serving import connected, send, serving
 
 SERVE = ("-m", "sightbench", "serve", "--store", "store")
@@ -111,7 +112,8 @@ def test_readers_are_answered_while_an_upload_is_scored(
 ):
     send(client, answers(tmp_path / "early.csv", 200))
     key = Store(folder / "store").contents().entries[0].board_key
-    (scorer,) = psutil.Process(restarted.pid).children()
+    children = psutil.Process(restarted.pid).children()
+    (scorer,) = [child for child in children if "spawn_main" in str(child.cmdline())]
     scorer.suspend()
     try:
         file = handle_file(answers(tmp_path / "slow.csv", 201))
@@ -136,7 +138,45 @@ def test_a_servers_refusal_reaches_the_user(cli, restarted, answers, tmp_path):
 
 def test_a_server_without_the_human_data_says_so(client, root):
     with pytest.raises(AppError, match=r"cannot score rooms entries.*Nothing was stored"):
-        send(client, root / "tests" / "formats" / "search-1.sub")
+        send(client, root / "tests" / "formats" / "search-1.sub", config="", track="")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"track": "search"}, {"config": "task_pos"}, {"options": "--first-choice 1"}]
+)
+def test_what_conflicts_with_a_submission_is_refused(client, root, fields):
+    file = handle_file(root / "tests" / "formats" / "cvr-1.sub")
+    with pytest.raises(AppError, match="Leave out"):
+        client.predict(file, **fields, api_name="/submit")
+
+
+def test_a_program_describes_edits_and_withdraws_its_entry(
+    client, restarted, cli, answers, tmp_path, folder
+):
+    file = handle_file(answers(tmp_path / "Predictions.csv", 123))
+    with pytest.raises(AppError, match="Give the model's name"):
+        client.predict(file, api_name="/submit")
+    sent = client.predict(file, "net", authors="A", code="https://a.org", api_name="/submit")
+    entry, secret = sent["digest"], sent["secret"]
+    with pytest.raises(AppError, match="Only its sender"):
+        client.predict(entry, api_name="/withdraw")
+    edited = client.predict(entry, secret, description="D", code="", api_name="/edit")
+    assert [edited[name] for name in ("description", "authors", "code")] == ["D", "A", ""]
+    assert cli("withdraw", restarted.url, entry[:12], "--secret", secret).returncode == 0
+    assert entry not in Store(folder / "store").standing_digests()
+
+
+def test_a_board_s_second_page_and_only_listed_routes_answer(web):
+    for query in ("?tab=cvr&page=2", "?tab=cvr&p=2", "?deep_link=a"):
+        assert web.get(f"/{query}").status_code == 200
+    for route in (
+        "monitoring",
+        "gradio_api/user",
+        "gradio_api/vibe-code",
+        "gradio_api/runs",
+        "new",
+    ):
+        assert web.get(route).text == "This server does not offer that."
 
 
 def test_an_absent_server_is_named(cli, answers, tmp_path):
@@ -205,28 +245,36 @@ def test_a_flood_of_uploads_is_refused_and_holds_nobody_else_up(tmp_path, monkey
 
 
 def test_the_rate_is_counted_by_sender_and_by_minute(monkeypatch):
-    clock = [0.0]
-    monkeypatch.setattr("sightbench.space.intake.senders.monotonic", lambda: clock[0])
+    clock = [1000.0]
+    monkeypatch.setattr("time.time", lambda: clock[0])
     rate = RateLimit()
     for _ in range(limits.UPLOADS_A_MINUTE):
         rate.count("alice")
-    clock[0] = 50.5
+    clock[0] += 50.5
     with pytest.raises(sb.SightbenchError, match="again in 10 seconds"):
         rate.count("alice")
     rate.count("bob")
-    clock[0] = 60
+    clock[0] += 10
     rate.count("alice")
 
 
-@pytest.mark.parametrize("options", ["--priors .", "maps=.", "--workers 64", "--data-dir ."])
-def test_an_uploads_options_name_no_place_on_the_server(answers, tmp_path, options):
-    upload = Upload(path=answers(tmp_path / "a.csv", 1), track="search", options=options)
+def test_a_sender_cannot_choose_their_address(monkeypatch):
+    forwarded = [(b"x-forwarded-for", b"1.1.1.1"), (b"x-forwarded-for", b"x, 2.2.2.2, 10.0.0.7")]
+    request = HTTPConnection({"type": "http", "headers": forwarded, "client": ("10.0.0.8", 1)})
+    assert address_of(request) == "10.0.0.8"
+    monkeypatch.setenv("SPACE_ID", "alice/board")
+    assert address_of(request) == "2.2.2.2"
+
+
+@pytest.mark.parametrize("option", ["priors", "maps", "workers", "data_dir"])
+def test_an_uploads_options_name_no_place_on_the_server(answers, tmp_path, option):
+    upload = Upload(path=answers(tmp_path / "a.csv", 1), track="search", options=[(option, "2")])
     with pytest.raises(sb.SightbenchError, match="Unknown option of an upload"):
         score_upload(upload, {})
 
 
 def test_scoring_that_takes_too_long_is_ended(answers, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "SCORING_SECONDS", 0)
+    monkeypatch.setattr(limits, "SCORING_SECONDS", 0.001)
     upload = Upload(path=answers(tmp_path / "a.csv", 1), track="cvr", config="task_size")
-    with pytest.raises(sb.SightbenchError, match=r"a\.csv takes over 0 seconds to score"):
+    with pytest.raises(sb.SightbenchError, match=r"a\.csv takes over 0.001 seconds to score"):
         Scorer({}).score(upload)

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-import warnings
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -12,7 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sightbench as sb
-from sightbench.core import limits
+from sightbench.loaders.cvr.registry import TASK_NAMES
+from sightbench.loaders.search import limits as search_limits
+from sightbench.tracks.scoring import identify
 
 CVR = {"track": "cvr", "config": "task_shape", "test_size": 20, "test_gen_size": 20}
 STIMULI = ["domijan2015-dungeon", "domijan2015-white"]
@@ -95,7 +97,8 @@ def test_target_values_survive_any_habit(tmp_path, habit, values):
 @given(habits, st.lists(st.integers(200, 760).map(lambda n: n / 8), min_size=3, max_size=3))
 def test_fixations_survive_any_habit(tmp_path, search_folder, habit, places):
     columns = {"image": ["room1.png"] * 3, "index": [3, 1, 2], "x": places, "y": places[::-1]}
-    submission = sb.load_submission(save(tmp_path, columns, habit), data_dir=search_folder)
+    path = save(tmp_path, columns, habit)
+    submission = sb.load_submission(path, data_dir=search_folder, coordinates="pixels")
     (x,), (y,) = table_of(submission, "x", "y")
     assert ([*x], [*y]) == ([places[n] for n in (1, 2, 0)], [places[n] for n in (1, 0, 2)])
 
@@ -114,11 +117,67 @@ def test_choices_from_one_are_refused_until_the_option_settles_it(cli, tmp_path)
     assert settled.stdout == cli("score", choices_file(tmp_path, [0, 1, 2, 3]), *flags).stdout != ""
 
 
-def test_choices_that_fit_both_numberings_are_warned_of(tmp_path):
-    with pytest.warns(sb.SightbenchWarning, match="--first-choice 0 or --first-choice 1"):
+def test_choices_that_fit_both_numberings_are_refused(tmp_path):
+    with pytest.raises(sb.SightbenchError, match="--first-choice 0 or --first-choice 1"):
         sb.load_submission(choices_file(tmp_path, [1, 2, 3, 3]), **CVR)
-    with warnings.catch_warnings(action="error", category=sb.SightbenchWarning):
-        sb.load_submission(tmp_path / "mine.csv", **CVR, first_choice=0)
+    for first in (0, 1):
+        read = sb.load_submission(tmp_path / "mine.csv", **CVR, first_choice=first)
+        assert table_of(read, "choice") == [[n - first for n in (1, 2, 3, 3)]]
+
+
+def test_the_reference_choices_from_one_to_three(reference):
+    path = reference / "inputs/choices-1-to-3.csv"
+    with pytest.raises(sb.SightbenchError, match="--first-choice"):
+        sb.score(path, test_size=40)
+    assert sb.score(path, test_size=40, first_choice=1).scores["accuracy"].value == 0.75
+
+
+def test_a_train_size_of_a_thousand_is_never_one():
+    frame = pd.DataFrame({"id": IDS, "choice": [0, 1, 2, 3], "train_size": "1.000"})
+    with pytest.raises(sb.SightbenchError, match=r"train_size is '1\.000'.*group thousands"):
+        sb.load_submission(frame)
+    assert table_of(sb.load_submission(frame.assign(train_size="1,000")), "train_size") == [
+        [1000] * 4
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "index", "size", "config"),
+    [
+        ([3], 0, 20, TASK_NAMES[3]),
+        ([0, 8], 0, 20, "elementary"),
+        ([9, 102], 0, 20, "compositions"),
+        ([0, 102], 99, 20, "few_shot"),
+        ([0, 102], 100, 20, "all"),
+        ([0, 102], 99, 50, "all"),
+    ],
+)
+def test_the_config_follows_from_the_ids(tmp_path, tasks, index, size, config):
+    ids = [f"v1.0.0r1/seed0/{TASK_NAMES[task]}/test/{index:05d}" for task in tasks]
+    pd.DataFrame({"id": ids, "choice": 0, "train_size": size}).to_csv(tmp_path / "a.csv")
+    assert identify(tmp_path / "a.csv") == ("cvr", config)
+
+
+@pytest.mark.parametrize(
+    ("text", "config"),
+    [
+        ("image,x,y\ngrayscale_1_oliva.jpg,5,5", "interiors"),
+        ('{\n"000000394517.jpg": {"X": [5], "Y": [5]}\n}', "cocosearch18"),
+        ('[{"name": "000000394517.jpg", "X": [5], "Y": [5]}]', "cocosearch18"),
+    ],
+)
+def test_scanpaths_name_their_track_and_dataset(tmp_path, text, config):
+    (tmp_path / "a.txt").write_text(text)
+    assert identify(tmp_path / "a.txt") == ("search", config)
+    with pytest.raises(sb.SightbenchError, match="for the search track, not for cvr"):
+        sb.score(tmp_path / "a.txt", "cvr")
+
+
+def test_a_zipped_table_is_read_and_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "mine.zip", "w") as archive:
+        archive.write(choices_file(tmp_path, [0, 1, 2, 7]), "results/mine.csv")
+    with pytest.raises(sb.SightbenchError, match=r"mine\.zip, line 5: choice is 7"):
+        sb.score(tmp_path / "mine.zip")
 
 
 @pytest.fixture
@@ -151,7 +210,7 @@ def test_fractions_are_refused_until_the_option_settles_it(read_search, content)
 def test_pixels_do_not_pass_for_fractions_nor_cells_for_pixels(read_search):
     with pytest.raises(sb.SightbenchError, match="reach 112, so they are not fractions"):
         read_search("image,x,y\nroom1.png,112,36\n", coordinates="fractions")
-    with pytest.warns(sb.SightbenchWarning, match="top left corner"):
+    with pytest.raises(sb.SightbenchError, match=r"top left corner.*--frame"):
         read_search("image,x,y\nroom1.png,14,4\nroom2.png,3,9\n")
 
 
@@ -161,6 +220,12 @@ def test_records_are_read_in_any_letter_case(read_search):
     assert read == [["room1.png"], [32], [True]]
     with pytest.raises(sb.SightbenchError, match=r"a second one for room1\.png"):
         read_search({"room1.png": record, "Room1.png": record})
+
+
+def test_half_a_frame_is_refused(read_search):
+    record = {"X": [3, 28], "Y": [12, 8], "image_height": None, "image_width": 32}
+    with pytest.raises(sb.SightbenchError, match="has no image_height"):
+        read_search({"room1.png": record})
 
 
 def test_a_subject_is_one_however_its_accent_is_written(read_search):
@@ -180,9 +245,11 @@ def test_a_subject_is_one_however_its_accent_is_written(read_search):
     ids=["a flag", "x and y exchanged", "its own box", "a huge window", "a frame of one cell"],
 )
 def test_a_file_cannot_claim_a_find(read_search, claim):
-    with pytest.warns(sb.SightbenchWarning) as said:
-        submission = read_search({"room1.png": {"X": [10, 60], "Y": [48, 60], **claim}})
-    assert "count as failed (room1.png)" in str(said[-1].message)
+    content = {"room1.png": {"X": [10, 60], "Y": [48, 60], **claim}}
+    with pytest.raises(sb.SightbenchError, match=r"target \(room1\.png\).*--recount-finds"):
+        read_search(content, coordinates="pixels")
+    with pytest.warns(sb.SightbenchWarning):
+        submission = read_search(content, coordinates="pixels", recount_finds=True)
     assert table_of(submission, "found") == [[False]]
 
 
@@ -223,6 +290,6 @@ def test_every_published_find_stands(reference):
 def test_scanpaths_are_limited(read_search, search_folder, monkeypatch, limit, content, message):
     for person in search_folder.glob("human_scanpaths/*"):
         person.unlink()
-    monkeypatch.setattr(limits, limit, 2)
+    monkeypatch.setattr(search_limits, limit, 2)
     with pytest.raises(sb.SightbenchError, match=rf"mine\.txt.* over {message}, the limit"):
         read_search(content)

@@ -100,6 +100,7 @@ def test_the_scoring_call_by_hand(tmp_path):
         write_map_values(path, np.array([[1.0, 4], [1, 2]]))
     visions.save_scanpath_prediction_metrics({"X": [0, 1.7, 0], "Y": [0, 0, 1]}, "a.b.jpg", subject)
     means = json.loads((tmp_path / "subject_07_results.json").read_text())["a.b.jpg"]
+    means.pop("IG", None)  # It is there if a folder Datasets above has the centre bias.
     assert means == pytest.approx({"AUC": (0.875 + 0.25) / 2, "NSS": 1 / 1.5**0.5, "LL": 0})
 
 
@@ -133,6 +134,7 @@ def test_the_published_scores_follow_from_the_reported_rows(tmp_path, release, f
         rows = [
             row for v in ("given the box", "not given the box") for row in reported_rows(config, v)
         ]
+        rows = [row for row in rows if "scored here" not in row.name]
         rows = sorted(
             (row for row in rows if int(row.name[-5:-1]) <= release), key=lambda r: r.name
         )

@@ -24,9 +24,9 @@ class Adapter:
     model_class: type
 
     def __call__(self, params: Mapping[str, Any] | None, image: ArrayLike) -> dict[str, np.ndarray]:
-        return {"image": self.model(params).predict(image, (params or {}).get("ppd"))}
+        return {"image": self._build_model(params).predict(image, (params or {}).get("ppd"))}
 
-    def model(self, params: Mapping[str, Any] | None) -> Any:
+    def _build_model(self, params: Mapping[str, Any] | None) -> Any:
         if not isinstance(params, Mapping | None):
             raise SightbenchError(f"params is {params!r:.60}. Give a dictionary, or leave it out.")
         known = [field.name for field in fields(self.model_class)]

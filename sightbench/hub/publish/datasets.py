@@ -23,8 +23,13 @@ def dataset_repository(
     members = {name: track.members(name) for name in _own_configs(track, configs)}
     stored = list(dict.fromkeys(member for group in members.values() for member in group))
     members |= {name: [name] for name in stored}
+    # Unless it is named, the main board's data goes as it is defined, whatever the options.
+    standard = () if configs else track.members(track.default_config)
+    workers = {name: value for name, value in options.items() if name == "workers"}
     selections = [
-        track.select(name, split, None, options) for name in stored for split in track.splits
+        track.select(name, split, None, workers if name in standard else options)
+        for name in stored
+        for split in track.splits_of(name)
     ]
     folder = ParquetFolder()
 
@@ -45,7 +50,7 @@ def dataset_repository(
     contents: dict[str, Content] = {
         parquet_path(each.config, each.split): partial(data_file, each) for each in selections
     }
-    contents[CARD] = lambda: folder.card(card, recorded_options(selections[0]), members, repo_id)
+    contents[CARD] = lambda: folder.card(card, recorded_options(selections[-1]), members, repo_id)
     summary = f"{listed(members, most=4)}. {card.size}".strip()
     return Repository(repo_id, summary, contents, check=check)
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import html
 
+from huggingface_hub import RepoCard
 from markdown_it import MarkdownIt
 
 from sightbench.core.version import VERSION
-from sightbench.hub.publish.repository import CARD, Repository, card, split_card
+from sightbench.hub.publish.repository import CARD, Repository, card
 from sightbench.hub.publish.standalone import standalone_script
 from sightbench.hub.publish.wheel import licence_text
 from sightbench.metrics import catalog
@@ -36,7 +37,8 @@ def metric_repositories(namespace: str) -> list[Repository]:
 def _repository(name: str, namespace: str) -> Repository:
     repo_id, folder = f"{namespace}/{name}", catalog.folders()[name]
     scripts, libraries = standalone_script(folder / f"{name}.py")
-    header, body = split_card((folder / CARD).read_text(encoding="utf-8"))
+    own = RepoCard.load(folder / CARD)
+    header, body = own.data.to_dict(), own.text
     body = body.replace("import sightbench as sb", "import evaluate")
     body = body.replace(f'sb.load_metric("{name}")', f'evaluate.load("{repo_id}")')
     body += (

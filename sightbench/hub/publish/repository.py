@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import yaml
+from huggingface_hub import CardData, RepoCard
 
 from sightbench.core import files
 from sightbench.core.progress import progress
@@ -44,28 +44,14 @@ class Repository:
     def kind(self) -> str:
         return "space" if self.sdk else "dataset"
 
-    def contents(self, activity: str) -> Iterator[tuple[str, bytes]]:
-        for path, content in progress(self.files.items(), activity, unit="file"):
-            yield path, content() if callable(content) else content
-
     def write(self, folder: Path) -> None:
         with files.whole_folder(folder) as draft:
-            for path, content in self.contents(f"Writing {folder}"):
+            for path, content in progress(self.files.items(), f"Building {self.id}", unit="file"):
                 (draft / path).parent.mkdir(parents=True, exist_ok=True)
-                (draft / path).write_bytes(content)
+                (draft / path).write_bytes(content() if callable(content) else content)
 
 
 def card(header: Mapping[str, Any], body: str) -> bytes:
     tags = list(dict.fromkeys([*header.get("tags", ()), TAG]))
-    front = yaml.safe_dump({**header, "tags": tags}, sort_keys=False, allow_unicode=True)
-    return f"---\n{front}---\n\n{body.strip()}\n".encode()
-
-
-def split_card(text: str) -> tuple[dict[str, Any], str]:
-    """A card's header, empty where there is none that can be read, and its body."""
-    front, found, body = text.replace("\r\n", "\n").removeprefix("---\n").partition("\n---\n")
-    try:
-        header = yaml.safe_load(front) if found else None
-    except yaml.YAMLError:
-        header = None
-    return (header, body) if isinstance(header, dict) else ({}, text)
+    data = CardData(**{**header, "tags": tags})
+    return str(RepoCard(f"---\n{data}\n---\n\n{body.strip()}\n")).encode()

@@ -1,31 +1,37 @@
-"""A wheel of the sightbench that is running. It needs no clone, no build tool and no network."""
+"""A wheel of the sightbench that is running. It needs no clone and no network."""
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import io
-import zipfile
+import os
+import tempfile
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
+import tomlkit
+from build import ProjectBuilder
+from pyproject_hooks import quiet_subprocess_runner
+
+from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.version import VERSION
 
 WHEEL_NAME = f"sightbench-{VERSION}-py3-none-any.whl"
 
 _MAPPED = ("loaders", "metrics", "baselines", "space")
-_CODE = ("**/*.py", "**/*.css", "**/*.js", "**/*.svg")
+_CODE = ("**/*.py", "**/*.pyi", "**/*.css", "**/*.js", "**/*.svg", "**/*.jinja")
 # Data files are named, so that data which someone keeps inside a clone stays there.
 _DATA = (
     "py.typed",
+    "loaders/brightness/betz2015.csv",
+    "loaders/brightness/illusion_game.csv",
+    "loaders/search/burden2025.csv",
     "loaders/search/pinned.json",
     "metrics/*/README.md",
     "tracks/search/reported.json",
 )
-_FIELDS = ("Summary", "License-Expression", "Requires-Python", "Requires-Dist", "Provides-Extra")
+_FIXED_TIME = 1_700_000_000
 
 
 @cache
@@ -48,28 +54,34 @@ def package_files() -> dict[str, bytes]:
 
 def build_wheel(contents: Mapping[str, bytes]) -> bytes:
     """The same contents give the same bytes."""
-    installed, info = _distribution(), f"sightbench-{VERSION}.dist-info"
-    fields = [("Metadata-Version", "2.4"), ("Name", "sightbench"), ("Version", VERSION)]
-    fields += [
-        (name, value) for name in _FIELDS for value in installed.metadata.get_all(name) or ()
-    ]
-    wheel = "Wheel-Version: 1.0\nGenerator: sightbench\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-    members = {
-        **dict(sorted(contents.items())),
-        f"{info}/METADATA": "".join(f"{name}: {value}\n" for name, value in fields).encode(),
-        f"{info}/WHEEL": wheel.encode(),
-        f"{info}/entry_points.txt": (installed.read_text("entry_points.txt") or "").encode(),
-        f"{info}/licenses/LICENSE": licence_text(),
+    installed = _distribution()
+    extras: dict[str, list[str]] = {}
+    for line in installed.requires or ():
+        requirement, _, extra = line.partition("; extra == ")
+        extras.setdefault(extra.strip("'\""), []).append(requirement.strip())
+    project = {
+        "name": "sightbench",
+        "version": VERSION,
+        "description": installed.metadata["Summary"],
+        "license": installed.metadata["License-Expression"],
+        "license-files": ["LICENSE"],
+        "requires-python": installed.metadata["Requires-Python"],
+        "dependencies": sorted(extras.pop("")),
+        "optional-dependencies": {name: sorted(extras[name]) for name in sorted(extras)},
+        "scripts": {point.name: point.value for point in installed.entry_points},
     }
-    record = [f"{path},sha256={_digest(data)},{len(data)}\n" for path, data in members.items()]
-    members[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for path, data in members.items():
-            member = zipfile.ZipInfo(path)
-            member.external_attr = 0o100644 << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+    backend = {"requires": ["flit_core"], "build-backend": "flit_core.buildapi"}
+    settings = tomlkit.dumps({"build-system": backend, "project": project}).encode()
+    with tempfile.TemporaryDirectory() as source:
+        for name, data in {
+            **contents,
+            "pyproject.toml": settings,
+            "LICENSE": licence_text(),
+        }.items():
+            files.write_bytes(Path(source, name), data)
+            os.utime(Path(source, name), (_FIXED_TIME, _FIXED_TIME))
+        builder = ProjectBuilder(source, runner=quiet_subprocess_runner)
+        return Path(builder.build("wheel", Path(source, "dist"))).read_bytes()
 
 
 def licence_text() -> bytes:
@@ -85,7 +97,3 @@ def _distribution() -> metadata.Distribution:
         "Publishing reads sightbench's requirements and licence from its installation, and there "
         "is none. In the sightbench folder, run: pip install ."
     )
-
-
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()

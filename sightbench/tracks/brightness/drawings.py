@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import ImageColor
 
-from sightbench.report.drawings import BLUE, ORANGE, Bitmap, Drawing, line
+from sightbench.report.drawings import BLUE, ORANGE, Bitmap, Drawing, Line, Mark
 
 PROFILES_MOST = 6
 
@@ -14,7 +16,7 @@ _BLOCKY_BELOW_PX = 400
 _PROFILE = (300, 1000)
 
 
-def grey_drawing(values: np.ndarray, caption: str, marks: str = "") -> Drawing:
+def grey_drawing(values: np.ndarray, caption: str, marks: Sequence[Mark] = ()) -> Drawing:
     """0 is black and 1 is white."""
     return _drawing(_levels(values), caption, marks)
 
@@ -24,8 +26,9 @@ def marked_drawing(image: np.ndarray, mask: np.ndarray) -> Drawing:
     pixels = np.dstack([_levels(image)] * 3)
     for target in range(1, int(mask.max()) + 1):
         pixels[mask == target] = ImageColor.getrgb(target_colour(target))
-    pairs = ("Target 1 is blue, and 2 orange", "Targets 1 and 3 are blue, and 2 and 4 orange")
-    return _drawing(pixels, pairs[int(mask.max()) > 2])
+    captions = {1: "The target is blue", 2: "Target 1 is blue, and 2 orange"}
+    more = "Targets 1 and 3 are blue, and 2 and 4 orange"
+    return _drawing(pixels, captions.get(int(mask.max()), more))
 
 
 def profile_drawing(values: np.ndarray, mask: np.ndarray, what: str) -> Drawing:
@@ -43,14 +46,14 @@ def profile_drawing(values: np.ndarray, mask: np.ndarray, what: str) -> Drawing:
         points = np.column_stack([x, y_of(values[row])])
         crossed = np.unique(mask[row][mask[row] > 0])
         colour = target_colour(crossed[0]) if len(crossed) == 1 else "currentColor"
-        curves.append(line(points, colour, width=1, opacity=0.7))
+        curves.append(Line(points, colour, width=1, opacity=0.7))
         for target in crossed:
             own, colour = points[mask[row] == target], target_colour(target)
             level = float(y_of(values[mask == target].mean()))
-            targets.append(line([(0, level), (width, level)], colour, width=1, dashed=True))
-            targets.append(line(own, colour, width=4))
+            targets.append(Line([(0, level), (width, level)], colour, width=1, dashed=True))
+            targets.append(Line(own, colour, width=4))
     caption = f"{what}, from {low:z.3g} to {high:z.3g}".replace("-", "−")
-    return Drawing(_PROFILE, caption, marks="".join([*curves, *targets]), caption=caption)
+    return Drawing(_PROFILE, caption, marks=[*curves, *targets], caption=caption)
 
 
 def rows_through_targets(mask: np.ndarray) -> list[int]:
@@ -75,7 +78,7 @@ def _levels(values: np.ndarray) -> np.ndarray:
     return np.rint(np.clip(values, 0, 1) * 255).astype(np.uint8)
 
 
-def _drawing(pixels: np.ndarray, caption: str, marks: str = "") -> Drawing:
+def _drawing(pixels: np.ndarray, caption: str, marks: Sequence[Mark] = ()) -> Drawing:
     height, width = pixels.shape[:2]
     bitmap = Bitmap.of(pixels, blocky=width < _BLOCKY_BELOW_PX)
     return Drawing((height, width), caption, bitmap, marks, caption)

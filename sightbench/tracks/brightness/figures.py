@@ -17,7 +17,9 @@ from sightbench.core.result import Result
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.metrics.brightness import STRATA
 from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
+from sightbench.tracks.brightness.curves import curves
 
+_SWEEPS = ("white_sweep", "checkerboard_sweep")
 # Each verdict has a mark as well as a colour, so that it survives printing in grey.
 _VERDICTS = {
     "as people": ("✓", "#A8D4EE"),
@@ -29,9 +31,18 @@ _VERDICTS = {
 
 
 def overview(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
-    """Each model's difference on each stimulus, marked by its agreement with people."""
-    if all(items_of(result.manifest.config)[0].parameters for result in results):
+    """The curves where people gave matches or choices, a sweep's curves, or else the directions."""
+    if all({"matches", "choices"} & set(result.tables) for result in results):
+        return curves(results)
+    if all(result.manifest.config in _SWEEPS for result in results):
         return sweep(results)
+    return directions(results)
+
+
+def directions(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
+    """Each model's difference on each stimulus, marked by its agreement with people."""
+    if not all("differences" in result.tables for result in results):
+        raise SightbenchError("Some of these results have no directions. Plot the kind 'curves'.")
     columns = []
     signs: dict[str, float] = {}
     for result in results:
@@ -102,10 +113,10 @@ def groups(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
 def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
     """The target difference along a sweep's parameters, with a row of panels a model."""
     configs = {result.manifest.config for result in results}
+    if len(configs) > 1 or min(configs) not in _SWEEPS:
+        raise SightbenchError("Sweep curves take results on white_sweep, or on checkerboard_sweep.")
     items = items_of(min(configs))
     varied = [key for key in items[0].parameters if len({i.parameters[key] for i in items}) > 1]
-    if len(configs) > 1 or not varied:
-        raise SightbenchError("Sweep curves take results on white_sweep, or on checkerboard_sweep.")
     *others, along = varied
     tables = [result.tables["differences"].assign(whole="") for result in results]
     panel_by, line_by = [*others, "whole", "whole"][:2]
@@ -127,3 +138,12 @@ def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
         title = line_by.replace("_", " ")
         figure.legend(handles=keys, title=title, loc="outside right center", frameon=False)
     return figure
+
+
+FIGURES = {
+    "overview": overview,
+    "curves": curves,
+    "directions": directions,
+    "groups": groups,
+    "sweep": sweep,
+}

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sightbench.core.submission import Submission
-from sightbench.loaders.brightness.configs import RANKED, Item, items_of
+from sightbench.loaders.brightness.configs import BATTERY, ILLUSIONS, OWN, TESTS
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.human import ALLAHAM, MURRAY
+from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.metrics.brightness import direction_scores
 from sightbench.report.exhibits import Answer, Exhibit, Verdict
-from sightbench.tracks.brightness.differences import differences_of
+from sightbench.tracks.brightness.differences import Predictions, pair_difference
 from sightbench.tracks.brightness.drawings import grey_drawing, marked_drawing
-from sightbench.tracks.brightness.lookup import scored_items
-from sightbench.tracks.brightness.submissions import BrightnessProtocol
-from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
+from sightbench.tracks.brightness.lookup import stimuli_of
+from sightbench.tracks.brightness.scoring import predictions_of
+from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
 
 _ALL = "all"
 _BASES = {
@@ -34,52 +38,84 @@ _STRATA = {
 }
 
 
-def gallery_of(entrant: Entrant) -> BrightnessGallery:
-    return BrightnessGallery(entrant.manifest.config)
+def gallery_of(entry: ShownEntry, data_dir: Path | None) -> BrightnessGallery | None:
+    config = entry.manifest.config
+    is_absent = config == OWN and data_dir is None
+    return None if is_absent else BrightnessGallery(stimuli_of(config, data_dir))
 
 
-def galleries(entrants: Sequence[Entrant]) -> list[BrightnessGallery]:
-    configs = dict.fromkeys([RANKED, *(entrant.manifest.config for entrant in entrants)])
-    return [BrightnessGallery(config) for config in configs]
+def galleries(entries: Sequence[ShownEntry], data: Mapping[str, Path]) -> list[BrightnessGallery]:
+    """The battery is shown as its three tests, on whose boards its entries stand too."""
+    answered = {entry.manifest.config: None for entry in entries}
+    configs = dict.fromkeys([ILLUSIONS, *(name for name in TESTS if name in answered), *answered])
+    shown = [name for name in configs if name != BATTERY and (name != OWN or name in data)]
+    return [BrightnessGallery(stimuli_of(name, data.get(name))) for name in shown]
 
 
 class BrightnessGallery(Gallery):
     group_noun = "Family"
     item_noun = "Stimulus"
+    mistake = "sees the opposite way from people"
 
-    def __init__(self, config: str) -> None:
-        self.key = self.title = config
+    def __init__(self, stimuli: StimulusSet) -> None:
+        self.stimuli = stimuli
+        self.key = self.title = stimuli.config
 
     def groups(self) -> Mapping[str, str]:
-        families = (item.finding.family for item in items_of(self.key))
+        families = (item.finding.family or item.group for item in self.stimuli.items)
         return {_ALL: _ALL} | {family: family for family in families if family}
 
     def items(self, group: str) -> Mapping[str, str]:
         return {
-            item.id: f"{item.name} ({item.collection}{', turned' * item.turned})"
-            for item in items_of(self.key)
-            if group in (_ALL, item.finding.family)
+            item.id: item.id.removeprefix(f"{self.stimuli.config}-")
+            for item in self.stimuli.items
+            if group in (_ALL, item.finding.family or item.group)
         }
 
-    def answered_by(self, entrant: Entrant, group: str) -> bool:
-        return entrant.manifest.config == self.key
+    def answered_by(self, entry: ShownEntry, group: str) -> bool:
+        return entry.manifest.dataset.digest == self.stimuli.digest
 
-    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
-        stimulus = next(each for each in scored_items(self.key) if each.id == item)
+    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
+        shown_in = (i.id for i in self.stimuli.items if i.matches and i.matches.condition == part)
+        return next(shown_in, part)
+
+    def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
+        """The directions of an entry's effects, whatever their sizes."""
+        given, outcomes = entry.extract(_Reader(self.stimuli)) or {}, {}
+        for item in (item for item in self.stimuli.items if item.id in given):
+            sizes = [pair_difference(given[item.id], first) for first, _ in item.pairs]
+            sizes = sizes or _effects(entry, item)
+            people_sign = _peoples_sign(item)
+            if sizes:
+                wrong = bool(people_sign) and not direction_scores(sizes, people_sign).any()
+                outcomes[item.id] = Outcome(tuple(map(brighter, sizes)), wrong)
+        return outcomes
+
+    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
+        stimulus = self.stimuli.by_id[item]
         image, mask = draw(stimulus)
-        notes = [
-            f"It spans {image.shape[1] / stimulus.ppd:.3g}° × {image.shape[0] / stimulus.ppd:.3g}°."
-            " A tick marks people's direction. Differences are between the targets' means, in "
-            "each model's own units. Families, and the matching of the studies' targets to these "
-            "numbers, are model-labelled."
-        ]
+        height_deg, width_deg = np.divide(image.shape, stimulus.ppd)
+        note = f"It spans {width_deg:.3g}° × {height_deg:.3g}°. " + (
+            "A tick marks people's direction. Differences are between the targets' means, in "
+            "each model's own units."
+            if stimulus.pairs
+            else "Each image has one target. An effect is target 1 minus target 2 (in betz2015, "
+            "dark bar minus light bar), over this condition's images. People and each model have "
+            "their own units, so compare how effects change between conditions, not their sizes."
+        )
+        if stimulus.finding.family:
+            note += (
+                " Families, and the matching of the studies' targets to these numbers, are "
+                "model-labelled."
+            )
+        answers = [_answer(entry, stimulus, self.stimuli) for entry in entries]
         return Exhibit(
             title=item,
             lead=_STRATA.get(stimulus.finding.stratum or "", ""),
             drawings=[grey_drawing(image, "The stimulus"), marked_drawing(image, mask)],
             columns=(1, 1),
-            answers=[people(stimulus), *(_answer(entrant, item) for entrant in entrants)],
-            notes=notes,
+            answers=[people(stimulus), *answers],
+            notes=[note],
         )
 
 
@@ -92,12 +128,21 @@ def brighter(sign: float, first: int = 1) -> str:
 
 def people(item: Item) -> Answer:
     finding = item.finding
+    if item.matches and not finding.votes:
+        effects = pd.Series(item.matches.effects, dtype=float).dropna()
+        detail = f"The mean of {len(effects)} observers in {item.matches.condition}."
+        return Answer("People", f"an effect of {_signed(effects.mean())}", "people", detail)
+    if item.choices and not finding.votes:
+        detail = f"Target 1 was chosen in {item.choices.first} of {item.choices.total} choices."
+        detail += " They saw the figure untransposed." * item.transposed
+        return Answer("People", brighter(_peoples_sign(item)), "people", detail)
     details = [_BASES[finding.basis].format(finding.source)]
     if finding.votes:
+        study = ALLAHAM if item.collection else finding.source
         first, neither, second = finding.votes[:: -1 if item.turned else 1]
         details.append(
-            f"Of {sum(finding.votes)} observers in {ALLAHAM}, {first} chose target 1, {second} "
-            f"target 2 and {neither} neither."
+            f"Of {sum(finding.votes)} observers in {study}, "
+            f"{first} chose target 1, {second} target 2 and {neither} neither."
         )
     if finding.share is not None:
         details.append(
@@ -112,19 +157,51 @@ def people(item: Item) -> Answer:
     return Answer("People", seen, "people", " ".join(filter(None, details)), tag)
 
 
-def _answer(entrant: Entrant, item: str) -> Answer:
-    table = entrant.extract(_differences)
-    if table is None or (rows := table[table["id"] == item]).empty:
-        return Answer(entrant.name, NO_ANSWER, tag=entrant.tag)
-    seen = [brighter(mean, 2 * pair + 1) for pair, mean in enumerate(rows["mean"])]
-    sizes = [f"{row.targets} = {row.mean:z.3g}".replace("-", "−") for row in rows.itertuples()]
-    is_judged = entrant.manifest.protocol["output"] == "judgement"
-    score = rows["score"].mean()
+def _peoples_sign(item: Item) -> float:
+    if item.finding.votes or not (item.choices or item.matches):
+        return item.expected_sign or 0
+    if item.choices:
+        return float(np.sign(2 * item.choices.first - item.choices.total))
+    return float(np.sign(np.nanmean(np.array(item.matches and item.matches.effects, float))))
+
+
+def _answer(entry: ShownEntry, item: Item, stimuli: StimulusSet) -> Answer:
+    given = entry.extract(_Reader(stimuli))
+    if given is None or item.id not in given:
+        return Answer(entry.name, NO_ANSWER, tag=entry.tag)
+    if item.matches and not item.pairs:
+        own = _effects(entry, item)
+        seen = f"an effect of {_signed(own[0])}" if own else NO_ANSWER
+        detail = f"this image's target has {_signed(given[item.id][1]['mean'])}"
+        return Answer(entry.name, seen, detail=detail, tag=entry.tag)
+    means = {pair: pair_difference(given[item.id], pair[0]) for pair in item.pairs}
+    seen = ", ".join(brighter(mean, first) for (first, _), mean in means.items())
+    sizes = [f"{first} − {second} = {_signed(mean)}" for (first, second), mean in means.items()]
+    is_judged = entry.manifest.protocol["output"] == "judgement"
+    sign = _peoples_sign(item)
+    score = direction_scores(list(means.values()), sign).mean() if sign else 0.5
     verdict: Verdict = "right" if score == 1 else "wrong" if score == 0 else "neither"
     detail = "a judgement, without a map" if is_judged else f"target {'; '.join(sizes)}"
-    return Answer(entrant.name, ", ".join(seen), verdict, detail, entrant.tag)
+    return Answer(entry.name, seen, verdict, detail, entry.tag)
 
 
-def _differences(submission: Submission) -> pd.DataFrame:
-    output = BrightnessProtocol.model_validate(submission.manifest.protocol).output
-    return differences_of(submission, output)[["id", "targets", "mean", "score"]]
+def _effects(entry: ShownEntry, item: Item) -> list[float]:
+    """The entry's effect in the item's condition of matching, if it has one."""
+    table = entry.result.tables.get("matches")
+    if table is None or item.matches is None:
+        return []
+    return list(table.effect[table.condition == item.matches.condition])
+
+
+def _signed(value: float) -> str:
+    return f"{value:z.3g}".replace("-", "−")
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Readers of the same stimuli are equal, so an entry is read only once."""
+
+    stimuli: StimulusSet
+
+    def __call__(self, submission: Submission) -> Predictions:
+        return predictions_of(submission, self.stimuli)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from sightbench.loaders.brightness.configs import Item
+from sightbench.core.options import Selection
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.report.figures import PALETTE, literal, new_figure, tidy
 from sightbench.tracks.brightness.drawings import PROFILES_MOST, rows_through_targets
+from sightbench.tracks.brightness.lookup import chosen_items, stimuli_of
+from sightbench.tracks.brightness.options import BrightnessOptions
 
 SHEET_COLUMNS = 7
 SHEET_MOST = 42
+_KINDS = ((False, False), (True, False), (False, True), (True, True))
+"""Whether a stimulus has matches, and choices. Each kind gets the same room on a sheet."""
 
 
-def contact_sheet(items: Sequence[Item]) -> Figure:
+def contact_sheet(selection: Selection[BrightnessOptions]) -> Figure:
     """The stimuli as drawn, or an even sample of them, with their targets outlined."""
-    drawn = [item for item in items if not item.turned] or items
-    shown = drawn[:: -(-len(drawn) // SHEET_MOST)]
+    stimuli = stimuli_of(selection.config, selection.data_dir)
+    items = chosen_items(stimuli.items, stimuli, selection.options.stimuli)
+    drawn = [item for item in items if not item.is_copy] or items
+    tests = [[i for i in drawn if (bool(i.matches), bool(i.choices)) == kind] for kind in _KINDS]
+    room = SHEET_MOST // sum(map(bool, tests))
+    shown = [item for own in tests if own for item in own[:: -(-len(own) // room)]]
     columns = min(SHEET_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
     figure = new_figure(max(2.1 * columns, 4), 2.3 * rows + 0.3)
@@ -30,7 +37,7 @@ def contact_sheet(items: Sequence[Item]) -> Figure:
         axes = figure.add_subplot(rows, columns, number)
         _show(axes, *draw(item), cmap="gray", vmin=0, vmax=1)
         seen = {1: "1 looks brighter", -1: "2 looks brighter", 0: "no effect", None: ""}
-        axes.set_title(f"{item.name}\n{seen[item.expected_sign]}".strip(), fontsize=8)
+        axes.set_title(f"{literal(item.name)}\n{seen[item.expected_sign]}".strip(), fontsize=8)
     figure.supxlabel("Target 1 is outlined in blue, and target 2 in orange.", fontsize=9)
     return figure
 

@@ -2,42 +2,87 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sightbench.core.array_files import read_array
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
+from sightbench.core.options import Selection
+from sightbench.core.plain_files import PlainFile
 from sightbench.core.progress import progress
 from sightbench.core.submission import Submission
-from sightbench.core.tables import read_table
-from sightbench.loaders.brightness.arrays import read_array
+from sightbench.core.tables import has_columns, read_table
 from sightbench.loaders.brightness.checks import checked_map
-from sightbench.loaders.brightness.configs import Item
+from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, TESTS, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.tracks.brightness.lookup import find
+from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.tracks.brightness.lookup import find, stimuli_of
+from sightbench.tracks.brightness.options import BrightnessOptions
 from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 MAP_SUFFIXES = (".npy", ".mat", ".tif", ".tiff")
+_COLUMNS = ("stimulus", "target", "value")
 _OTHER_HEADINGS = ({"id": "stimulus", "mean": "value"}, {"name": "stimulus"})
 
 
-def read_plain(path: Path, name: str, config: str) -> Submission:
-    model = ModelInfo(name=name)
-    if path.is_dir():
-        return make_submission(model, config, "map", _from_maps(path, config))
-    if path.suffix.lower() in MAP_SUFFIXES:
-        raise SightbenchError(f"{path} is one map. Name the folder that holds the maps.")
-    return make_submission(model, config, "values", _from_table(path, config))
+def recognises(source: PlainFile) -> bool:
+    if source.folder is None:
+        return has_columns(source, _COLUMNS, *_OTHER_HEADINGS)
+    return any(stimulus_set(config).named(name) for name in _names(source) for config in CONFIGS)
 
 
-def _from_maps(folder: Path, config: str) -> list[list[Any]]:
+def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
+    """The smallest config that has the most of its stimuli, `illusions` before any other."""
+    if data_dir is not None:
+        return None
+    names = _names(source)
+
+    def held(config: str) -> int:
+        # Names recur from one paper to the next, so only an id points to a paper's config.
+        stimuli, by_name = stimulus_set(config), config in (*TESTS, BATTERY)
+        return sum(
+            bool(stimuli.named(name)) if by_name else name in stimuli.by_id for name in names
+        )
+
+    others = sorted(CONFIGS, key=lambda config: len(stimulus_set(config).by_id))
+    return max([ILLUSIONS, *others], key=held)
+
+
+def read_plain(source: PlainFile, name: str, selection: Selection[BrightnessOptions]) -> Submission:
+    selection.options.refuse(*BrightnessOptions.RUN_ONLY, purpose="running a model")
+    stimuli, model = stimuli_of(selection.config, selection.data_dir), ModelInfo(name=name)
+    if source.folder:
+        return make_submission(model, stimuli, "map", _from_maps(source.folder, stimuli))
+    if _is_one_map(source):
+        raise SightbenchError(f"{source} is one map. Name the folder that holds the maps.")
+    return make_submission(model, stimuli, "values", _from_table(source, stimuli))
+
+
+def _is_one_map(source: PlainFile) -> bool:
+    suffix = source.path.suffix.lower() if source.path else ""
+    return suffix in MAP_SUFFIXES and not (suffix == ".mat" and recognises(source))
+
+
+def _names(source: PlainFile) -> set[str]:
+    if source.folder:
+        return {path.stem.strip() for path in _maps_in(source.folder)}
+    if _is_one_map(source):
+        return set()
+    return set(read_table(source, _COLUMNS, (), *_OTHER_HEADINGS).texts("stimulus"))
+
+
+def _maps_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in MAP_SUFFIXES]
+
+
+def _from_maps(folder: Path, stimuli: StimulusSet) -> list[list[Any]]:
     found: dict[str, tuple[Item, Path]] = {}
-    for path in sorted(folder.iterdir()):
-        if path.suffix.lower() not in MAP_SUFFIXES or path.name.startswith("."):
-            continue
-        item = find(path.stem.strip(), config, str(path))
+    for path in _maps_in(folder):
+        item = find(path.stem.strip(), stimuli, str(path))
         if item.id in found:
             raise SightbenchError(
                 f"{found[item.id][1]} and {path} are both maps of {item.id}. Remove one."
@@ -55,8 +100,8 @@ def _from_maps(folder: Path, config: str) -> list[list[Any]]:
     return rows
 
 
-def _from_table(path: Path, config: str) -> list[list[Any]]:
-    table = read_table(path, ["stimulus", "target", "value"], ["median"], *_OTHER_HEADINGS)
+def _from_table(source: PlainFile, stimuli: StimulusSet) -> list[list[Any]]:
+    table = read_table(source, _COLUMNS, ["median"], *_OTHER_HEADINGS)
     values = table.numbers("value")
     has_medians = "median" in table and any(table.texts("median", allow_blank=True))
     medians = table.numbers("median") if has_medians else np.full(len(table), np.nan)
@@ -66,7 +111,7 @@ def _from_table(path: Path, config: str) -> list[list[Any]]:
     targets = table.integers("target").tolist()
     for row, (text, target) in enumerate(zip(table.texts("stimulus"), targets, strict=True)):
         place = table.place(row)
-        item = find(text, config, place)
+        item = find(text, stimuli, place)
         if not 1 <= target <= item.finding.targets:
             raise SightbenchError(
                 f"{place}: {item.id} has no target {target}. Number its targets from 1 to "

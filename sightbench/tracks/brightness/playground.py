@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from sightbench.core.models import describe
 from sightbench.loaders.brightness import sweeps
 from sightbench.loaders.brightness.human import ALLAHAM, RHS2007
 from sightbench.metrics.brightness import difference, target_values
-from sightbench.report.drawings import YELLOW, Drawing, dot, frame, line
+from sightbench.report.drawings import YELLOW, Dot, Drawing, Line, Mark, frame
 from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.brightness.drawings import (
     grey_drawing,
@@ -20,19 +22,29 @@ from sightbench.tracks.brightness.drawings import (
     target_colour,
 )
 from sightbench.tracks.brightness.gallery import brighter
-from sightbench.tracks.photos import fitted
-from sightbench.tracks.playing import UPLOAD, Dial, Playground, Turn
+from sightbench.tracks.photos import fitted, uploaded_photo
+from sightbench.tracks.playing import UPLOAD, Playground, Request, Slider
 
-Targets = tuple[tuple[int, int], ...]
-"""The centres, (x, y), of up to two squares in the visitor's picture."""
-
+# Filters with an even number of taps are off centre by half a pixel, which sets equal squares on
+# a flat ground apart by up to a thousandth of the map's range. One grey level is well above that.
+_SMALLEST_EFFECT = 1 / 256
 _PHOTO_PX = 512
 _TARGET_REACH_PX = 6
 _MARGIN_PX = 24
+_MAPS_KEPT = 24
 _KEY = (
-    "Its map is stretched from black to white, and its units are its own. The profiles follow the "
-    "yellow line, and their dashed levels are the targets' means."
+    "Each model has its own units, and its map is stretched from black to white. A difference of "
+    "less than one grey level in that map counts as none. The profiles follow the yellow line, and "
+    "their dashed levels are the targets' means."
 )
+
+
+class _Stimulus(NamedTuple):
+    """All that a model's map depends on."""
+
+    subject: str
+    sliders: tuple[tuple[str, float], ...]
+    picture: Path | None
 
 
 @dataclass(frozen=True)
@@ -51,32 +63,63 @@ _ILLUSIONS = {
 }
 
 
-class BrightnessPlayground(Playground[Targets]):
+class BrightnessPlayground(Playground):
     subject_noun = "Stimulus"
     subjects = {name: each.title for name, each in _ILLUSIONS.items()} | {UPLOAD: "Your picture"}
-    dials = (
-        Dial("white", "frequency_cpd", "Cycles a degree", 0.3, 2, 0.05, 0.5),
-        Dial("white", "target_height", "Target height", 0.1, 1, 0.05, 0.3),
-        Dial("white", "target_intensity", "Target intensity", 0.1, 0.9, 0.05, 0.5),
-        Dial("contrast", "target_deg", "Target side (°)", 0.25, 6, 0.25, 2),
-        Dial("contrast", "contrast", "Contrast of the grounds", 0, 1, 0.05, 1),
-        Dial("contrast", "target_intensity", "Target intensity", 0.1, 0.9, 0.05, 0.5),
-        Dial("checkerboard", "check_deg", "Check side (°)", 0.25, 2, 0.25, 1),
-        Dial("checkerboard", "rows", "Rows", 1, 15, 2, 7),
-        Dial(UPLOAD, "side_deg", "Longer side (°)", 4, 32, 1, 16),
+    sliders = (
+        Slider("white", "frequency_cpd", "Cycles per degree", 0.3, 2, 0.05, 0.5),
+        Slider("white", "target_height", "Target height", 0.1, 1, 0.05, 0.3),
+        Slider("white", "target_intensity", "Target intensity", 0.1, 0.9, 0.05, 0.5),
+        Slider("contrast", "target_deg", "Target side (°)", 0.25, 6, 0.25, 2),
+        Slider("contrast", "contrast", "Contrast of the grounds", 0, 1, 0.05, 1),
+        Slider("contrast", "target_intensity", "Target intensity", 0.1, 0.9, 0.05, 0.5),
+        Slider("checkerboard", "check_deg", "Check side (°)", 0.25, 2, 0.25, 1),
+        Slider("checkerboard", "rows", "Rows", 1, 15, 2, 7),
+        Slider(UPLOAD, "side_deg", "Longer side (°)", 4, 32, 1, 16),
     )
-    models = ("odog", "lodog", "lodog_paper", "flodog", "flodog_paper", "domijan", "highpass")
+    models = (
+        "odog",
+        "lodog",
+        "lodog_paper",
+        "flodog",
+        "flodog_paper",
+        "domijan",
+        "highpass",
+        "hybrid",
+    )
+    model_noun = "Map to show"
+    state = ("first", "at")
 
-    def play(self, turn: Turn[Targets]) -> tuple[Exhibit, Targets | None]:
-        if turn.picture is None:
-            return _illusion(turn), turn.memory
-        return _photo(turn, turn.picture)
+    def play(self, request: Request) -> Sequence[Exhibit]:
+        stimulus = _Stimulus(request.subject, tuple(request.sliders.items()), request.picture)
+        image, mask, _ = _drawn(stimulus)
+        brightness = _response(request.load, request.model, stimulus)
+        if request.picture:
+            exhibit, mask = _photo(request, image, brightness)
+        else:
+            exhibit = _illusion(request, image, brightness, mask)
+        if mask.max() < 2:
+            return [exhibit]
+        answers = [*exhibit.answers, _verdict("The pixels", image, mask)]
+        for name in self.models if request.complete else [request.model]:
+            answer = _verdict(name, _response(request.load, name, stimulus), mask)
+            is_shown = name == request.model
+            link, tag = ("", "map shown") if is_shown else (request.link(shown=name), "")
+            answers.append(replace(answer, link=link, tag=tag))
+        pending = "" if request.complete else "Running the other models…"
+        return [replace(exhibit, answers=answers, pending=pending)]
 
 
-def _illusion(turn: Turn[Targets]) -> Exhibit:
-    image, mask = _drawn(turn)
-    brightness = turn.model.predict(image.copy(), ppd=sweeps.PPD)
-    illusion = _ILLUSIONS[turn.subject]
+@lru_cache(_MAPS_KEPT)
+def _response(load: Callable[[str], Any], model: str, stimulus: _Stimulus) -> np.ndarray:
+    image, _, ppd = _drawn(stimulus)
+    return np.asarray(load(model).predict(image, ppd=ppd))
+
+
+def _illusion(
+    request: Request, image: np.ndarray, brightness: np.ndarray, mask: np.ndarray
+) -> Exhibit:
+    illusion = _ILLUSIONS[request.subject]
     finding = RHS2007[illusion.related]
     assert finding.votes and finding.brighter
     detail = (
@@ -94,23 +137,29 @@ def _illusion(turn: Turn[Targets]) -> Exhibit:
     )
     return Exhibit(
         title=illusion.title,
-        lead="The two grey targets are equal. Does the model see what you see?",
+        lead="The two grey targets are equal. Do the models see what you see?",
         drawings=_drawings(image[shown], brightness[shown], mask[shown], on_picture=False),
         columns=(1, 1),
-        answers=[*_readings(turn, image, brightness, mask), people],
-        notes=[f"The model sees the figure on a grey field, {sweeps.FIELD_DEG}° square. {_KEY}"],
+        answers=[] if request.sliders.get("contrast") == 0 else [people],
+        notes=[f"The models see the figure on a grey field, {sweeps.FIELD_DEG}° square.", _KEY],
     )
 
 
-def _drawn(turn: Turn[Targets]) -> tuple[np.ndarray, np.ndarray]:
-    if turn.subject == "white":
-        return sweeps.white_grating(**turn.dials)
-    if turn.subject == "contrast":
-        return _simultaneous_contrast(**turn.dials)
-    image, mask = sweeps.checkerboard(round(turn.dials["rows"]), 15, turn.dials["check_deg"])
+def _drawn(stimulus: _Stimulus) -> tuple[np.ndarray, np.ndarray, float]:
+    """The image, the mask of its own targets, and its pixels per degree."""
+    sliders = dict(stimulus.sliders)
+    if stimulus.picture:
+        grey = fitted(uploaded_photo(stimulus.picture), _PHOTO_PX).convert("L")
+        image = np.asarray(grey, np.float32) / 255
+        return image, np.zeros(image.shape, np.uint8), _PHOTO_PX / sliders["side_deg"]
+    if stimulus.subject == "white":
+        return *sweeps.white_grating(**sliders), sweeps.PPD
+    if stimulus.subject == "contrast":
+        return *_simultaneous_contrast(**sliders), sweeps.PPD
+    image, mask = sweeps.checkerboard(round(sliders["rows"]), 15, sliders["check_deg"])
     row, column = np.argwhere(mask == 1)[0]
     among_white = image[row, column - 1] == 1
-    return (image if among_white else 1 - image), mask
+    return (image if among_white else 1 - image), mask, sweeps.PPD
 
 
 def _simultaneous_contrast(
@@ -125,21 +174,17 @@ def _simultaneous_contrast(
     return sweeps.centred(image, field_px, 0.5), sweeps.centred(mask, field_px, 0)
 
 
-def _photo(turn: Turn[Targets], picture: Image.Image) -> tuple[Exhibit, Targets]:
-    image = np.asarray(fitted(picture, _PHOTO_PX).convert("L"), np.float32) / 255
-    targets = turn.memory or ()
-    if turn.click:
-        point = turn.click.pixel(image.shape)
-        is_second = (
-            len(targets) == 1
-            and np.abs(np.subtract(point, targets[0])).max() > 2 * _TARGET_REACH_PX
-        )
-        targets = (*targets, point) if is_second else (point,)
+def _photo(
+    request: Request, image: np.ndarray, brightness: np.ndarray
+) -> tuple[Exhibit, np.ndarray]:
+    """With the mask of the visitor's squares. The field `at` is the latest click."""
+    first, latest = (request.point(name, image.shape) for name in ("first", "at"))
+    is_pair = first and latest and np.abs(np.subtract(first, latest)).max() > 2 * _TARGET_REACH_PX
+    targets = list(filter(None, [first if is_pair else None, latest]))
     mask = np.zeros(image.shape, np.uint8)
     for number, (x, y) in enumerate(targets, 1):
         around = (slice(max(at - _TARGET_REACH_PX, 0), at + _TARGET_REACH_PX + 1) for at in (y, x))
         mask[tuple(around)] = number
-    brightness = turn.model.predict(image.copy(), ppd=_PHOTO_PX / turn.dials["side_deg"])
     leads = (
         "Click two places in it to compare them.",
         "Now click a second place.",
@@ -150,11 +195,14 @@ def _photo(turn: Turn[Targets], picture: Image.Image) -> tuple[Exhibit, Targets]
         lead=leads[len(targets)],
         drawings=_drawings(image, brightness, mask, on_picture=True),
         columns=(1, 1),
-        answers=_readings(turn, image, brightness, mask) if len(targets) == 2 else (),
-        notes=[f"The model sees its grey levels as intensities, {_PHOTO_PX} pixels long. {_KEY}"],
-        pick="point",
+        notes=[
+            f"The models see it in grey, scaled to {_PHOTO_PX} pixels on its longer side. The "
+            "ODOG models put a mid-grey field around it, so its outer edge affects them too.",
+            _KEY,
+        ],
+        point_link=request.link(first="" if is_pair else request.fields.get("at"), at=""),
     )
-    return exhibit, targets
+    return exhibit, mask
 
 
 def _drawings(
@@ -162,34 +210,35 @@ def _drawings(
 ) -> list[Drawing]:
     """An illusion stays unmarked, since a mark would change how it looks."""
     height, width = image.shape
-    frames, labels = "", ""
+    frames: list[Mark] = []
+    labels: list[Mark] = []
     for target in range(1, int(mask.max()) + 1):
         (top, left), (bottom, right) = np.argwhere(mask == target)[[0, -1]].tolist()
         radius, colour = 0.03 * max(height, width), target_colour(target)
-        frames += frame((top, left, bottom + 1, right + 1), colour)
+        frames.append(frame((top, left, bottom + 1, right + 1), colour))
         y = top - 1.3 * radius if top > 2.3 * radius else bottom + 1.3 * radius
-        labels += dot(((left + right + 1) / 2, min(y, height - radius)), radius, colour, target)
-    rows = "".join(
-        line([(0, row + 0.5), (width, row + 0.5)], YELLOW, width=1, dashed=True)
+        labels.append(Dot((left + right + 1) / 2, min(y, height - radius), radius, colour, target))
+    rows = [
+        Line([(0, row + 0.5), (width, row + 0.5)], YELLOW, width=1, dashed=True)
         for row in rows_through_targets(mask)
-    )
+    ]
     stretched = (brightness - brightness.min()) / (np.ptp(brightness) or 1)
     return [
-        grey_drawing(image, "The stimulus", frames + labels if on_picture else ""),
-        grey_drawing(stretched, "The model's map", rows + frames * on_picture + labels),
+        grey_drawing(image, "The stimulus", frames + labels if on_picture else ()),
+        grey_drawing(stretched, "The model's map", [*rows, *frames * on_picture, *labels]),
         profile_drawing(image, mask, "Intensity"),
         profile_drawing(brightness, mask, "Brightness"),
     ]
 
 
-def _readings(
-    turn: Turn[Targets], image: np.ndarray, brightness: np.ndarray, mask: np.ndarray
-) -> list[Answer]:
-    answers = []
-    for who, plane in ((describe(turn.model).name, brightness), ("The pixels", image)):
-        values = target_values(plane, mask)
-        first, second = values.means
-        gap = float(difference(first, second, values.scale))
-        detail = f"target 1 has {first:z.3g} and target 2 {second:z.3g}; 1 − 2 = {gap:z.3g}"
-        answers.append(Answer(who, brighter(gap), detail=detail.replace("-", "−")))
-    return answers
+def _verdict(who: str, plane: np.ndarray, mask: np.ndarray) -> Answer:
+    values = target_values(plane, mask)
+    first, second = values.means
+    gap = float(difference(first, second, values.scale))
+    detail = f"target 1 has {first:z.3g} and target 2 {second:z.3g}; 1 − 2 = {gap:z.3g}"
+    if 0 < abs(gap) < _SMALLEST_EFFECT * np.ptp(plane):
+        gap, detail = 0, f"{detail}, too small to count"
+    return Answer(who, brighter(gap), detail=detail.replace("-", "−"))
+
+
+PLAYGROUND = BrightnessPlayground()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
-from sightbench.loaders.brightness.configs import VERSION, Item, config_digest, references_digest
+from sightbench.loaders.brightness.configs import BATTERY, TESTS, stimulus_set
+from sightbench.loaders.brightness.items import VERSION, Item, StimulusSet
 from sightbench.metrics.brightness import target_values
 
 Output = Literal["map", "values", "judgement"]
@@ -53,18 +55,40 @@ def target_rows(item: Item, brightness: np.ndarray, mask: np.ndarray) -> list[li
 
 
 def make_submission(
-    model: ModelInfo, config: str, output: Output, rows: Sequence[Sequence[Any]]
+    model: ModelInfo, stimuli: StimulusSet, output: Output, rows: Sequence[Sequence[Any]]
 ) -> Submission:
-    dataset = DatasetInfo(
-        version=VERSION, digest=config_digest(config), references_digest=references_digest(config)
-    )
     manifest = Manifest(
         track="brightness",
-        config=config,
+        config=stimuli.config,
         split="test",
         model=model,
-        dataset=dataset,
+        dataset=_dataset_info(stimuli),
         protocol=BrightnessProtocol(output=output).model_dump(),
     )
     name, columns = table_of(output)
     return Submission(manifest, {name: pd.DataFrame(rows, columns=list(columns))})
+
+
+def tests_in(submission: Submission) -> list[Submission]:
+    """A battery submission as one for each of its three tests, as if that had been run alone."""
+    manifest, table = submission.manifest, submission.tables.get("targets")
+    if (
+        manifest.dataset.digest != stimulus_set(BATTERY).digest
+        or table is None
+        or "id" not in table
+    ):
+        return []
+    parts = []
+    for stimuli in map(stimulus_set, TESTS):
+        rows = table[table["id"].isin(stimuli.by_id)].reset_index(drop=True)
+        own = {"config": stimuli.config, "dataset": _dataset_info(stimuli)}
+        if len(rows):
+            narrowed = manifest.model_copy(update=own)
+            parts.append(replace(submission, manifest=narrowed, tables={"targets": rows}))
+    return parts
+
+
+def _dataset_info(stimuli: StimulusSet) -> DatasetInfo:
+    return DatasetInfo(
+        version=VERSION, digest=stimuli.digest, references_digest=stimuli.references_digest
+    )

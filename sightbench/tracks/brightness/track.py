@@ -6,20 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
-from sightbench.loaders.brightness.configs import CONFIGS, RANKED, items_of
+from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, OWN, TESTS
 from sightbench.tracks.base import Track
-from sightbench.tracks.brightness.lookup import chosen_items
+from sightbench.tracks.brightness.lookup import stimuli_of
 from sightbench.tracks.brightness.options import BrightnessOptions
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
     from sightbench.loaders.export import Card
-    from sightbench.tracks.exploring import Entrant, Gallery
-    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[BrightnessOptions]
 
@@ -27,9 +24,11 @@ Chosen = Selection[BrightnessOptions]
 class BrightnessTrack(Track[BrightnessOptions]):
     name = "brightness"
     title = "Brightness"
-    question = "Of two patches that are physically equal, which looks brighter?"
+    question = "Which of two patches looks brighter, and by how much?"
     model_needs = "predict(image, ppd), or judge(image, ppd, first_mask, second_mask)"
-    default_config = RANKED
+    abilities = (("predict",), ("judge",))
+    default_config = BATTERY
+    ceilings = ("alignment", "masking_r", "choice_bits")
     options = BrightnessOptions
     score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "By family of illusion (model-labelled)": ("family_",),
@@ -39,8 +38,17 @@ class BrightnessTrack(Track[BrightnessOptions]):
         ),
     }
     glossary: ClassVar[Mapping[str, str]] = {
+        "alignment": "The mean of agreement, masking_r and choice_bits, each scaled so that the "
+        "pixel values score 0 and its ceiling is 1.",
+        "masking_r": "The correlation of the model's effects with those that people matched. In "
+        "betz2015, that is White's illusion under noise of different frequencies.",
+        "choice_bits": "How well the model's differences predict which target people choose, in "
+        "bits per choice above guessing. In illusion_game, the pixel values score 0.218.",
+        "choice_bits_as_drawn": "The same without the transposed copies.",
         "agreement": "How often the model sees people's direction, with assimilation and contrast "
         "weighted equally. A rule that does not see scores 0.5.",
+        "agreement_human_stimuli": "Agreement on those illusions for which people's answers were "
+        "counted: 41 of the 42.",
         "agreement_as_drawn": "Agreement without the copies that are turned by 180°.",
         "agreement_by_median": "Agreement with each target's median in place of its mean.",
         "share_correct": "The plain share of illusions with people's direction; a tie counts half.",
@@ -59,75 +67,67 @@ class BrightnessTrack(Track[BrightnessOptions]):
     def configs(self) -> Mapping[str, str]:
         return CONFIGS
 
+    def is_built_in(self, config: str) -> bool:
+        return config != OWN
+
+    def config_for(self, model: object) -> str:
+        return BATTERY if callable(getattr(model, "predict", None)) else ILLUSIONS
+
+    def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
+        if data_dir is not None and config not in (None, OWN):
+            raise SightbenchError(
+                f"On the brightness track, a data folder is an experiment of your own, and "
+                f"{config} is a config. Leave out one of the two."
+            )
+        if data_dir is None and config == OWN:
+            raise SightbenchError(f"The config {OWN} is your own. Name its folder with --data-dir.")
+        return OWN if data_dir else super().resolve_config(config, None)
+
+    def reads_folder(self, folder: Path) -> bool:
+        from sightbench.loaders.brightness.folders import is_experiment
+
+        return is_experiment(folder)
+
+    def members(self, config: str) -> Sequence[str]:
+        return TESTS if config == BATTERY else [config]
+
     def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
         from sightbench.loaders.brightness.builder import BrightnessBuilder
+        from sightbench.loaders.building import load_parts
 
         _refuse_run_options(selection)
-        return BrightnessBuilder(selection.config).load(streaming, selection.options.workers)
+        sets = [stimuli_of(name, selection.data_dir) for name in self.members(selection.config)]
+        builders = [BrightnessBuilder(stimuli) for stimuli in sets]
+        return load_parts(builders, streaming, selection.options.workers)
 
     def card(self, selection: Chosen) -> Card:
-        from sightbench.loaders.brightness.card import CARD
+        from sightbench.loaders.brightness.card import CARD, OWN_CARD
 
-        return CARD
+        return OWN_CARD if selection.config == OWN else CARD
 
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], None]]:
         return {"mat": _export_mat}
 
-    def contact_sheet(self, selection: Chosen) -> Figure:
-        from sightbench.tracks.brightness.pictures import contact_sheet
-
-        config = selection.config
-        return contact_sheet(chosen_items(items_of(config), config, selection.options.stimuli))
-
-    def can_run(self, model: object) -> bool:
-        return any(callable(getattr(model, method, None)) for method in ("predict", "judge"))
-
-    def run(self, model: Any, selection: Chosen) -> Submission:
-        from sightbench.tracks.brightness.running import run
-
-        return run(model, selection)
-
-    def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:
-        from sightbench.tracks.brightness.plain import read_plain
-
-        _refuse_run_options(selection)
-        return read_plain(path, name, selection.config)
-
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         from sightbench.tracks.brightness.scoring import score
 
-        return score(submission)
+        return score(submission, data_dir)
 
-    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
-        from sightbench.tracks.brightness.figures import groups, overview, sweep
+    def parts(self, submission: Submission) -> Sequence[Submission]:
+        from sightbench.tracks.brightness.submissions import tests_in
 
-        return {"overview": overview, "groups": groups, "sweep": sweep}
-
-    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
-        from sightbench.tracks.brightness.gallery import gallery_of
-
-        return gallery_of(entrant)
-
-    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
-        from sightbench.tracks.brightness.gallery import galleries
-
-        return galleries(entrants)
-
-    def playground(self) -> Playground[Any]:
-        from sightbench.tracks.brightness.playground import BrightnessPlayground
-
-        return BrightnessPlayground()
+        return tests_in(submission)
 
 
 def _export_mat(selections: Sequence[Chosen], out: Path) -> None:
     from sightbench.loaders.brightness.matlab import export_mat
 
     _refuse_run_options(selections[0])
-    export_mat([selection.config for selection in selections], out)
+    export_mat([stimuli_of(each.config, each.data_dir) for each in selections], out)
 
 
 def _refuse_run_options(selection: Chosen) -> None:
-    selection.options.refuse("stimuli", "figures", purpose="running a model")
+    selection.options.refuse(*BrightnessOptions.RUN_ONLY, purpose="running a model")
 
 
 TRACK = BrightnessTrack()

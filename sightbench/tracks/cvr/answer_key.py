@@ -71,4 +71,7 @@ def _advice(text: str, sources: Sequence[Source]) -> str:
             "--data-dir or --image-size of that data, or predict again on this."
         )
     flag = SIZE_OPTIONS[source.split].replace("_", "-")
-    return f"The split has {source.size:,} problems a task. For a larger one, give --{flag}."
+    return (
+        f"The split has {source.size:,} problems a task. For a larger one, give --{flag} or "
+        "another --config."
+    )

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
 
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.cvr.registry import TASK_NAMES
-
-Curriculum = Literal["none", "forward", "reverse"]
+from sightbench.tracks.cvr.declarations import Curriculum
 
 ELEMENTARY = TASK_NAMES[:9]
 

@@ -6,17 +6,27 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.options import Selection
 from sightbench.loaders.cvr import original
 from sightbench.loaders.cvr.problems import check_image_size
-from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
+from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Generated, Source
-from sightbench.tracks.cvr.options import DEFAULT_SIZES, QUICK_PROBLEMS, SIZE_OPTIONS, CvrOptions
+from sightbench.tracks.cvr.options import (
+    FEW_SHOT,
+    FEW_SHOT_SIZES,
+    GROUPS,
+    QUICK_FEW_SHOT_PROBLEMS,
+    QUICK_PROBLEMS,
+    SIZE_OPTIONS,
+    CvrOptions,
+    standard_sizes,
+)
 
-GROUPS = {"elementary": TASK_NAMES[:9], "compositions": TASK_NAMES[9:], "all": TASK_NAMES}
+RunOptions = TypeVar("RunOptions", bound=CvrOptions)
 
 
 def task_names(config: str, data_dir: Path | None = None) -> list[str]:
@@ -32,9 +42,34 @@ def task_names(config: str, data_dir: Path | None = None) -> list[str]:
     return present
 
 
-def source(selection: Selection[CvrOptions], task: str, split: str, size: int | None) -> Source:
-    """A task's first `size` problems: by default the standard number, or all in a folder."""
+def for_run(selection: Selection[RunOptions]) -> Selection[RunOptions]:
+    """With the sizes that follow from the user's, so that the submission records them.
+
+    `few_shot` has one regime. A shortened `test` shortens `test_gen`, as a model may be paid by the
+    question.
+    """
     options, root = selection.options, selection.data_dir
+    implied: dict[str, object] = {}
+    if selection.config == FEW_SHOT:
+        if options.val_size:
+            raise SightbenchError(
+                "few_shot has no validation set. Leave out --val-size, or give --config all."
+            )
+        if "samples" not in options.model_fields_set:
+            implied["samples"] = (FEW_SHOT_SIZES["train"],)
+    if options.test_size and not options.test_gen_size and len(answered_splits(selection)) > 1:
+        tasks = task_names(selection.config, root)
+        whole = min(each.size for each in sources(selection, "test_gen", tasks))
+        if options.test_size < whole:
+            implied["test_gen_size"] = options.test_size
+    return replace(selection, options=options.model_copy(update=implied))
+
+
+def source(selection: Selection[CvrOptions], task: str, split: str, size: int | None) -> Source:
+    """A task's first `size` problems: by default the config's number, or all in a folder."""
+    options, root = selection.options, selection.data_dir
+    if not (standard := standard_sizes(selection.config).get(split)):
+        raise SightbenchError(f"{selection.config} has no {split} split. The config all has one.")
     if root is None:
         side = options.image_size or PANEL_SIZE
         check_image_size(side)
@@ -45,8 +80,7 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
                 SightbenchWarning,
                 stacklevel=1,
             )
-        count = size or DEFAULT_SIZES[split]
-        return Generated(task, split, count, options.seed, side, get_task(task))
+        return Generated(task, split, size or standard, options.seed, side, get_task(task))
     paths = original.strip_paths(root, task, split)
     if size and size > len(paths):
         flag = "samples" if split == "train" and size != options.train_size else SIZE_OPTIONS[split]
@@ -54,6 +88,8 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
             f"{paths[0].parent} holds {len(paths):,} problems, and {size:,} are needed. "
             f"Generate more, or ask for fewer with --{flag.replace('_', '-')}."
         )
+    if selection.config == FEW_SHOT:
+        size = size or min(standard, len(paths))
     side = options.image_size or original.recorded_image_size(root, task) or PANEL_SIZE
     return original.Stored(task, split, size or len(paths), options.seed, side, tuple(paths[:size]))
 
@@ -70,13 +106,19 @@ def sources(
     return [source(selection, task, split, size or selection.options.size(split)) for task in tasks]
 
 
+def validation_sources(
+    selection: Selection[CvrOptions], tasks: Sequence[str], size: int | None = None
+) -> list[Source]:
+    return [] if selection.config == FEW_SHOT else sources(selection, "validation", tasks, size)
+
+
 def asked_sources(
     selection: Selection[CvrOptions], tasks: Sequence[str] | None = None
 ) -> list[Source]:
     """All that a model is asked, split by split."""
     if selection.quick:
-        whole = sources(selection, tasks=tasks)
-        return [replace(each, size=min(each.size, QUICK_PROBLEMS)) for each in whole]
+        most = QUICK_FEW_SHOT_PROBLEMS if selection.config == FEW_SHOT else QUICK_PROBLEMS
+        return [replace(s, size=min(s.size, most)) for s in sources(selection, tasks=tasks)]
     return [s for split in answered_splits(selection) for s in sources(selection, split, tasks)]
 
 

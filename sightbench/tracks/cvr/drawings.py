@@ -25,7 +25,7 @@ def panel_drawings(
                 (height, width),
                 f"Panel {LETTERS[place]}",
                 Bitmap.of(panel),
-                frame((0, 0, height, width), colour, width=8) if roles else "",
+                [frame((0, 0, height, width), colour, width=8)] if roles else [],
                 ", ".join([LETTERS[place], *roles]),
             )
         )

@@ -11,6 +11,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr import curricula, data
+from sightbench.tracks.cvr.declarations import Weights
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.presets import PRESETS, Preset, Schedule
 from sightbench.tracks.cvr.submissions import SCRATCH_TABLE, TABLE, CvrProtocol
@@ -41,11 +42,13 @@ class Experiment(CvrOptions):
     def shortened(self, schedule: Schedule) -> Schedule:
         return replace(schedule, steps=min(schedule.steps, self.max_steps or schedule.steps))
 
-    def protocol(self, pretrained: bool) -> CvrProtocol:
+    def protocol(self, weights: Weights) -> CvrProtocol:
+        """`weights` are those that the model declares."""
+        is_started = weights == "scratch" and (self.moco or self.init)
         changed = any(getattr(self, name) is not None for name in _SHORTENERS)
         return CvrProtocol(
             training=self.training,
-            weights="pretrained" if pretrained or self.moco or self.init else "scratch",
+            weights="pretrained" if is_started else weights,
             preset="custom" if changed else self.preset,
             curriculum=self.curriculum,
         )
@@ -83,10 +86,10 @@ def plan(
 ) -> list[Run]:
     """Every run of an experiment, each after those that it starts from."""
     experiment = selection.options
-    _check(experiment)
     preset, joint, curriculum = experiment.schedules(), experiment.joint, experiment.curriculum
     named = data.task_names(selection.config, selection.data_dir)
     tasks = curricula.trained_tasks(named, curriculum, joint)
+    _check(experiment)
     first = _moco(selection, tasks, moco_batch_size) if moco_batch_size else None
 
     def pretraining(group: tuple[str, ...]) -> Run:
@@ -152,7 +155,7 @@ def validation_sources(selection: Selection[Experiment], run: Run) -> list[Sourc
     experiment = selection.options
     size = experiment.val_size or experiment.schedules().validation_size
     tasks = () if run.moco else run.tasks
-    return data.sources(selection, "validation", tasks, size)
+    return data.validation_sources(selection, tasks, size)
 
 
 def tested_sources(selection: Selection[Experiment], run: Run) -> list[Source]:

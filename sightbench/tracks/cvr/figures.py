@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from sightbench.core.errors import SightbenchError
@@ -13,22 +15,25 @@ from sightbench.core.result import Result
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
 from sightbench.report import figures
+from sightbench.tracks.cvr.options import FEW_SHOT, GROUPS
+from sightbench.tracks.cvr.people import HUMAN_TASKS
 from sightbench.tracks.cvr.transfer import CHANCE
 
 
 def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy against the size of the training set, with its interval."""
+    if all(r.manifest.config == FEW_SHOT and len(r.tables["curve"]) == 1 for r in results):
+        return by_relation(results, data_dir)
     figure = figures.new_figure(7, 4)
     axes = figure.subplots()
     sizes = {size for result in results for size in result.tables["curve"]["train_size"] if size}
     ticks = sorted(sizes | {*REGIMES})
-    for index, result in enumerate(results):
-        curve, name = result.tables["curve"], figures.literal(result.manifest.model.name)
-        colour = figures.PALETTE[index % len(figures.PALETTE)]
+    for result, (name, colour) in zip(results, _legend(results), strict=True):
+        curve = result.tables["curve"]
         x, marker = curve["train_size"], "o"
         if not x.any():
             curve, x, marker = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
-            name += " (no training)"
+            name += "" if "training: none" in name else " (no training)"
         axes.plot(x, curve["accuracy"], marker=marker, color=colour, label=name)
         low, high = curve[["low", "high"]].to_numpy(float).T
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
@@ -47,16 +52,13 @@ def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
 
 def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy on each task, after the largest training set, beside people's."""
-    tables = [result.tables["tasks"] for result in results]
-    last = [t[t["train_size"] == t["train_size"].max()].set_index("task") for t in tables]
+    last = [_last_by_task(result) for result in results]
     official = {name: index for index, name in enumerate(TASK_NAMES)}
     tasks = sorted({*np.concatenate([t.index for t in last])}, key=lambda t: official.get(t, -1))
     figure = figures.new_figure(7, 1.2 + 0.22 * max(len(tasks), 4))
     axes = figure.subplots()
     rows = np.arange(len(tasks))
-    for index, (result, table) in enumerate(zip(results, last, strict=True)):
-        colour = figures.PALETTE[index % len(figures.PALETTE)]
-        name = figures.literal(result.manifest.model.name)
+    for table, (name, colour) in zip(last, _legend(results), strict=True):
         axes.plot(table["accuracy"].reindex(tasks), rows, "o", color=colour, label=name)
     human = last[0]["human"].astype(float).reindex(tasks)
     if human.notna().any():
@@ -66,6 +68,99 @@ def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
     figures.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
     figure.legend(loc="outside right upper", frameon=False)
     return figure
+
+
+def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """Accuracy on elementary and composed tasks and by relation, and beside people's."""
+    for result in results:
+        if "groups" not in result.tables:
+            raise SightbenchError(
+                f"The result of {result.manifest.model.name} is from an earlier release, and has "
+                "no accuracy by relation. Score its submission again."
+            )
+    if all(len(_last_by_task(result)) == 1 for result in results):
+        raise SightbenchError("One task has no accuracy by relation. Plot the kind tasks.")
+    tables = [result.tables["groups"].set_index("group").astype(float) for result in results]
+    groups = list(dict.fromkeys(group for table in tables for group in table.index))
+    tables = [table.reindex(groups) for table in tables]
+    _check_same_tasks(results)
+    has_people = tables[0]["human"].notna().any()
+    figure = figures.new_figure(8 if has_people else 5, 1.6 + 0.3 * len(groups))
+    panels = figure.subplots(1, 1 + has_people, squeeze=False)[0]
+    rows = np.arange(len(groups))
+    for index, (name, colour) in enumerate(_legend(results)):
+        table = tables[index]
+        y = rows + 0.6 * ((index + 0.5) / len(tables) - 0.5)
+        panels[0].plot(table["accuracy"], y, "o", ms=5, color=colour, label=name)
+        panels[0].hlines(y, table["low"], table["high"], color=colour)
+        if has_people:
+            panels[1].plot(table[HUMAN_TASKS], y, "o", ms=5, color=colour)
+    if has_people:
+        style = {"color": figures.HUMAN_COLOUR, "ms": 13, "mew": 2, "label": "people (reported)"}
+        panels[1].plot(tables[0]["human"], rows, "|", **style)
+    titles = {"tasks": "All tasks", "human_tasks": "The tasks that people did"}
+    for axes, (column, title) in zip(panels, titles.items(), strict=False):
+        label = "guessing" if axes is panels[-1] else None
+        axes.axvline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label=label)
+        axes.set_yticks(rows, [f"{name} ({n:.0f})" for name, n in tables[0][column].items()])
+        limits = {"xlim": (0, 1.03), "ylim": (len(groups) - 0.5, -0.5)}
+        figures.tidy(axes, xlabel="accuracy", title=title, **limits)
+    panels[0].set_ylabel("group (number of tasks)")
+    figure.legend(loc="outside lower center", frameon=False, ncols=3 if has_people else 2)
+    return figure
+
+
+def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """Accuracy against people's, a point a task. Hollow points are the elementary tasks."""
+    tables = [_last_by_task(result).dropna(subset="human") for result in results]
+    if min(map(len, tables)) < 2:
+        raise SightbenchError("People did fewer than two of these tasks. Plot the kind tasks.")
+    figure = figures.new_figure(5.2, 5.2 + 0.2 * len(results))
+    axes = figure.subplots()
+    for result, table, (name, colour) in zip(results, tables, _legend(results), strict=True):
+        if correlation := result.scores.get("difficulty_r"):
+            name += f", r = {correlation}"
+        is_elementary = table.index.isin(GROUPS["elementary"])
+        for points, face, label in (
+            (table[~is_elementary], colour, name),
+            (table[is_elementary], "none", None),
+        ):
+            x, y = points["human"], points["accuracy"]
+            axes.plot(x, y, "o", color=colour, mfc=face, ms=5, alpha=0.8, label=label)
+    axes.plot([], [], "o", color=figures.TRIVIAL_COLOUR, mfc="none", label="an elementary task")
+    axes.axline((0, 0), slope=1, color=figures.HUMAN_COLOUR, ls="--", lw=1, label="as people")
+    axes.axhline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+    figures.tidy(
+        axes,
+        xlabel="people's accuracy on a task (reported)",
+        ylabel="the model's accuracy",
+        xlim=(0.2, 1.03),
+        ylim=(0, 1.03),
+    )
+    figure.legend(loc="outside lower center", frameon=False)
+    return figure
+
+
+def _last_by_task(result: Result) -> pd.DataFrame:
+    table = result.tables["tasks"]
+    return table[table["train_size"] == table["train_size"].max()].set_index("task")
+
+
+def _check_same_tasks(results: Sequence[Result]) -> None:
+    if len({frozenset(_last_by_task(result).index) for result in results}) > 1:
+        raise SightbenchError("These results are for different tasks. Plot them one at a time.")
+
+
+def _legend(results: Sequence[Result]) -> list[tuple[str, str]]:
+    """Labels and colours. A backbone has one name with and without its head, so those say which."""
+    names = [result.manifest.model.name for result in results]
+    labels = [
+        f"{name} (training: {each.manifest.protocol['training']})"
+        if names.count(name) > 1
+        else name
+        for name, each in zip(names, results, strict=True)
+    ]
+    return list(zip(map(figures.literal, labels), cycle(figures.PALETTE)))
 
 
 def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure:
@@ -101,3 +196,12 @@ def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure
     )
     figure.legend(loc="outside upper center", frameon=False, ncols=2)
     return figure
+
+
+FIGURES = {
+    "curve": learning_curves,
+    "relations": by_relation,
+    "people": against_people,
+    "tasks": by_task,
+    "curriculum": curriculum_gains,
+}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,70 +17,79 @@ from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.tracks.cvr.options import CvrOptions
-from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, TABLE
-from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
+from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
+from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
 
-PROBLEMS_LISTED = 100
+_TITLES = {"test": "Test problems", "test_gen": "Generalisation problems (test_gen)"}
 
 
-def gallery_of(entrant: Entrant, data_dir: Path | None) -> CvrGallery:
-    manifest = entrant.manifest
+def gallery_of(entry: ShownEntry, data_dir: Path | None) -> CvrGallery:
+    manifest = entry.manifest
     folder = data_dir if manifest.dataset.version == FOLDER_VERSION else None
     options = CvrOptions.model_validate(manifest.dataset.options)
     return CvrGallery(Selection(manifest.config, manifest.split, folder, options))
 
 
-def galleries() -> list[CvrGallery]:
-    """The standard test problems, which every config shares."""
-    return [CvrGallery(Selection("all", "test", None, CvrOptions.model_validate({})))]
+def galleries(entries: Sequence[ShownEntry], data: Mapping[str, Path]) -> list[CvrGallery]:
+    """The standard problems. Those of every config are the first so many of them."""
+    options = CvrOptions.model_validate({})
+    return [CvrGallery(Selection("all", split, None, options)) for split in _TITLES]
 
 
 class CvrGallery(Gallery):
-    key = "tasks"
-    title = "The 103 tasks"
     group_noun = "Task"
     item_noun = "Problem"
 
     def __init__(self, selection: Selection[CvrOptions]) -> None:
         self._selection = selection
+        self.key, self.title = selection.split, _TITLES.get(selection.split, selection.split)
 
     def groups(self) -> Mapping[str, str]:
         tasks = data.task_names(self._selection.config, self._selection.data_dir)
         return {task: f"{get_task(task).index}: {task}" for task in tasks}
 
     def items(self, group: str) -> Mapping[str, str]:
-        ids = self.source(group).ids()[:PROBLEMS_LISTED]
+        ids = self.source(group).ids()
         return {item: str(index) for index, item in enumerate(ids)}
 
     def source(self, task: str) -> Source:
         split = self._selection.split
         return data.source(self._selection, task, split, self._selection.options.size(split))
 
-    def answered_by(self, entrant: Entrant, group: str) -> bool:
-        return group in self.tasks_of(entrant)
+    def answered_by(self, entry: ShownEntry, group: str) -> bool:
+        return group in self.tasks_of(entry)
 
-    def tasks_of(self, entrant: Entrant) -> set[str]:
+    def tasks_of(self, entry: ShownEntry) -> set[str]:
         """The tasks of which the entry has answered these very problems."""
-        dataset, own = entrant.manifest.dataset, self._selection
+        dataset, own = entry.manifest.dataset, self._selection
         is_same_data = (
-            entrant.manifest.split == own.split
+            entry.manifest.split in (own.split, "test" if own.split == "test_gen" else None)
             and (dataset.version == FOLDER_VERSION) == (own.data_dir is not None)
             and dataset.options.get("seed", 0) == own.options.seed
             and (dataset.options.get("image_size") or PANEL_SIZE)
             == (own.options.image_size or PANEL_SIZE)
         )
-        return set(entrant.result.tables["tasks"]["task"].tolist()) if is_same_data else set()
+        return set(entry.result.tables["tasks"]["task"].tolist()) if is_same_data else set()
 
-    def example(self, part: str, entrants: Sequence[Entrant]) -> str:
+    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
         """The task's first problem that one entry gets right and another wrong."""
         source = self.source(part)
         for index, label in enumerate(source.labels()):
-            choices = [choice_of(entrant, source, index) for entrant in entrants]
+            choices = [choice_of(entry, source, index) for entry in entries]
             if len({choice == label for choice in choices if choice is not None}) > 1:
                 return source.ids()[index]
         return source.ids()[0]
 
-    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
+    def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
+        source = self.source(group)
+        ids, labels = source.ids(), source.labels()
+        return {
+            ids[index]: Outcome(choice, choice != labels[index])
+            for index, choice in _choices(entry, source).items()
+            if index < source.size
+        }
+
+    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
         *_, task, split, number = item.split("/")
         source, index = self.source(task), int(number)
         pngs, label = source.shuffled(index)
@@ -88,7 +98,7 @@ class CvrGallery(Gallery):
             lead=rule_of(task),
             drawings=panel_drawings(pngs, odd=label),
             columns=PANEL_COLUMNS,
-            answers=[people(task), *(_answer(each, source, index, label) for each in entrants)],
+            answers=[people(task), *(_answer(each, source, index, label) for each in entries)],
             notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
         )
 
@@ -108,22 +118,28 @@ def people(task: str) -> Answer:
     return Answer("People", f"{accuracy:.1%} on the task", "people", detail, tag="reported")
 
 
-def choice_of(entrant: Entrant, source: Source, index: int) -> int | None:
+def choice_of(entry: ShownEntry, source: Source, index: int) -> int | None:
     """The choice after the largest training set, or None where the entry has no single one."""
-    choices = (entrant.extract(_last_choices) or {}).get(source.id_prefix)
-    return None if choices is None or index not in choices.index else int(choices[index])
+    choice = _choices(entry, source).get(index)
+    return None if choice is None else int(choice)
+
+
+def _choices(entry: ShownEntry, source: Source) -> Mapping[int, int]:
+    return (entry.extract(_last_choices) or {}).get(source.id_prefix, {})
 
 
 def choice_text(choice: int | None) -> str:
     return NO_ANSWER if choice is None else "invalid" if choice == INVALID else LETTERS[choice]
 
 
-def training_of(entrant: Entrant) -> str:
-    size, protocol = entrant.result.tables["tasks"]["train_size"].max(), entrant.manifest.protocol
+def training_of(entry: ShownEntry) -> str:
+    size, protocol = entry.result.tables["tasks"]["train_size"].max(), entry.manifest.protocol
     if not size:
         return "no training"
     unit = "composition" if protocol.get("curriculum") == "reverse" else "task"
-    ways = [f"{protocol['training']} training on {size:,} problems a {unit}"]
+    ways = [f"{protocol['training']} training on {size:,} problems per {unit}"]
+    if protocol.get("weights") == "engineered":
+        ways.append("engineered")
     if protocol.get("preset", "paper") != "paper":
         ways.append(f"{protocol['preset']} preset")
     if protocol.get("curriculum", "none") != "none":
@@ -131,23 +147,27 @@ def training_of(entrant: Entrant) -> str:
     return ", ".join(ways)
 
 
-def _answer(entrant: Entrant, source: Source, index: int, label: int) -> Answer:
-    choice, tasks = choice_of(entrant, source, index), entrant.result.tables["tasks"]
+def _answer(entry: ShownEntry, source: Source, index: int, label: int) -> Answer:
+    choice, tasks = choice_of(entry, source, index), entry.result.tables["tasks"]
     last = tasks[
         (tasks["task"] == source.task) & (tasks["train_size"] == tasks["train_size"].max())
     ]
     overall = [f"{accuracy:.1%} on the task" for accuracy in last["accuracy"].dropna()]
+    detail = "; ".join([*overall * (source.split == entry.manifest.split), training_of(entry)])
+    rules = entry.result.tables.get(RULES_TABLE)
+    learned = [] if rules is None else rules["rule"][rules["task"] == source.task]
     return Answer(
-        entrant.name,
+        entry.name,
         choice_text(choice),
         "neither" if choice is None else "right" if choice == label else "wrong",
-        "; ".join([*overall, training_of(entrant)]),
-        entrant.tag,
+        detail,
+        entry.tag,
+        explanation=" ".join(f"The rule that it learned: {rule}" for rule in learned),
     )
 
 
-def _last_choices(submission: Submission) -> dict[str, pd.Series]:
-    """By the ids' prefix and then by index. A reverse curriculum may answer an id many times."""
+def _last_choices(submission: Submission) -> dict[str, Any]:
+    """By the ids' prefix, a series by index. A reverse curriculum may answer an id many times."""
     table = submission.table(TABLE, COLUMNS)
     last = table[table["train_size"] == table["train_size"].max()].drop_duplicates("id", keep=False)
     if last.empty:

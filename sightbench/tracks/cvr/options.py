@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from sightbench.core.options import Counts, Options
+from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
+from sightbench.tracks.cvr.declarations import Weights
 
 SIZE_OPTIONS = {
     "train": "train_size",
@@ -16,17 +19,37 @@ SIZE_OPTIONS = {
     "test_gen": "test_gen_size",
 }
 DEFAULT_SIZES = {"train": 10_000, "validation": 500, "test": 1000, "test_gen": 1000}
+FEW_SHOT = "few_shot"
+FEW_SHOT_SIZES = {"train": 20, "test": 100, "test_gen": 100}
+GROUPS = {
+    FEW_SHOT: TASK_NAMES,
+    "elementary": TASK_NAMES[:9],
+    "compositions": TASK_NAMES[9:],
+    "all": TASK_NAMES,
+}
 QUICK_PROBLEMS = 40
+QUICK_FEW_SHOT_PROBLEMS = 10
 _LARGEST_SIZE = 10_000_000
 
 
+def standard_sizes(config: str) -> Mapping[str, int]:
+    """A config's splits, with the problems a task in each."""
+    return FEW_SHOT_SIZES if config == FEW_SHOT else DEFAULT_SIZES
+
+
 def _size(split: str) -> int | None:
-    text = f"{split} problems a task; by default {DEFAULT_SIZES[split]:,}, or all in a folder"
+    text = (
+        f"{split} problems a task; by default {FEW_SHOT_SIZES.get(split, 'none')} in few_shot, "
+        f"otherwise {DEFAULT_SIZES[split]:,} or all in a folder"
+    )
     return Field(None, ge=1, le=_LARGEST_SIZE, description=text)
 
 
 class CvrOptions(Options):
-    QUICK_SUBSET: ClassVar[str] = f"the first {QUICK_PROBLEMS} problems of each task"
+    QUICK_SUBSET: ClassVar[str] = (
+        f"the first {QUICK_PROBLEMS} problems of each task ({QUICK_FEW_SHOT_PROBLEMS} in few_shot)"
+    )
+    RUN_ONLY: ClassVar[tuple[str, ...]] = ("samples", "skip_test_gen", "workers")
 
     seed: int = Field(0, ge=0, lt=2**32, description="the dataset's seed")
     train_size: int | None = _size("train")
@@ -35,13 +58,15 @@ class CvrOptions(Options):
     test_gen_size: int | None = _size("test_gen")
     image_size: int | None = Field(None, ge=1, description="a panel's side; by default 128 pixels")
     samples: Counts = Field(
-        REGIMES, min_length=1, description="the sizes of training set for a model that learns"
+        REGIMES,
+        min_length=1,
+        description="the sizes of training set for a model that learns; in few_shot, 20 alone",
     )
     training: Literal["individual", "joint"] = Field(
         "individual", description="individual (a model a task) or joint (one for all)"
     )
-    weights: Literal["scratch", "pretrained"] = Field(
-        "scratch", description="for a plain file: scratch or pretrained"
+    weights: Weights = Field(
+        "scratch", description="for a plain file: scratch, pretrained or engineered"
     )
     skip_test_gen: bool = Field(False, description="on test, do not answer test_gen as well")
     first_choice: int | None = Field(

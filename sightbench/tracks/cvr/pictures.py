@@ -9,15 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from sightbench.core.options import Selection
 from sightbench.loaders.cvr.png import decode_panels
-from sightbench.loaders.cvr.sources import Source
 from sightbench.report import figures
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.options import CvrOptions
 
 _GAP = 4
 
 
-def contact_sheet(sources: Sequence[Source]) -> Figure:
+def contact_sheet(selection: Selection[CvrOptions]) -> Figure:
     """Nine problems of one task, or the first of each of several. The odd panels are framed."""
+    sources = data.sources(selection)
     each = 9 if len(sources) == 1 else 1
     shown = [(source, index) for source in sources for index in range(min(each, source.size))]
     columns = min(len(shown), 3 if len(shown) <= 30 else 5)

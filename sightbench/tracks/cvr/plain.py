@@ -2,31 +2,70 @@
 
 from __future__ import annotations
 
-import warnings
+import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
+from sightbench.core.plain_files import PlainFile
 from sightbench.core.submission import Submission
-from sightbench.core.tables import Table, read_table
+from sightbench.core.tables import Table, has_columns, read_table
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.answer_key import marked
-from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.options import FEW_SHOT, FEW_SHOT_SIZES, GROUPS, CvrOptions
 from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, make_submission
 
 _ALIASES = {"prediction": "choice", "n_samples": "train_size"}
+_FEW_SHOT_ID = re.compile(r"/test(_gen)?/0*\d\d$")
 _ADVICE = f"Write the panel's number, or {INVALID} where the model gave no answer."
+_tables: WeakKeyDictionary[PlainFile, Table] = WeakKeyDictionary()
 
 
-def read_plain(path: Path, name: str, selection: Selection[CvrOptions]) -> Submission:
-    options = selection.options
-    table = read_table(path, ["id", "choice"], ["train_size"], _ALIASES)
-    sizes = table.integers("train_size") if "train_size" in table else np.zeros(len(table), int)
+def recognises(source: PlainFile) -> bool:
+    return has_columns(source, ["id", "choice"], _ALIASES)
+
+
+def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
+    """The smallest config that has all of the ids' tasks. In a folder, a group has those there."""
+    table = _read(source)
+    ids = set(table.texts("id"))
+    prefixes = {text.rpartition("/")[0] for text in ids}
+    tasks = {prefix.split("/")[-2] for prefix in prefixes if "/" in prefix} & {*GROUPS["all"]}
+    groups = [name for name in ("elementary", "compositions") if tasks <= {*GROUPS[name]}]
+    if groups and data_dir is None:
+        return tasks.pop() if len(tasks) == 1 else groups[0]
+    is_few_shot = (
+        (data_dir is None or len(tasks) == len(GROUPS["all"]))
+        and not {"test_size", "test_gen_size"} & options.keys()
+        and all(map(_FEW_SHOT_ID.search, ids))
+        and _sizes(table).max() <= FEW_SHOT_SIZES["train"]
+    )
+    return FEW_SHOT if is_few_shot else "all"
+
+
+def _read(source: PlainFile) -> Table:
+    if source not in _tables:
+        _tables[source] = read_table(source, ["id", "choice"], ["train_size"], _ALIASES)
+    return _tables[source]
+
+
+def _sizes(table: Table) -> NDArray[np.int64]:
+    if "train_size" not in table:
+        return np.zeros(len(table), np.int64)
+    return table.integers("train_size", most=10_000_000)
+
+
+def read_plain(source: PlainFile, name: str, selection: Selection[CvrOptions]) -> Submission:
+    options, table = selection.options, _read(source)
+    sizes = _sizes(table)
     for row in np.flatnonzero((sizes < 0) | ((sizes == 0) & sizes.any())):
         raise SightbenchError(
             f"{table.place(row)}: train_size is {sizes[row]}. Give the number of training problems "
@@ -54,10 +93,8 @@ def _choices(table: Table, first: int | None) -> NDArray[np.int64]:
             + ("If yours run from 1 to 4, give --first-choice 1." if from_one else _ADVICE)
         )
     if may_be_from_one:
-        warnings.warn(
+        raise SightbenchError(
             f"{table.source}: no choice is 0 and none is 4, so the first panel may be 0 or 1. "
-            "It was taken as 0. Say which with --first-choice 0 or --first-choice 1.",
-            SightbenchWarning,
-            stacklevel=2,
+            "Say which with --first-choice 0 or --first-choice 1."
         )
     return np.where(answered, choices - low, INVALID)

@@ -1,14 +1,24 @@
-"""What Try it offers: solving problems by hand, beside the entries."""
+"""What Try it offers: a round of problems to solve by hand, beside people and the entries.
+
+The field `round` seeds the problems, `answers` has a letter for each choice so far, and `next`
+says that the visitor has moved on from the last answer.
+"""
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from datetime import date
+from itertools import takewhile
 from typing import NamedTuple
 
-from sightbench.report.exhibits import Answer, Exhibit
-from sightbench.tracks.cvr.data import GROUPS
+import numpy as np
+
+from sightbench.loaders.cvr.human import HUMAN_ACCURACY
+from sightbench.loaders.cvr.registry import get_task
+from sightbench.loaders.cvr.sources import Source
+from sightbench.report.exhibits import Answer, Exhibit, address
 from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.tracks.cvr.gallery import (
     choice_of,
@@ -18,102 +28,155 @@ from sightbench.tracks.cvr.gallery import (
     rule_of,
     training_of,
 )
-from sightbench.tracks.exploring import Entrant
-from sightbench.tracks.playing import Playground, Turn
+from sightbench.tracks.cvr.options import FEW_SHOT_SIZES, GROUPS
+from sightbench.tracks.exploring import ShownEntry
+from sightbench.tracks.playing import Playground, Request
 
+ROUND_LENGTH = 9
 RIVALS_SHOWN = 16
-
-
-class Problem(NamedTuple):
-    task: str
-    number: int
+_GALLERY = galleries((), {})[0]
+_FAIRNESS = (
+    "The comparison is not even. You see one problem of each task, with no examples. People in "
+    "the study had 20 trials of a task with feedback, and a model may have trained on it."
+)
 
 
 class Attempt(NamedTuple):
-    problem: Problem
-    label: int
+    source: Source
+    number: int
     choice: int
 
-
-@dataclass(frozen=True)
-class Quiz:
-    subject: str
-    problem: Problem
-    attempts: tuple[Attempt, ...] = ()
-    answered: bool = False
+    @property
+    def label(self) -> int:
+        return int(self.source.labels()[self.number])
 
 
-class CvrPlayground(Playground[Quiz]):
+class CvrPlayground(Playground):
     subject_noun = "Tasks"
     subjects = {
         "elementary": "Elementary: one relation",
         "compositions": "Compositions: harder",
     }
-    button = "Next problem"
 
-    def __init__(self) -> None:
-        self._gallery = galleries()[0]
-
-    def play(self, turn: Turn[Quiz]) -> tuple[Exhibit, Quiz]:
-        quiz = turn.memory
-        is_new = quiz is None or quiz.subject != turn.subject or turn.pressed
-        if quiz is None or is_new:
-            attempts = quiz.attempts if quiz else ()
-            quiz = Quiz(turn.subject, self._unseen(turn, attempts), attempts)
-        task, number = quiz.problem
-        pngs, label = self._gallery.source(task).shuffled(number)
-        if turn.click and turn.click.drawing < len(pngs) and not (is_new or quiz.answered):
-            attempt = Attempt(quiz.problem, label, turn.click.drawing)
-            quiz = replace(quiz, attempts=(*quiz.attempts, attempt), answered=True)
-        scores = self._scores(quiz, turn.entrants()) if quiz.attempts else []
-        if not quiz.answered:
-            lead = "Three of these follow a rule. Click the one that does not."
-            title = f"Problem {len(quiz.attempts) + 1}: which is the odd one out?"
-            return Exhibit(
-                title, lead, panel_drawings(pngs), PANEL_COLUMNS, scores, pick="drawing"
-            ), quiz
-        choice = quiz.attempts[-1].choice
-        title = f"{'Right' if choice == label else 'No'}: the odd one is {LETTERS[label]}."
-        notes = [
-            f"This was test problem {number} of {task}. A model is told the task's name, and may "
-            "have trained on it. You had neither."
+    def play(self, request: Request) -> Sequence[Exhibit]:
+        seed = request.count("round", date.today().toordinal())
+        problems = round_of(request.subject, seed)
+        letters = "".join(takewhile(LETTERS.__contains__, request.fields.get("answers", "")))
+        letters = letters[:ROUND_LENGTH]
+        attempts = [
+            Attempt(*problem, LETTERS.index(letter))
+            for problem, letter in zip(problems, letters, strict=False)
         ]
-        drawings = panel_drawings(pngs, label, choice)
-        return Exhibit(
-            title, rule_of(task), drawings, PANEL_COLUMNS, [*scores, people(task)], notes
-        ), quiz
-
-    def _unseen(self, turn: Turn[Quiz], attempts: Sequence[Attempt]) -> Problem:
-        """A problem of one of the tasks that the visitor has met least."""
-        met = [attempt.problem for attempt in attempts]
-        tasks = turn.rng.permutation(GROUPS[turn.subject]).tolist()
-        task = min(tasks, key=[problem.task for problem in met].count)
-        numbers = turn.rng.permutation(self._gallery.source(task).size).tolist()
-        return min((Problem(task, number) for number in numbers), key=met.count)
-
-    def _scores(self, quiz: Quiz, entrants: Sequence[Entrant]) -> list[Answer]:
-        right = sum(attempt.choice == attempt.label for attempt in quiz.attempts)
-        tasks = {attempt.problem.task for attempt in quiz.attempts}
-        rivals = (entrant for entrant in entrants if tasks & self._gallery.tasks_of(entrant))
-        rows = [row for each in islice(rivals, RIVALS_SHOWN) if (row := self._rival(each, quiz))]
-        alone = "" if rows else "No entry has answered these problems yet."
-        return [Answer("You", f"{right} of {len(quiz.attempts)} right", "people", alone), *rows]
-
-    def _rival(self, entrant: Entrant, quiz: Quiz) -> Answer | None:
-        """Its score on those of the visitor's problems that it answered."""
-        choices = [
-            choice_of(entrant, self._gallery.source(task), number)
-            for (task, number), *_ in quiz.attempts
-        ]
-        shared = [pair for pair in zip(quiz.attempts, choices, strict=True) if pair[1] is not None]
-        if not shared:
-            return None
-        details = [f"this one: {choice_text(choices[-1])}"] if quiz.answered else []
-        if len(shared) < len(choices):
-            own = sum(attempt.choice == attempt.label for attempt, _ in shared)
-            details.append(f"you have {own} of the {len(shared)} that it answered")
-        right = sum(choice == attempt.label for attempt, choice in shared)
-        detail = "; ".join([*details, training_of(entrant)])
-        return Answer(
-            entrant.name, f"{right} of {len(shared)} right", "neither", detail, entrant.tag
+        request = replace(request, fields={**request.fields, "round": str(seed)})
+        again = request.link(round=secrets.randbelow(10**6), answers="", next="")
+        if attempts and not request.fields.get("next"):
+            return [_feedback(request, attempts, again)]
+        if len(attempts) == ROUND_LENGTH:
+            return _summary(request, attempts, again)
+        source, number = problems[len(attempts)]
+        panels = panel_drawings(source.shuffled(number)[0])
+        question = Exhibit(
+            f"Problem {len(attempts) + 1} of {ROUND_LENGTH}: which is the odd one out?",
+            "Three of these follow a rule. Click the one that does not.",
+            [
+                replace(panel, link=request.link(answers=letters + letter, next=""))
+                for panel, letter in zip(panels, LETTERS, strict=True)
+            ],
+            PANEL_COLUMNS,
+            [_own_score(attempts)] if attempts else [],
         )
+        return [question]
+
+
+def round_of(subject: str, seed: int) -> list[tuple[Source, int]]:
+    """Different tasks that people did too, each with a problem that every config contains."""
+    rng = np.random.default_rng(seed)
+    tasks = rng.permutation([task for task in GROUPS[subject] if task in HUMAN_ACCURACY]).tolist()
+    numbers = rng.integers(FEW_SHOT_SIZES["test"], size=ROUND_LENGTH).tolist()
+    return [(_GALLERY.source(task), number) for task, number in zip(tasks, numbers, strict=False)]
+
+
+def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> Exhibit:
+    source, number, choice = attempts[-1]
+    pngs, label = source.shuffled(number)
+    onward = "Next problem" if len(attempts) < ROUND_LENGTH else "See your result"
+    return Exhibit(
+        f"{'Right' if choice == label else 'No'}: the odd one is {LETTERS[label]}.",
+        rule_of(source.task),
+        panel_drawings(pngs, label, choice),
+        PANEL_COLUMNS,
+        [_own_score(attempts), people(source.task), *_rivals(request, attempts, with_last=True)],
+        [f"This was test problem {number} of {source.task}.", _FAIRNESS],
+        buttons={onward: request.link(next=1), "Start again": again},
+    )
+
+
+def _summary(request: Request, attempts: Sequence[Attempt], again: str) -> list[Exhibit]:
+    own = _own_score(attempts)
+    accuracies = [HUMAN_ACCURACY[attempt.source.task].accuracy for attempt in attempts]
+    detail = (
+        f"Expected from their mean accuracy on these tasks, {np.mean(accuracies):.1%}, in Zerroug "
+        "et al. (2022). They saw other problems."
+    )
+    expected = f"{sum(accuracies):.1f} of {len(attempts)} right"
+    scores = [own, Answer("People", expected, "people", detail, "reported")]
+    problems = [
+        Answer(
+            f"{place}. {each.source.task}",
+            f"you chose {LETTERS[each.choice]}",
+            "right" if each.choice == each.label else "wrong",
+            f"{get_task(each.source.task).rule} People: {accuracy:.0%} on the task.",
+            link=address(
+                {"tab": "explore", "track": "cvr", "item": each.source.ids()[each.number]}
+            ),
+        )
+        for place, (each, accuracy) in enumerate(zip(attempts, accuracies, strict=True), 1)
+    ]
+    return [
+        Exhibit(
+            f"You got {own.text}",
+            f"Guessing would give {len(attempts) / 4:g}. The models answered the same problems.",
+            answers=[*scores, *_rivals(request, attempts, with_last=False)],
+            notes=[_FAIRNESS],
+            buttons={"Play another round": again},
+        ),
+        Exhibit("Problem by problem", "Each one opens in Explore.", answers=problems),
+    ]
+
+
+def _own_score(attempts: Sequence[Attempt]) -> Answer:
+    right = sum(attempt.choice == attempt.label for attempt in attempts)
+    return Answer("You", f"{right} of {len(attempts)} right", "people")
+
+
+def _rivals(request: Request, attempts: Sequence[Attempt], with_last: bool) -> list[Answer]:
+    tasks = {attempt.source.task for attempt in attempts}
+    entries: dict[tuple[str, ...], ShownEntry] = {}
+    for each in request.entries().values():
+        if len(entries) < RIVALS_SHOWN and tasks & _GALLERY.tasks_of(each):
+            # A model that stands on both `all` and `elementary` would otherwise be listed twice.
+            entries.setdefault((each.name, each.tag, training_of(each)), each)
+    rows = (_rival(entry, attempts, with_last) for entry in entries.values())
+    return [answer for _, answer in sorted(filter(None, rows), key=lambda row: -row[0])]
+
+
+def _rival(
+    entry: ShownEntry, attempts: Sequence[Attempt], with_last: bool
+) -> tuple[int, Answer] | None:
+    """Its score on those of the visitor's problems that it answered."""
+    choices = [choice_of(entry, attempt.source, attempt.number) for attempt in attempts]
+    shared = [pair for pair in zip(attempts, choices, strict=True) if pair[1] is not None]
+    if not shared:
+        return None
+    details = [f"this problem: {choice_text(choices[-1])}"] if with_last else []
+    if len(shared) < len(choices):
+        own = sum(attempt.choice == attempt.label for attempt, _ in shared)
+        details.append(f"you have {own} of the {len(shared)} that it answered")
+    right = sum(choice == attempt.label for attempt, choice in shared)
+    detail = "; ".join([*details, training_of(entry)])
+    return right, Answer(
+        entry.name, f"{right} of {len(shared)} right", "neither", detail, entry.tag
+    )
+
+
+PLAYGROUND = CvrPlayground()

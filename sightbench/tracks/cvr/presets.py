@@ -14,7 +14,10 @@ _ENOUGH = 0.99
 
 @dataclass(frozen=True)
 class Schedule:
-    """`patience` counts validations. The last step is always followed by one."""
+    """`patience` counts validations. The last step is always followed by one.
+
+    Without a validation set nothing stops early: all steps are taken, and the last weights tested.
+    """
 
     batch_size: int
     steps: int

@@ -1,10 +1,8 @@
 """What a CVR model gets and what it returns.
 
-A model has `choose`. One that learns has `fit(train, validation)` too: the track fits a
-deep copy of it for each training size, and for each task unless training is joint. A model with
-`pretrained = True` stands on the boards for pretrained weights, and one with `parallel = True` runs
-in a process a core. A checkpoint has `cvr_training`, the protocol and the number of problems that
-it was trained with.
+A model has `choose`. One that learns has `fit(train, validation)` too: a copy of it is fitted for
+each training size, and for each task unless training is joint. In `few_shot`, `validation` is
+empty. A model that can put its rule into words has `explain(task)`, whose text is stored.
 """
 
 from __future__ import annotations
@@ -14,12 +12,12 @@ from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from sightbench.loaders.building import load_parts
 from sightbench.loaders.cvr.builder import CvrBuilder
 from sightbench.loaders.cvr.png import decode_panels
-from sightbench.loaders.cvr.sources import Source
+from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 
 Panels = NDArray[np.uint8]
 
@@ -31,20 +29,23 @@ class Problems:
     """
 
     def __init__(self, sources: Sequence[Source], first: int | None = None) -> None:
-        self._sources = sources
-        starts = np.cumsum([0, *(source.size for source in sources)])
         counts = [min(first or source.size, source.size) for source in sources]
-        self._rows = np.concatenate(
-            [s + np.arange(n) for s, n in zip(starts, counts, strict=False)]
-        )
-        self.labels = np.concatenate([source.labels() for source in sources])[self._rows]
+        labels = [s.labels()[:n] for s, n in zip(sources, counts, strict=True)]
+        self.labels = np.concatenate([np.empty(0, np.int64), *labels])
         self.tasks = [s.task for s, n in zip(sources, counts, strict=True) for _ in range(n)]
+        self._rows = np.arange(len(self.labels))
+        self._parts = list(zip(sources, counts, strict=True))
+        if any(count < source.size for source, count in self._parts):
+            # The sources would lead to the labels of a larger training set.
+            self._encoded, self._parts = self._encoded, []
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def panels(self, indices: ArrayLike) -> Panels:
         """These problems' panels, as (problems, 4, height, width, 3) with values 0 to 255."""
+        if not np.size(indices):
+            return np.empty((0, 4, PANEL_SIZE, PANEL_SIZE, 3), np.uint8)
         rows = self._rows[np.asarray(indices)].tolist()
         pngs = [panel["bytes"] for row in rows for panel in self._encoded[row].as_py()]
         decoded = decode_panels(pngs)
@@ -64,8 +65,8 @@ class Problems:
 
     @cached_property
     def _encoded(self) -> Any:
-        builders = [CvrBuilder(source) for source in self._sources]
-        return load_parts(builders, streaming=False, workers=1).data.column("panels")
+        columns = (CvrBuilder(s).load().data.column("panels")[:n] for s, n in self._parts)
+        return pa.chunked_array([chunk for column in columns for chunk in column.chunks])
 
 
 @runtime_checkable

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from sightbench.core.result import ReportedRow
-from sightbench.tracks.cvr.submissions import CvrProtocol
 
 _SOURCE = (
     "Zerroug et al. 2022, on the original stimuli. Their table heads these figures AUC and SES. "
@@ -31,16 +30,13 @@ _PUBLISHED = {
 }
 
 
-def reported(protocol: CvrProtocol) -> list[ReportedRow]:
-    """All 14 rows, with those of this protocol's setting first. They cover all 103 tasks."""
-    comparable = protocol.training != "none" and protocol.curriculum == "none"
-    settings = sorted(_PUBLISHED, key=lambda s: s != (protocol.training, protocol.weights))
-    return [
-        ReportedRow(
-            f"{name} (all 103 tasks, {training}, {'MoCo-v3' if weights != 'scratch' else weights})",
-            {"SES": ses / 100, "AUC": auc / 100},
-            _SOURCE,
-        )
-        for training, weights in (settings if comparable else ())
-        for name, (ses, auc) in _PUBLISHED[training, weights].items()
-    ]
+REPORTED = tuple(
+    ReportedRow(
+        f"{name} (all 103 tasks{', MoCo-v3' if weights == 'pretrained' else ''})",
+        {"SES": ses / 100, "AUC": auc / 100},
+        _SOURCE,
+        {"Training": training, "Weights": weights, "Schedule": "full"},
+    )
+    for (training, weights), rows in _PUBLISHED.items()
+    for name, (ses, auc) in rows.items()
+)

@@ -10,23 +10,28 @@ import pandas as pd
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import Selection, checked
-from sightbench.core.result import Board, Coverage, Result
-from sightbench.core.stats import Score, mean_score
+from sightbench.core.result import Coverage, Result
+from sightbench.core.stats import Score
 from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
 from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.base import DataUnavailable, Track
-from sightbench.tracks.cvr import data, transfer
+from sightbench.tracks.cvr import boards, data, transfer
 from sightbench.tracks.cvr.answer_key import marked
+from sightbench.tracks.cvr.breakdown import Breakdown
 from sightbench.tracks.cvr.curricula import COMPONENTS, trained_tasks
-from sightbench.tracks.cvr.options import DEFAULT_SIZES, CvrOptions
-from sightbench.tracks.cvr.presets import PRESETS, Paper
+from sightbench.tracks.cvr.editions import Earlier, answered_editions, as_answered
+from sightbench.tracks.cvr.options import FEW_SHOT, CvrOptions, standard_sizes
+from sightbench.tracks.cvr.people import human_note
 from sightbench.tracks.cvr.submissions import (
     COLUMNS,
     FOLDER_VERSION,
     INVALID,
+    RULE_COLUMNS,
+    RULE_LENGTH,
+    RULES_TABLE,
     SCRATCH_TABLE,
     TABLE,
     CvrProtocol,
@@ -34,12 +39,15 @@ from sightbench.tracks.cvr.submissions import (
 )
 
 MAX_SCORED_PROBLEMS = 2_000_000
+_ORIGINAL_DIGEST = "5155576b4b101febe2538656e66f02520340f220cce01fd7fb5af8ec287346b9"
+"""Of the test problems from the original's generator that the shipped rows answer."""
 
 
 def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | None) -> Result:
     selection, protocol = _claims(track, submission, data_dir)
     splits = data.answered_splits(selection)
-    own, *others = [tested_sources(selection, protocol, split) for split in splits]
+    editions = answered_editions(submission.table(TABLE, COLUMNS)["id"])
+    own, *others = [as_answered(tested_sources(selection, protocol, s), editions) for s in splits]
     _check_data(submission, own, others)
     teachers = _teachers(selection, protocol)
     every = _marked(submission, protocol, [*own, *(s for part in others for s in part)], teachers)
@@ -53,6 +61,8 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
     sizes = curve.train_sizes.tolist()
     coverage = _coverage(answers, own, len(sizes), teachers)
     scores, unsupported = _summaries(curve, protocol)
+    if selection.config == FEW_SHOT and "SES" not in scores:
+        unsupported = {}
     notes = []
     if others:
         general = every[every["split"] == "test_gen"]
@@ -68,7 +78,13 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
         notes.append(
             "An invalid answer counts as wrong." + (f" test_gen has {also:,}." if also else "")
         )
-    tables = _tables(curve, answers) | {PARTS: _parts(curve, answers, "SES" in scores)}
+    with_people = selection.split != "test_gen"
+    breakdown = Breakdown(curve, sorted(answers["task"].unique()), with_people)
+    scores |= breakdown.scores()
+    tables = _tables(curve, answers, with_people)
+    tables |= {PARTS: _parts(curve, answers, "SES" in scores), "groups": breakdown.table()}
+    if RULES_TABLE in submission.tables:
+        tables[RULES_TABLE] = _rules(submission, breakdown.tasks, sizes[-1])
     if protocol.curriculum != "none":
         if gained := _gains(submission, protocol, answers, own):
             scores["curriculum_gain"], tables["gains"] = gained
@@ -77,17 +93,17 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
     if protocol.training != "none":
         unit = "composition" if protocol.curriculum == "reverse" else "task"
         notes.append(f"accuracy is after training on {sizes[-1]:,} problems a {unit}.")
-    human = _human([source.task for source in own])
-    if human and selection.split != "test_gen":
-        notes.append("The human accuracy is as reported, on the original CVR's stimuli.")
+    if breakdown.human():
+        notes.append(human_note(breakdown.tasks))
+    tasks, title = [source.task for source in own], _dataset_title(selection, own)
     return Result(
         manifest=submission.manifest,
-        board=_board(selection, protocol, own),
+        board=boards.board(submission.manifest, data.digest(own), title, tasks, sizes[-1]),
         coverage=coverage,
         scores=scores,
-        human={"accuracy": human} if human and selection.split != "test_gen" else {},
+        human=breakdown.human(),
         unsupported=unsupported,
-        unranked=_unranked(coverage, unsupported, protocol),
+        unranked=_unranked(submission, protocol, coverage, sizes),
         notes=tuple(notes),
         tables=tables,
         items=_items(answers, "SES" in scores),
@@ -233,71 +249,58 @@ def _gains(
     return overall, pd.DataFrame(rows, columns=["part", "gain", "low", "high"])
 
 
-def _unranked(coverage: Coverage, unsupported: dict[str, str], protocol: CvrProtocol) -> str | None:
+def _unranked(
+    submission: Submission, protocol: CvrProtocol, coverage: Coverage, sizes: list[int]
+) -> str | None:
     if coverage.missing:
         return f"{coverage.missing:,} answers are missing, and the scores are over the rest."
+    if boards.exceeds_few_shot(submission.manifest, sizes[-1]):
+        return (
+            f"few_shot allows {boards.EXAMPLES} labelled problems a task and no validation set, "
+            "and this model had more. Use the config all or elementary."
+        )
     if protocol.preset == "custom":
         return "its training followed neither preset."
-    if protocol.training != "none" and protocol.curriculum != "reverse" and "SES" in unsupported:
+    has_regimes = protocol.training != "none" and protocol.curriculum != "reverse"
+    if has_regimes and submission.manifest.config != FEW_SHOT and tuple(sizes) != REGIMES:
         return "it was not trained in exactly the six regimes."
     return None
 
 
-def _human(tasks: list[str]) -> Score | None:
-    known = [HUMAN_ACCURACY[task] for task in tasks if task in HUMAN_ACCURACY]
-    if len(known) == 1:
-        return Score(known[0].accuracy, None, None, known[0].people, "people")
-    return mean_score([task.accuracy for task in known], "tasks") if known else None
-
-
-def _board(selection: Selection[CvrOptions], protocol: CvrProtocol, own: list[Source]) -> Board:
-    options, first = selection.options, own[0]
-    trained = protocol.training != "none"
-    usual = PRESETS.get(protocol.preset, Paper).validation_size
-    validation_size = options.val_size or usual
-    setting = [f"{protocol.training}, {protocol.weights}" if trained else "no training"]
-    if protocol.curriculum != "none":
-        setting.append(f"{protocol.curriculum} curriculum")
-    if protocol.curriculum == "reverse":  # Other compositions may test the same tasks.
-        setting[-1] += f" from {selection.config}"
-    if protocol.preset != "paper":
-        setting.append(f"{protocol.preset} preset")
-    if trained and validation_size != usual:
-        setting.append(f"{validation_size:,} validation problems")
-    family = data.digest(own)
+def _dataset_title(selection: Selection[CvrOptions], own: list[Source]) -> str:
+    """The config, and how its test set differs from the standard one."""
+    first, seed, digest = own[0], selection.options.seed, data.digest(own)
+    if digest == _ORIGINAL_DIGEST:
+        return f"{selection.config}, pictures from the original generator"
+    standard = standard_sizes(selection.config)[selection.split]
     departures = {
-        f"folder {family[:6]}": selection.data_dir is not None,
+        f"folder {digest[:6]}": selection.data_dir is not None,
         selection.split: selection.split != "test",
-        f"{first.size:,} problems a task": first.size != DEFAULT_SIZES[selection.split],
-        f"seed {options.seed}": options.seed != 0,
+        f"{first.size:,} problems a task": first.size != standard,
+        f"seed {seed}": seed != 0,
+        "earlier edition": any(isinstance(source, Earlier) for source in own),
         f"{first.image_size} pixels": first.image_size != PANEL_SIZE,
     }
-    dataset = ", ".join([selection.config, *(text for text, holds in departures.items() if holds)])
-    note = "Chance is 0.25. Intervals resample test problems within tasks."
-    if trained:
-        note += (
-            " They say nothing about training seeds. In every regime, the smallest included, a "
-            "model also has the labelled validation problems (500 a task as published)."
-        )
-    if protocol.preset == "quick":
-        note += f" The quick preset trains briefly, and validates on {usual} problems a task."
-    has_regimes = trained and protocol.curriculum != "reverse"
-    columns = ["SES", "AUC", "test_gen", "accuracy"] if has_regimes else ["accuracy", "test_gen"]
-    return Board(
-        family=family,
-        variant=", ".join(setting),
-        title=f"{dataset}: {', '.join(setting)}",
-        ranked_by=None if protocol.preset == "custom" else columns[0],
-        columns=(*columns, *(["curriculum_gain"] if protocol.curriculum != "none" else [])),
-        note=f"{note} People's accuracy is as reported, on the original CVR's stimuli.",
-    )
+    return ", ".join([selection.config, *(text for text, holds in departures.items() if holds)])
 
 
-def _tables(curve: LearningCurve, answers: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _rules(submission: Submission, tasks: list[str], train_size: int) -> pd.DataFrame:
+    """What the model says that it learned on each task, from the largest training set."""
+    table = submission.table(RULES_TABLE, RULE_COLUMNS)
+    last = table[table["task"].isin(tasks) & (table["train_size"] == train_size)]
+    rules = dict(zip(last["task"], last["rule"], strict=True))
+    rows = [(task, rule[:RULE_LENGTH]) for task, rule in rules.items()]
+    return pd.DataFrame(rows, columns=["task", "rule"])
+
+
+def _tables(
+    curve: LearningCurve, answers: pd.DataFrame, with_people: bool
+) -> dict[str, pd.DataFrame]:
     points = {size: curve.accuracy(size) for size in curve.train_sizes.tolist()}
     by_task = answers.groupby(["task", "train_size"], sort=False)["correct"].mean()
     tasks = by_task.rename("accuracy").reset_index()
-    tasks["human"] = [HUMAN_ACCURACY.get(task, [np.nan])[0] for task in tasks["task"]]
+    human = HUMAN_ACCURACY if with_people else {}
+    tasks["human"] = [human.get(task, [np.nan])[0] for task in tasks["task"]]
     rows = [(size, point.value, point.low, point.high) for size, point in points.items()]
     tables = {
         "curve": pd.DataFrame(rows, columns=["train_size", "accuracy", "low", "high"]),

@@ -3,49 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import ValidationInfo, field_validator
 
 from sightbench.core.models import ModelInfo
-from sightbench.core.options import Selection, Typed
+from sightbench.core.options import Selection
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.cvr.order import DATASET_VERSION
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr import curricula, data
-from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.declarations import CvrProtocol
+from sightbench.tracks.cvr.options import FEW_SHOT, CvrOptions
 
 TABLE = "choices"
 SCRATCH_TABLE = "scratch"
 COLUMNS: dict[str, Kind] = {"id": "text", "train_size": "integer", "choice": "integer"}
+RULES_TABLE = "rules"
+RULE_COLUMNS: dict[str, Kind] = {"task": "text", "train_size": "integer", "rule": "text"}
+RULE_LENGTH = 500
 INVALID = -1
 FOLDER_VERSION = "folder"
 
 _DATA_OPTIONS = {"seed", "train_size", "val_size", "test_size", "test_gen_size", "image_size"}
-
-
-class CvrProtocol(Typed):
-    """With `training` "none" the model saw no problem of these tasks, and `train_size` is 0.
-
-    `preset` is "paper" unless the training followed a shorter or a changed schedule. With the
-    forward curriculum, a second table holds the answers of the same model without it. In the
-    individual reverse curriculum, each row names the `composition` that its network learned.
-    """
-
-    training: Literal["none", "individual", "joint"]
-    weights: Literal["scratch", "pretrained"] = "scratch"
-    preset: Literal["paper", "quick", "custom"] = "paper"
-    curriculum: curricula.Curriculum = "none"
-
-    @field_validator("preset", "curriculum")
-    @classmethod
-    def _needs_training(cls, value: str, info: ValidationInfo) -> str:
-        if info.data.get("training") == "none" and value not in ("paper", "none"):
-            raise ValueError("the model was not trained")
-        return value
 
 
 def tested_sources(
@@ -69,6 +50,7 @@ def make_submission(
     protocol: CvrProtocol,
     rows: Sequence[pd.DataFrame],
     scratch_rows: Sequence[pd.DataFrame] = (),
+    rules: pd.DataFrame | None = None,
 ) -> Submission:
     options = selection.options
     dataset = DatasetInfo(
@@ -82,7 +64,7 @@ def make_submission(
         split=selection.split,
         model=model,
         dataset=dataset,
-        protocol=protocol.model_dump(mode="json", exclude=_unused(protocol)),
+        protocol=protocol.model_dump(mode="json", exclude=_unused(protocol, selection.config)),
         seed=options.seed,
     )
     tables = {
@@ -90,9 +72,12 @@ def make_submission(
         for name, parts in ((TABLE, rows), (SCRATCH_TABLE, scratch_rows))
         if parts
     }
+    if rules is not None and len(rules):
+        tables[RULES_TABLE] = rules
     return Submission(manifest, tables)
 
 
-def _unused(protocol: CvrProtocol) -> set[str]:
+def _unused(protocol: CvrProtocol, config: str) -> set[str]:
     """A model that no preset trained says nothing of presets and curricula."""
-    return {"preset", "curriculum"} - protocol.model_fields_set
+    unused = {"preset", "curriculum"} - protocol.model_fields_set
+    return unused if protocol.extra_labels and config == FEW_SHOT else unused | {"extra_labels"}

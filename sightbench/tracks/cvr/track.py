@@ -9,24 +9,23 @@ from typing import TYPE_CHECKING, Any
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Selection
 from sightbench.tracks.base import Track
-from sightbench.tracks.cvr.options import DEFAULT_SIZES, CvrOptions
+from sightbench.tracks.cvr.declarations import Declarations
+from sightbench.tracks.cvr.options import DEFAULT_SIZES, FEW_SHOT, CvrOptions, standard_sizes
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
-    from sightbench.tracks.exploring import Entrant, Gallery
-    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[CvrOptions]
 
 _GROUPS = {
+    FEW_SHOT: "the main board: all 103 tasks, from 20 examples each",
     "elementary": "tasks 0 to 8, one relation each",
     "compositions": "tasks 9 to 102, which combine relations",
-    "all": "all 103 tasks",
+    "all": "all 103 tasks, with the published six sizes of training set",
 }
+_RELATIONS = "shape position size colour rotation flip count inside contact".split()  # noqa: SIM905
 
 
 class CvrTrack(Track[CvrOptions]):
@@ -39,13 +38,37 @@ class CvrTrack(Track[CvrOptions]):
         "test_gen": "The first score again, on problems with new sizes, colours and counts.",
         "accuracy": "The share of right answers, after the largest training set if any.",
         "curriculum_gain": "The first score, less that of the same model without the curriculum.",
+        "accuracy_human_tasks": "Accuracy on those tasks that people did: 45 of the 103.",
+        "accuracy_elementary": "Accuracy on the nine tasks with one relation each.",
+        "accuracy_composed": "Accuracy on the 94 tasks that combine relations.",
+        **{
+            f"relation_{name}": f"Accuracy on the tasks whose rule involves {name}."
+            for name in _RELATIONS
+        },
+        "difficulty_r": "The correlation of the model's accuracy with people's, over tasks. Few "
+        "people did each task, so it is too noisy to rank by.",
+        "Training": "individual: one model for each task. joint: one model for all tasks. none: "
+        "the model saw no example.",
+        "Weights": "scratch: it starts from random weights. pretrained: it first learned from "
+        "other data. engineered: its designers built in what they knew of CVR's kinds of relation.",
+        "Schedule": "full: the published schedule, or the model's own way of learning. quick: our "
+        "short preset for a CPU. custom: a changed preset, which takes no rank.",
     }
+    score_groups = {
+        "Elementary and composed tasks": ("accuracy_elementary", "accuracy_composed"),
+        "By relation": ("relation_",),
+        "Finding hard what people find hard": ("difficulty_r",),
+    }
+    chance = 0.25
     human_caveat = "reported, on other stimuli"
     model_needs = "choose(panels, task)"
-    default_config = "elementary"
+    abilities = (("choose",),)
+    fit_arguments = ("train", "validation")
+    default_config = FEW_SHOT
     splits = tuple(DEFAULT_SIZES)
     split_aliases = {"val": "validation"}
     options = CvrOptions
+    declarations = Declarations
 
     def configs(self) -> Mapping[str, str]:
         from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
@@ -56,7 +79,7 @@ class CvrTrack(Track[CvrOptions]):
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
 
-        name = config or ("all" if data_dir else self.default_config)
+        name = config or self.default_config
         if name in _GROUPS:
             return name
         try:
@@ -64,6 +87,9 @@ class CvrTrack(Track[CvrOptions]):
         except SightbenchError:
             hint = "A task's index, 0 to 102, works too."
             raise unknown_name("cvr config", name, [*_GROUPS, *TASK_NAMES], hint) from None
+
+    def splits_of(self, config: str) -> Sequence[str]:
+        return list(standard_sizes(config))
 
     def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
         from sightbench.loaders.building import load_parts
@@ -81,77 +107,46 @@ class CvrTrack(Track[CvrOptions]):
     def export_configs(self, data_dir: Path | None) -> Sequence[str]:
         from sightbench.tracks.cvr.data import task_names
 
-        return task_names(self.resolve_config(None, data_dir), data_dir)
+        return task_names("all", data_dir) if data_dir else [FEW_SHOT]
 
     def members(self, config: str) -> Sequence[str]:
         from sightbench.tracks.cvr.data import task_names
 
-        return task_names(config)
+        return [config] if config == FEW_SHOT else task_names(config)
 
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], Any]]:
         from sightbench.tracks.cvr.data import write_original
 
         return {"original": write_original}
 
-    def contact_sheet(self, selection: Chosen) -> Figure:
-        from sightbench.tracks.cvr.data import sources
-        from sightbench.tracks.cvr.pictures import contact_sheet
-
-        return contact_sheet(sources(selection))
-
-    def can_run(self, model: object) -> bool:
-        return callable(getattr(model, "choose", None))
-
     def reads_folder(self, folder: Path) -> bool:
         return any(folder.glob("task_*/*/00000.png"))
-
-    def run(self, model: Any, selection: Chosen) -> Submission:
-        from sightbench.tracks.cvr.running import run
-
-        selection.options.refuse("weights", purpose="plain files; a model sets pretrained = True")
-        selection.options.refuse("first_choice", purpose="plain files")
-        return run(model, selection)
-
-    def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:
-        from sightbench.tracks.cvr.plain import read_plain
-
-        return read_plain(path, name, selection)
 
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         from sightbench.tracks.cvr.scoring import score
 
         return score(self, submission, data_dir)
 
-    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
-        from sightbench.tracks.cvr import figures
+    def training(self, manifest: Manifest) -> Mapping[str, str]:
+        from sightbench.tracks.cvr.boards import training
 
-        return {
-            "curve": figures.learning_curves,
-            "tasks": figures.by_task,
-            "curriculum": figures.curriculum_gains,
-        }
+        return training(manifest)
+
+    def upgraded(self, result: Result) -> Result:
+        from sightbench.tracks.cvr.boards import upgraded
+
+        return upgraded(result)
+
+    def former_variant(self, manifest: Manifest) -> str | None:
+        from sightbench.tracks.cvr.boards import former_variant
+
+        return former_variant(manifest)
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
-        from sightbench.tracks.cvr.reported import reported
-        from sightbench.tracks.cvr.submissions import CvrProtocol
+        from sightbench.tracks.cvr.reported import REPORTED
 
-        is_group = manifest.config in _GROUPS
-        return reported(CvrProtocol.model_validate(manifest.protocol)) if is_group else ()
-
-    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
-        from sightbench.tracks.cvr.gallery import gallery_of
-
-        return gallery_of(entrant, data_dir)
-
-    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
-        from sightbench.tracks.cvr.gallery import galleries
-
-        return galleries()
-
-    def playground(self) -> Playground[Any]:
-        from sightbench.tracks.cvr.playground import CvrPlayground
-
-        return CvrPlayground()
+        is_comparable = board.ranked_by == "SES" and "curriculum_gain" not in board.columns
+        return REPORTED if is_comparable and manifest.config in _GROUPS else ()
 
 
 TRACK = CvrTrack()

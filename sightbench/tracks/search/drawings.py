@@ -6,22 +6,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import ImageColor
+from scipy.ndimage import gaussian_filter
 
-from sightbench.core.scanpaths import Box, Fixations, Size
+from sightbench.metrics.search.scanpaths import Box, Fixations, Size
 from sightbench.report.drawings import (
     BLUE,
     GREEN,
     ORANGE,
     YELLOW,
     Bitmap,
+    Dot,
     Drawing,
-    dot,
+    Line,
+    Mark,
+    Step,
     frame,
-    in_turn,
-    line,
 )
 
 FIXATIONS_DRAWN = 100
+_HEAT_CELLS = 96
+_HEAT_BLUR_CELLS = 2
 
 
 @dataclass(frozen=True)
@@ -33,33 +38,47 @@ class Scene:
     box: Box | None = None
 
     def drawing(
-        self, description: str, marks: str = "", under: str = "", caption: str = ""
+        self,
+        description: str,
+        marks: Sequence[Mark] = (),
+        under: Sequence[Mark] = (),
+        caption: str = "",
     ) -> Drawing:
-        box = frame(self.box, "#000", 4) + frame(self.box, YELLOW) if self.box else ""
-        return Drawing(self.size, description, self.pixels, under + box + marks, caption)
+        box = [frame(self.box, "#000", 4), frame(self.box, YELLOW)] if self.box else []
+        return Drawing(self.size, description, self.pixels, [*under, *box, *marks], caption)
 
-    def path(self, fixations: Fixations, animated: bool = False) -> str:
-        """The first fixation is green. An `animated` path is numbered, and appears step by step."""
+    def path(self, fixations: Fixations, animated: bool = False, colour: str = BLUE) -> list[Mark]:
+        """The first fixation is green. An `animated` path appears step by step."""
         points = fixations[:FIXATIONS_DRAWN]
-        radius = max(self.size) * (0.018 if animated else 0.014)
+        radius = max(self.size) * (0.018 if animated else 0.028)  # The others are shown small.
+        dots = [
+            Dot(x, y, radius, colour if at else GREEN, at + 1)
+            for at, (x, y) in enumerate(points.tolist())
+        ]
+        # The saccades come first, so that none of them covers a dot.
+        steps: list[tuple[int, Mark]] = [
+            (at, Line(points[at - 1 : at + 1], stroke, width))
+            for at in range(1, len(points))
+            for stroke, width in (("#fff", 3.5), (colour, 2))
+        ]
+        steps += enumerate(dots)
+        return [Step(at, mark) if animated else mark for at, mark in steps]
 
-        def spot(at: int) -> str:
-            return dot(points[at], radius, BLUE if at else GREEN, at + 1 if animated else None)
+    def crowd(self, paths: Sequence[Fixations]) -> list[Mark]:
+        """A heat map, with a dot for each fixation. The starting ones say nothing of the search."""
+        points = np.concatenate([np.empty((0, 2)), *(path[1:FIXATIONS_DRAWN] for path in paths)])
+        shape = np.ceil(np.divide(self.size, max(self.size)) * _HEAT_CELLS).astype(int)
+        extent = [(0, side) for side in self.size]
+        counts, _ = np.histogramdd(points[:, ::-1], shape.tolist(), extent)
+        if not counts.any():
+            return []
+        density = gaussian_filter(counts, _HEAT_BLUR_CELLS)
+        heat = np.full((*shape, 4), (*ImageColor.getrgb(ORANGE), 0), np.uint8)
+        heat[..., 3] = np.rint(200 * np.sqrt(density / density.max()))
+        return [Bitmap.of(heat), *(Dot(x, y, max(self.size) * 0.003, ORANGE) for x, y in points)]
 
-        steps = [spot(0)] if len(points) else []
-        for at in range(1, len(points)):
-            saccade = points[at - 1 : at + 1]
-            steps.append(line(saccade, "#fff", 3.5) + line(saccade, BLUE) + spot(at - 1) + spot(at))
-        return in_turn(steps) if animated else "".join(steps)
-
-    def crowd(self, paths: Sequence[Fixations]) -> str:
-        shown = [path[:FIXATIONS_DRAWN] for path in paths if len(path)]
-        lines = (line(path, ORANGE, width=1, opacity=0.45) for path in shown)
-        dots = (dot(point, max(self.size) * 0.005, ORANGE) for path in shown for point in path)
-        return "".join([*lines, *dots])
-
-    def spotlight(self, priority: np.ndarray) -> str:
+    def spotlight(self, priority: np.ndarray) -> list[Mark]:
         """Darkens the scene where a map is low."""
         shade = np.zeros((*priority.shape, 2), np.uint8)
         shade[..., 1] = np.rint(215 * (1 - np.sqrt(priority / priority.max())))
-        return Bitmap.of(shade).over(self.size)
+        return [Bitmap.of(shade)]

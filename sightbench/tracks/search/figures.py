@@ -16,17 +16,37 @@ from matplotlib.ticker import MaxNLocator
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
-from sightbench.core.scanpaths import GRID
-from sightbench.loaders.search import named
+from sightbench.loaders.search import burden, named
 from sightbench.loaders.search.data import SearchData, is_present
-from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
-from sightbench.tracks.search.pictures import plot_path, plot_scene, scene_panels
+from sightbench.metrics.search.scanpaths import GRID, Size
+from sightbench.report.figures import (
+    HUMAN_COLOUR,
+    PALETTE,
+    TRIVIAL_COLOUR,
+    literal,
+    new_figure,
+    tidy,
+)
+from sightbench.tracks.search.pictures import (
+    add_key,
+    plot_map,
+    plot_path,
+    plot_people,
+    plot_scene,
+    scene_panels,
+)
 
-_PEOPLE_SHOWN = 12
+_WOLFE_SLOPES = {"colour": (1.04, 0.30), "conjunction": (9.17, 1.21), "2 among 5s": (43.11, 3.84)}
+"""Milliseconds per item with the target present, and their standard errors over 9 or 10 people.
+
+They are computed from the trials of Wolfe, Palmer and Horowitz (2010, Vision Research 50).
+"""
 
 
 def performance(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """The share of targets found against the number of fixations."""
+    if any("cells" in result.tables for result in results):
+        return set_size(results, data_dir)
     if not any("performance" in result.tables for result in results):
         return gain(results, data_dir)
     figure = new_figure(6.4, 4.2)
@@ -66,7 +86,7 @@ def gain(results: Sequence[Result], data_dir: Path | None) -> Figure:
 def multimatch(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Each image's MultiMatch of the model to people, against that among people."""
     shown = list(_having(results, "multimatch"))
-    figure = new_figure(6.4, 4.6)
+    figure = new_figure(6.4, 5.2 + 0.1 * len(shown))
     axes = figure.subplots()
     for result, table, colour in shown:
         label = _label(result, "Corr")
@@ -76,12 +96,12 @@ def multimatch(results: Sequence[Result], data_dir: Path | None) -> Figure:
     axes.plot(span, span, "--", color=HUMAN_COLOUR, linewidth=0.8)
     tidy(axes, xlabel="among people", ylabel="model to people", xlim=span, ylim=span, aspect=1)
     axes.set_title("MultiMatch, a point an image")
-    axes.legend(title="Corr", frameon=False, loc="upper left")
+    figure.legend(title="Corr", frameon=False, loc="outside lower center", ncols=2)
     return figure
 
 
 def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
-    """Each model's free search of a few scenes, above people's."""
+    """Each model's free search of a few scenes, above people's heat map."""
     shown = list(_having(results, "examples"))
     data = _data_at_hand(shown[0][0], data_dir)
     with_people = data is not None and bool(data.subjects)
@@ -94,45 +114,85 @@ def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
     for axes, example in zip(grid[-1], shown[0][1].to_dict("records"), strict=False):
         if data is not None and with_people:
             _example(axes, example, data, "people")
-            for path in data.people.get(example["id"], ())[:_PEOPLE_SHOWN]:
-                points = path.in_pixels((example["height"], example["width"]))
-                axes.plot(*points.T, ".-", color=PALETTE[4], linewidth=0.8, markersize=4)
+            plot_people(axes, data.people.get(example["id"], ()), _size(example))
+    add_key(figure, "density of people's fixations" if with_people else "")
     return figure
 
 
 def maps(results: Sequence[Result], data_dir: Path | None) -> Figure:
-    """The priority maps of the first saccades, over the scene."""
+    """The priority maps of the first saccades, over the scene, beside where people looked."""
     rows = [
         (result, example, table[table["id"] == example["id"]])
         for result, table, _ in _having(results, "maps")
         for example in result.tables["examples"].to_dict("records")
     ]
     data = _data_at_hand(rows[0][0], data_dir)
-    figure, grid = scene_panels(len(rows), max(len(table) for *_, table in rows))
+    people = data.people if data else {}
+    figure, grid = scene_panels(len(rows), max(len(table) for *_, table in rows) + bool(people))
     for row, (result, example, table) in zip(grid, rows, strict=True):
         for axes, number, levels in zip(row, table["number"], table["levels"], strict=False):
             _example(axes, example, data, f"{_label(result)}, saccade {number}")
             values = np.frombuffer(bytes.fromhex(levels), np.uint8).reshape(GRID)
-            extent = (0, example["width"], example["height"], 0)
-            axes.imshow(values, "inferno", vmin=0, vmax=255, alpha=0.6, extent=extent)
+            plot_map(axes, values, _size(example))
             plot_path(axes, example["x"][:number], example["y"][:number], PALETTE[0])
+        if people:
+            _example(row[-1], example, data, "people")
+            plot_people(row[-1], people.get(example["id"], ()), _size(example))
+    add_key(figure, "priority, or density of people's fixations" if people else "priority")
     return figure
 
 
 def set_size(results: Sequence[Result], data_dir: Path | None) -> Figure:
-    """On arrays, the mean number of fixations against the number of items."""
+    """Against the number of items: accuracy on burden2025, and fixations on arrays."""
+    if any("cells" in result.tables for result in results):
+        return _accuracy_by_set_size(list(_having(results, "cells")))
     shown = list(_having(results, "set_size"))
     conditions = list(dict.fromkeys(name for _, table, _ in shown for name in table["condition"]))
-    figure = new_figure(2.6 * len(conditions) + 1.5, 3.2)
-    grid = figure.subplots(1, len(conditions), sharey=True, squeeze=False)[0]
-    for axes, condition in zip(grid, conditions, strict=True):
+    figure = new_figure(9.5, 5.8)
+    lines, slopes = figure.subfigures(2, squeeze=False)[:, 0]
+    grid = lines.subplots(1, len(conditions), sharey=True, squeeze=False)[0]
+    of_models, of_people = slopes.subplots(1, 2)
+    width = 0.8 / len(shown)
+    for number, (result, table, colour) in enumerate(shown):
+        for condition, own in table.groupby("condition"):
+            at = conditions.index(condition)
+            grid[at].plot(own["set_size"], own["fixations"], "o-", color=colour)
+            tidy(grid[at], title=condition, xlabel="items", xticks=own["set_size"])
+            slope = np.polyfit(own["set_size"], own["fixations"], 1)[0] if len(own) > 1 else np.nan
+            of_models.bar(at - 0.4 + (number + 0.5) * width, slope, width, color=colour)
+        of_models.plot([], [], "o-", color=colour, label=_label(result))
+    grid[0].set(ylabel="fixations", ylim=(0, None))
+    of_models.set_xticks(range(len(conditions)), conditions)
+    tidy(of_models, title="Models' slopes", ylabel="fixations per item")
+    means, errors = np.transpose(list(_WOLFE_SLOPES.values()))
+    of_people.bar(list(_WOLFE_SLOPES), means, 0.6, yerr=errors, color=TRIVIAL_COLOUR)
+    title = "People's slopes, on other displays\n(Wolfe, Palmer and Horowitz, 2010)"
+    tidy(of_people, title=title, ylabel="ms per item (± SE)")
+    handles, labels = of_models.get_legend_handles_labels()
+    figure.legend(handles, labels, frameon=False, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _accuracy_by_set_size(shown: Sequence[tuple[Result, pd.DataFrame, str]]) -> Figure:
+    figure = new_figure(9.5, 5.8 + 0.1 * len(shown))
+    grid = figure.subplots(2, 3, sharey=True)
+    for axes, (condition, title) in zip(grid.flat, burden.CONDITIONS.items(), strict=True):
+        cells = [cell for cell in burden.cells().values() if cell.condition == condition]
+        points = [(np.mean(cell.distractors) + 1, cell.human, cell.human_se) for cell in cells]
+        label = "people, with standard error"
+        axes.errorbar(*np.array(points).T, fmt="o--", color=HUMAN_COLOUR, ms=4, label=label)
         for result, table, colour in shown:
             own = table[table["condition"] == condition]
-            axes.plot(own["set_size"], own["fixations"], "o-", color=colour, label=_label(result))
-            axes.set_xticks(own["set_size"])
-        tidy(axes, title=condition, xlabel="items")
-    grid[0].set(ylabel="fixations", ylim=(0, None))
-    figure.legend(*grid[0].get_legend_handles_labels(), frameon=False, loc="outside right upper")
+            items, label = (own["fewest"] + own["most"]) / 2 + 1, _label(result, "pattern_r")
+            axes.plot(items, own["model"], "o-", color=colour, markersize=4, label=label)
+        axes.axhline(0.25, color=TRIVIAL_COLOUR, linewidth=0.8, label="chance")
+        tidy(axes, xlabel="items", ylim=(-0.03, 1.03))
+        axes.set_title(title, fontsize=10)
+    for axes in grid[:, 0]:
+        axes.set_ylabel("accuracy")
+    handles, labels = grid[0, 0].get_legend_handles_labels()
+    style: dict[str, Any] = {"frameon": False, "loc": "outside lower center", "ncols": 3}
+    figure.legend(handles, labels, title="pattern_r in brackets", **style)
     return figure
 
 
@@ -153,7 +213,7 @@ def _label(result: Result, score: str = "") -> str:
 def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:
     """The result's data if it is on this machine. A figure never starts a download."""
     config = result.manifest.config
-    if data_dir is not None or config == "arrays":
+    if data_dir is not None or config in named.GENERATED:
         return named.open_data(config, data_dir)
     with suppress(SightbenchError, KeyError):
         return named.open_data(config, named.download_folder() / named.FOLDERS[config])
@@ -163,5 +223,12 @@ def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:
 def _example(axes: Axes, example: dict[str, Any], data: SearchData | None, title: str) -> None:
     item = data.trials.get(example["id"]) if data else None
     pixels = data.scene(item) if data and item and is_present(item.scene) else None
-    plot_scene(axes, pixels, (example["height"], example["width"]), example["box"])
+    plot_scene(axes, pixels, _size(example), example["box"])
     axes.set_title(f"{title}: {literal(example['id'])}", fontsize=7)
+
+
+def _size(example: dict[str, Any]) -> Size:
+    return example["height"], example["width"]
+
+
+FIGURES = {f.__name__: f for f in (performance, gain, multimatch, scanpaths, maps, set_size)}

@@ -6,15 +6,16 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sightbench.core.errors import SightbenchWarning, listed
-from sightbench.core.scanpaths import GRID, Scanpath, hits, move_box
+from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
 from sightbench.loaders.search.data import Item, SearchData
+from sightbench.metrics.search.scanpaths import GRID, Scanpath, hits, move_box
 
 
-def with_true_finds(
-    scanpaths: Mapping[str, Sequence[Scanpath]], data: SearchData, source: object
+def checked_finds(
+    scanpaths: Mapping[str, Sequence[Scanpath]], data: SearchData, source: object, recount: bool
 ) -> dict[str, list[Scanpath]]:
-    """The scanpaths by image. One that claims a find and makes none becomes a failed search."""
+    """The scanpaths by image. One that claims a find and makes none is refused, since its
+    coordinates may be misread. With `recount` it becomes a failed search."""
     checked: dict[str, list[Scanpath]] = {image: [] for image in scanpaths}
     untrue = []
     for image, paths in scanpaths.items():
@@ -23,14 +24,17 @@ def with_true_finds(
                 untrue.append(image)
                 path = replace(path, found=False)
             checked[image].append(path)
-    if untrue:
-        warnings.warn(
-            f"{source}: {len(untrue):,} of the searches marked as found have no fixation on the "
-            f"dataset's target, and count as failed ({listed(dict.fromkeys(untrue), most=3)}). "
-            "Check that X is the column and Y the row, and the frame and receptive size.",
-            SightbenchWarning,
-            stacklevel=2,
+    claim = (
+        f"{source}: {len(untrue):,} of the searches marked as found have no fixation on the "
+        f"dataset's target ({listed(dict.fromkeys(untrue), most=3)})"
+    )
+    if untrue and not recount:
+        raise SightbenchError(
+            f"{claim}. Check that X is the column and Y the row, and the frame and receptive size. "
+            "If those are right, give --recount-finds to count these searches as failed."
         )
+    if untrue:
+        warnings.warn(f"{claim}, and count as failed.", SightbenchWarning, stacklevel=2)
     return checked
 
 

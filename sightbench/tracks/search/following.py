@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import CELL, GRID, Fixations, Scanpath, Size, cells
 from sightbench.core.stats import Floats
+from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, Scanpath, Size, cells
 
 READINGS = ("probability", "rank", "z", "cell_probability")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.core.files import natural_order
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import named
-from sightbench.loaders.search.data import Item, SearchData, is_present, natural_order
-from sightbench.report.drawings import Bitmap, Drawing
+from sightbench.loaders.search.data import Item, SearchData, is_present
+from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.report.drawings import ORANGE, Bitmap, Drawing
 from sightbench.report.exhibits import Answer, Exhibit
-from sightbench.tracks.exploring import NO_ANSWER, Entrant, Gallery
+from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.tracks.search.drawings import Scene
+from sightbench.tracks.search.protocol import QUADRANTS
+from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
 
 _ALL = "all"
-_ARRAYS = "arrays"
 
 
 class _Search(NamedTuple):
@@ -37,23 +40,21 @@ class _Search(NamedTuple):
         return (self.fixations + 0.5) * (size[1] / self.frame[1], size[0] / self.frame[0])
 
 
-def gallery_of(entrant: Entrant, data_dir: Path | None) -> SearchGallery:
-    config, digest = entrant.manifest.config, entrant.manifest.dataset.digest
+def gallery_of(entry: ShownEntry, data_dir: Path | None) -> SearchGallery:
+    config, digest = entry.manifest.config, entry.manifest.dataset.digest
     data = _opened(config, data_dir)
-    return SearchGallery(
-        config, digest, data if data and data.digest == digest else None, [entrant]
-    )
+    return SearchGallery(config, digest, data if data and data.digest == digest else None, [entry])
 
 
-def galleries(entrants: Sequence[Entrant], data: Mapping[str, Path]) -> list[SearchGallery]:
+def galleries(entries: Sequence[ShownEntry], data: Mapping[str, Path]) -> list[SearchGallery]:
     """Others' scenes and scanpaths are shown only from a folder that the host has named."""
-    searchers: dict[tuple[str, str], list[Entrant]] = {}
-    for entrant in filter(_has_scanpaths, entrants):
-        key = entrant.manifest.config, entrant.manifest.dataset.digest
-        searchers.setdefault(key, []).append(entrant)
+    searchers: dict[tuple[str, str], list[ShownEntry]] = {}
+    for entry in filter(_has_answers, entries):
+        key = entry.manifest.config, entry.manifest.dataset.digest
+        searchers.setdefault(key, []).append(entry)
     at_hand = {
         (config, opened.digest): opened
-        for config in (*data, _ARRAYS)
+        for config in (*data, *named.GENERATED)
         if (opened := _opened(config, data.get(config)))
     }
     keys = sorted(at_hand | searchers, key=lambda key: (key not in searchers, key not in at_hand))
@@ -65,9 +66,10 @@ class SearchGallery(Gallery):
 
     group_noun = "Kind"
     item_noun = "Trial"
+    mistake = "missed"
 
     def __init__(
-        self, config: str, digest: str, data: SearchData | None, searchers: Sequence[Entrant]
+        self, config: str, digest: str, data: SearchData | None, searchers: Sequence[ShownEntry]
     ) -> None:
         self.key = f"{config}-{digest[:8]}"
         self.title = config if data else f"{config}, without its scenes"
@@ -83,41 +85,85 @@ class SearchGallery(Gallery):
                 name for name, item in self._data.trials.items() if group in (_ALL, _kind(item))
             ]
         else:
-            fullest = min(self._searchers, key=lambda entrant: entrant.result.coverage.missing)
+            fullest = min(self._searchers, key=lambda entry: entry.result.coverage.missing)
             names = list(_searches(fullest))
         return {name: name for name in sorted(names, key=natural_order)}
 
-    def answered_by(self, entrant: Entrant, group: str) -> bool:
-        return entrant.manifest.dataset.digest == self._digest and _has_scanpaths(entrant)
+    def answered_by(self, entry: ShownEntry, group: str) -> bool:
+        return entry.manifest.dataset.digest == self._digest and _has_answers(entry)
 
-    def exhibit(self, item: str, entrants: Sequence[Entrant]) -> Exhibit:
+    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
+        trials = self._data.trials.values() if self._data else ()
+        return next((item.id for item in trials if item.cell == part), part)
+
+    def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
+        """Whether it found the target, or named the target's quadrant."""
+        found = {item: search.found for item, search in _searches(entry).items()}
+        if self._data and self._data.cells:
+            found = {
+                item: quadrant == target_quadrant(trial)
+                for item, trial in self._data.trials.items()
+                if (quadrant := _quadrant(entry, trial)) is not None
+            }
+        return {item: Outcome(hit, not hit) for item, hit in found.items() if hit is not None}
+
+    def observers(self, item: str) -> Mapping[str, str]:
+        paths = self._data.people.get(item, ()) if self._data else ()
+        return {path.subject: f"{path.subject}: {outcome(path.found, len(path))}" for path in paths}
+
+    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> Exhibit:
+        assert self._data
+        scene = _scene(self._data, self._data.trials[item])
+        path = next(each for each in self._data.people[item] if each.subject == observer)
+        caption = f"Person {observer}: {outcome(path.found, len(path))}"
+        if not path.found and len(path) >= path.limit:
+            caption += ", when the trial was stopped"
+        marks = scene.path(path.in_pixels(scene.size), animated=True, colour=ORANGE)
+        drawings = [scene.drawing(caption, marks, caption=caption)]
+        if entry and (search := _searches(entry).get(item)):
+            caption = f"{entry.name}: {outcome(search.found, len(search.fixations))}"
+            marks = scene.path(search.in_pixels(scene.size), animated=True)
+            drawings.append(scene.drawing(caption, marks, caption=caption))
+        lead = "The first model below, beside one person. Fixations appear at a fixed pace."
+        return Exhibit(f"{item}, fixation by fixation", lead, drawings, (1, 1), wide=True)
+
+    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
         notes = [
             "A model's path starts at the green dot. A yellow box, where known, is the target."
         ]
         if self._data is None:
-            scene = _scene_in_results(item, [*self._searchers, *entrants])
+            scene = _scene_in_results(item, [*self._searchers, *entries])
             lead = (
                 f"The scenes, boxes and people's scanpaths of {self._config} are not shipped, so "
                 "these are the models' paths alone. To add them, serve the dataset's folder: "
                 f"sightbench serve --data {self._config}=FOLDER"
             )
-            answers = [_answer(entrant, item, scene) for entrant in entrants]
+            answers = [_answer(entry, item, scene) for entry in entries]
             return Exhibit(item, lead, answers=answers, notes=notes)
         data, trial = self._data, self._data.trials[item]
-        pixels = Bitmap.of(data.scene(trial), "jpeg") if is_present(trial.scene) else None
-        scene, paths = Scene(trial.size, pixels, trial.box), data.people.get(item, ())
+        scene, paths = _scene(data, trial), data.people.get(item, ())
         crowd = scene.crowd([path.in_pixels(trial.size) for path in paths])
-        caption = "People's fixations" if paths else ""
-        if pixels is None:
+        caption = "People's fixations, after the starting one" if paths else ""
+        if scene.pixels is None:
             notes.append("The scene's picture is not in the dataset's folder.")
+        lead = f"The dataset files this target under “{trial.category}”." if trial.category else ""
+        answers = [_people(paths), *(_answer(entry, item, scene) for entry in entries)]
+        if trial.cell:
+            lead = f"Find the {trial.category}. It is in the {QUADRANTS[target_quadrant(trial)]}."
+            share = f"{data.cells[trial.cell].human:.0%} right"
+            answers = [
+                Answer("People", share, "people", "On other displays of this kind and size."),
+                *(_quadrant_answer(entry, trial, scene) for entry in entries),
+            ]
         return Exhibit(
             title=item,
-            lead=f"The dataset files this target under “{trial.category}”."
-            if trial.category
-            else "",
-            drawings=[scene.drawing("The scene", crowd, caption=caption), *_target(data, trial)],
+            lead=lead,
+            drawings=[
+                scene.drawing("The scene", under=crowd, caption=caption),
+                *_target(data, trial),
+            ],
             columns=(5, 1),
-            answers=[_people(paths), *(_answer(entrant, item, scene) for entrant in entrants)],
+            answers=answers,
             notes=notes,
         )
 
@@ -132,21 +178,30 @@ def _kind(item: Item) -> str:
     return item.condition or item.category or _ALL
 
 
-def _has_scanpaths(entrant: Entrant) -> bool:
-    return "examples" in entrant.result.tables
+def _has_scanpaths(entry: ShownEntry) -> bool:
+    return "examples" in entry.result.tables
+
+
+def _has_answers(entry: ShownEntry) -> bool:
+    return _has_scanpaths(entry) or "cells" in entry.result.tables
 
 
 @lru_cache(maxsize=8)
 def _opened(config: str, folder: Path | None) -> SearchData | None:
     """None where there is no folder, or it is not this track's."""
     with suppress(SightbenchError):
-        return named.open_data(config, folder) if folder or config == _ARRAYS else None
+        return named.open_data(config, folder) if folder or config in named.GENERATED else None
     return None
 
 
-def _scene_in_results(item: str, entrants: Sequence[Entrant]) -> Scene:
+def _scene(data: SearchData, trial: Item) -> Scene:
+    pixels = Bitmap.of(data.scene(trial), "jpeg") if is_present(trial.scene) else None
+    return Scene(trial.size, pixels, trial.box)
+
+
+def _scene_in_results(item: str, entries: Sequence[ShownEntry]) -> Scene:
     """A result keeps the size and the box of a few trials. The others are drawn at such a size."""
-    tables = [entrant.result.tables["examples"] for entrant in entrants if _has_scanpaths(entrant)]
+    tables = [entry.result.tables["examples"] for entry in entries if _has_scanpaths(entry)]
     examples = [example for table in tables for example in table.to_dict("records")]
     for example in examples:
         if example["id"] == item:
@@ -173,12 +228,12 @@ def _people(paths: Sequence[Scanpath]) -> Answer:
     return Answer("People", f"{len(lengths)} of {len(paths)} found it", "people", " ".join(details))
 
 
-def _answer(entrant: Entrant, item: str, scene: Scene) -> Answer:
-    search = _searches(entrant).get(item)
+def _answer(entry: ShownEntry, item: str, scene: Scene) -> Answer:
+    search = _searches(entry).get(item)
     if search is None:
-        return Answer(entrant.name, NO_ANSWER, tag=entrant.tag)
-    details = ["given the box"] if entrant.manifest.protocol.get("given_box") else []
-    tables = entrant.result.tables
+        return Answer(entry.name, NO_ANSWER, tag=entry.tag)
+    details = ["given the box"] if entry.manifest.protocol.get("given_box") else []
+    tables = entry.result.tables
     if "gain" in (parts := tables.get("parts", ())):
         gains = parts["gain"][parts["id"] == item].dropna()
         details += [f"gain {gain:z.2f}".replace("-", "−") for gain in gains]
@@ -186,15 +241,36 @@ def _answer(entrant: Entrant, item: str, scene: Scene) -> Answer:
         for row in tables["multimatch"][tables["multimatch"]["id"] == item].itertuples():
             details.append(f"MultiMatch to people {row.model:.2f}, among people {row.human:.2f}")
     said = outcome(search.found, len(search.fixations))
-    drawing = scene.drawing(f"The path of {entrant.name}", scene.path(search.in_pixels(scene.size)))
-    return Answer(entrant.name, said, "neither", "; ".join(details), entrant.tag, drawing)
+    drawing = scene.drawing(f"The path of {entry.name}", scene.path(search.in_pixels(scene.size)))
+    return Answer(entry.name, said, "neither", "; ".join(details), entry.tag, drawing)
 
 
-def _searches(entrant: Entrant) -> Mapping[str, _Search]:
+def _quadrant(entry: ShownEntry, trial: Item) -> int | None:
+    """A searcher that did not find the target answers with the quadrant of its last fixation."""
+    search = _searches(entry).get(trial.id)
+    if search is None or not len(search.fixations):
+        return (entry.extract(named_quadrants) or {}).get(trial.id)
+    x, y = search.in_pixels(trial.size)[-1]
+    return target_quadrant(trial) if search.found else quadrant_of(x, y, trial.size)
+
+
+def _quadrant_answer(entry: ShownEntry, trial: Item, scene: Scene) -> Answer:
+    answer, quadrant = _answer(entry, trial.id, scene), _quadrant(entry, trial)
+    if quadrant is None:
+        return answer
+    return replace(
+        answer,
+        text=QUADRANTS.get(quadrant, "named no quadrant"),
+        verdict="right" if quadrant == target_quadrant(trial) else "wrong",
+        detail=answer.text if answer.drawing else "",
+    )
+
+
+def _searches(entry: ShownEntry) -> Mapping[str, _Search]:
     """Where the submission is withheld, the few searches that its result keeps."""
-    if searches := entrant.extract(_first_searches):
+    if searches := entry.extract(_first_searches):
         return searches
-    examples = entrant.result.tables["examples"].itertuples() if _has_scanpaths(entrant) else ()
+    examples = entry.result.tables["examples"].itertuples() if _has_scanpaths(entry) else ()
     return {
         row.id: _Search(np.column_stack([row.x, row.y]), None, (row.height, row.width))
         for row in examples

@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.pictures import check_area
-from sightbench.core.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.core.sheets import check_archive
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.map_files import read_map_values, write_map_values
-from sightbench.metrics.search_maps import PriorityMap
+from sightbench.metrics.search.maps import PriorityMap
+from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.tracks.search.following import Map, Readings, follow
 from sightbench.tracks.search.submissions import read_scanpaths
 
@@ -53,8 +53,8 @@ def write_map(root: Path, image: str, subject: str, number: int, priority: Map) 
     write_map_values(folder / f"fixation_{number}.csv", priority.values.reshape(priority.shape))
 
 
-def read_map(path: Path) -> PriorityMap:
-    return PriorityMap(read_map_values(path), str(path))
+def read_map(path: Path, log_density: bool = False) -> PriorityMap:
+    return PriorityMap(read_map_values(path), str(path), log_density)
 
 
 def map_files(folder: Path) -> list[Path]:
@@ -163,7 +163,7 @@ def find_trials(
 
 
 def read_trial(
-    person: Scanpath, folder: Path, data: SearchData, written: Scanpath | None
+    person: Scanpath, folder: Path, data: SearchData, written: Scanpath | None, log_density: bool
 ) -> tuple[Readings | None, Size, Size]:
     """Readings of one person's maps, with their frame and receptive size.
 
@@ -179,7 +179,7 @@ def read_trial(
 
     @lru_cache(maxsize=1)
     def numbered(number: int) -> Map:
-        return read_map(paths[number - 1]) if paths else stored[number - 1]
+        return read_map(paths[number - 1], log_density) if paths else stored[number - 1]
 
     frame = numbered(1).shape
     window = records.scaled(data.receptive_size, person.frame, frame)

@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import CELL, GRID, Size, cells
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.records import known_item
-from sightbench.metrics import search_maps
-from sightbench.metrics.search_blind import held_out_blind
+from sightbench.metrics.search import maps as search_maps
+from sightbench.metrics.search.blind import held_out_blind
+from sightbench.metrics.search.scanpaths import CELL, GRID, Size, cells
 from sightbench.tracks.search.following import Steps, is_grid, steps_of
 from sightbench.tracks.search.submissions import read_fixations, read_map_sizes, read_people
 from sightbench.tracks.search.trials import center_bias
 
 _KEY = ["id", "subject", "index"]
 _MOST_SHAPES = 4
+_ROUNDING = 1e-3
 _RANGES = {"probability": (0, 1), "rank": (0, 1), "z": (-1e4, 1e4), "cell_probability": (0, 1)}
 
 
@@ -73,6 +74,7 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
                 f"{_place(submission, row)} has the {column} {row[column]}. "
                 f"Give a number from {low:g} to {high:g}."
             )
+    _refuse_impossible(submission, own)
     readings = (own[column].to_numpy() for column in ("probability", "rank", "z", "entries"))
     center = None if no_center else own["center"].to_numpy()
     published = search_maps.fixation_scores(*readings, center)  # type: ignore[call-arg]
@@ -85,6 +87,35 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
     return MapScores(
         by_image, expected["id"].nunique(), len(expected), len(expected) - len(table), no_center
     )
+
+
+def _refuse_impossible(submission: Submission, own: pd.DataFrame) -> None:
+    """A submission holds the model's report of its maps. Some reports fit no distribution."""
+    entries, z = own["entries"], own["z"]
+    excess = own["probability"] * entries - 1  # over the map's mean, as a share of it
+    uneven = abs(excess) > _ROUNDING
+    at_least_as_high = (1 - own["rank"] - _ROUNDING) * entries
+    as_extreme = own["rank"].where(z < 0, 1 - own["rank"])
+    faults = {
+        "its probability is too high for its rank": own["probability"] * at_least_as_high > 1,
+        "its z-score is too large for the map's size": z**2 > entries * (1 + _ROUNDING),
+        "its z-score contradicts its probability": uneven
+        & (z * np.sign(excess) * np.sqrt(entries) < abs(excess) * (1 - _ROUNDING) - _ROUNDING),
+        # Cantelli's inequality.
+        "its z-score is too large for its rank": uneven & (as_extreme > 1 / (1 + z**2) + _ROUNDING),
+    }
+    if submission.manifest.model.role != "reference":  # which has a map for each person
+        for column, place in (("probability", "entry"), ("cell_probability", "cell")):
+            places = own.drop_duplicates(["id", "history", place])
+            totals = places.groupby(["id", "history"])[column].transform("sum")
+            fault = f"with the others' after the same fixations, its {column} adds up to over 1"
+            faults[fault] = (totals > 1 + _ROUNDING).reindex(own.index, fill_value=False)
+    for fault, is_impossible in faults.items():
+        for row in own[is_impossible].head(1).to_dict("records"):
+            raise SightbenchError(
+                f"{_place(submission, row)} has values that no map could give: {fault}. "
+                "Run the model again."
+            )
 
 
 def _for_these_people(submission: Submission, data: SearchData) -> pd.DataFrame:
@@ -134,10 +165,12 @@ def _expected(
         density = (
             center_bias(data.center_bias_file, shape) if with_center and image in sizes else None
         )
-        part["center"] = np.full(count, np.nan)
-        if density is not None:
-            positions = np.concatenate([plan.own[plan.number] for plan in own])
-            part["center"] = density.ravel()[cells(positions, frame, shape)]
+        positions = np.concatenate([plan.own[plan.number] for plan in own])
+        part["entry"] = cells(positions, frame, shape)
+        part["cell"] = cells(np.concatenate([p.grid[p.grid_number] for p in own]), GRID, GRID)
+        histories = [plan.own[:number].tobytes() for plan in own for number in plan.number]
+        part["history"] = pd.factorize(np.array(histories, object))[0]
+        part["center"] = np.full(count, np.nan) if density is None else density.flat[part["entry"]]
         same = {
             "id": image,
             "entries": shape[0] * shape[1],

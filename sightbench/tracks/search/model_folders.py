@@ -2,57 +2,110 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+from filelock import FileLock, Timeout
+
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.progress import progress
 from sightbench.loaders.search.data import SearchData
-from sightbench.tracks.search.map_folders import SCANPATHS
+from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
 
 _SCORER = "Metrics.scripts.human_scanpath_prediction"
 
 
 def run_folder(
-    model: Path, root: Path, dataset: str, data: SearchData, subjects: Sequence[str], workers: int
+    model: Path,
+    root: Path,
+    dataset: str,
+    data: SearchData,
+    subjects: Sequence[str],
+    workers: int,
+    resume: bool = False,
 ) -> Path:
     """Search freely, then follow each subject. Returns the folder of the model's results.
 
-    Each call of `main` has a process of its own. After a broken run, finished calls are skipped.
+    Each call of `main` has a process of its own. With `resume`, the calls that an interrupted run
+    finished are skipped, as long as its results are still there.
     """
     code = [files.digest(path.read_bytes()) for path in sorted(model.rglob("*.py"))]
     settings = [files.digest(path.read_bytes()) for path in sorted(model.rglob("configs/*.json"))]
     key = [str(model), str(root), code, settings, data.digest, data.references_digest]
-    marks = files.home() / "runs" / "visions" / files.digest(key)[:32]
-    if not (marks / "started").exists() or not (root / "Results").exists():
-        shutil.rmtree(marks, ignore_errors=True)
-        files.write_text(marks / "started", str(time.time()))
-
-    def call(subject: str) -> None:
-        mark = marks / f"done-{files.file_stem(subject)}"
-        if not mark.exists():
-            _call_in_process(model, root, dataset, subject)
-            files.write_text(mark, "")
-
-    call("")
-    results = _results_folder(root, dataset, model.name, float((marks / "started").read_text()))
+    unfinished = root / "Results" / ".unfinished" / files.file_stem(f"{model.name} {dataset}")
+    marks = unfinished / files.digest(key)[:32]
+    files.check_writable(unfinished / "lock")
+    lock = FileLock(unfinished / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise SightbenchError(
+            f"{model} is running on {dataset} already, and both runs would write the same results. "
+            "Wait for that run."
+        ) from None
+    earlier = f"earlier-{datetime.now():%Y-%m-%d-%H%M%S-%f}"
     pool = ThreadPoolExecutor(workers)
     try:
-        for _ in progress(pool.map(call, subjects), f"Running {model.name}", len(subjects)):
+        results = _resumed(marks) if resume else None
+        if results is None:
+            shutil.rmtree(marks, ignore_errors=True)
+            results = _search_freely(model, root, dataset)
+            files.write_text(marks / "results", f"{results}\n{_stamp(results / SCANPATHS)}")
+
+        def follow(subject: str) -> None:
+            mark = marks / f"done-{files.file_stem(subject)}"
+            if not (mark.exists() and _files_of(results, subject)):
+                for path in _files_of(results, subject):
+                    (results / earlier).mkdir(exist_ok=True)
+                    path.rename(results / earlier / path.name)
+                _call_in_process(model, root, dataset, subject)
+                files.write_text(mark, "")
+
+        for _ in progress(pool.map(follow, subjects), f"Running {model.name}", len(subjects)):
             pass
+    except BaseException:
+        if (marks / "results").exists():
+            print("The finished calls are kept. To go on, add --resume.", file=sys.stderr)
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
+        lock.release()
     shutil.rmtree(marks, ignore_errors=True)
     return results
+
+
+def _resumed(marks: Path) -> Path | None:
+    """The results of the interrupted run, if they are as it left them."""
+    with suppress(OSError):
+        results, _, stamp = (marks / "results").read_text(encoding="utf-8").rpartition("\n")
+        if _stamp(Path(results) / SCANPATHS) == stamp:
+            print(f"Resuming an interrupted run, from {results}.", file=sys.stderr)
+            return Path(results)
+    print(
+        "Starting afresh: there is no interrupted run of this code with results.", file=sys.stderr
+    )
+    return None
+
+
+def _stamp(path: Path) -> str:
+    return f"{path.stat().st_mtime_ns} {path.stat().st_size}"
+
+
+def _files_of(results: Path, subject: str) -> list[Path]:
+    """A person's maps and means. An earlier run's are moved aside, or they would be scored."""
+    pattern = rf"subject_0*{re.escape(subject.lstrip('0'))}(_results\.json)?"
+    return [path for path in results.glob(f"{PREDICTIONS}/*") if re.fullmatch(pattern, path.name)]
 
 
 def _call_in_process(model: Path, root: Path, dataset: str, subject: str) -> None:
@@ -63,7 +116,7 @@ def _call_in_process(model: Path, root: Path, dataset: str, subject: str) -> Non
         arguments = f"{dataset!r}, {subject}" if subject else repr(dataset)
         raise SightbenchError(
             f"{model / 'main.py'}: main({arguments}) ended with status {status}; its own message "
-            "is above. Mend it and run again. For a model that follows no person, give --no-follow."
+            "is above. Fix it and run again. For a model that follows no person, give --no-follow."
         )
 
 
@@ -85,14 +138,21 @@ def call_main(scorer: ModuleType, model_folder: str, dataset: str, subject: str)
     main(dataset, *([int(subject) if subject.isdigit() else subject] if subject else []))
 
 
-def _results_folder(root: Path, dataset: str, name: str, started: float) -> Path:
+def _search_freely(model: Path, root: Path, dataset: str) -> Path:
+    """Call `main` for no person, and give the folder whose scanpaths that call wrote."""
     parents = [root / "Results" / each for each in (f"{dataset}_dataset", dataset)]
-    written = [path for parent in parents for path in sorted(parent.glob(f"*/{SCANPATHS}"))]
-    own = [path for path in written if path.parent.name == name]
-    fresh = [path for path in written if path.stat().st_mtime >= started - 2]
-    if len(own or fresh) != 1:
-        seen = f" It may be any of {listed(own or fresh)}." if own or fresh else ""
+
+    def stamps() -> dict[Path, str]:
+        return {path: _stamp(path) for parent in parents for path in parent.glob(f"*/{SCANPATHS}")}
+
+    before = stamps()
+    _call_in_process(model, root, dataset, "")
+    fresh = sorted(path for path, stamp in stamps().items() if before.get(path) != stamp)
+    written = [path for path in fresh if path.parent.name == model.name] or fresh
+    if len(written) != 1:
+        seen = f" It may be any of {listed(written)}." if written else ""
         raise SightbenchError(
-            f"{name} left no {parents[0] / name / SCANPATHS}.{seen} Make it write that file."
+            f"{model.name} wrote no new {parents[0] / model.name / SCANPATHS}.{seen} Make it write "
+            "that file, or move its earlier results away."
         )
-    return (own or fresh)[0].parent
+    return written[0].parent

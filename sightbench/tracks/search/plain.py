@@ -4,59 +4,114 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
+from sightbench.core.options import Selection
 from sightbench.core.parallel import parallel_map
+from sightbench.core.plain_files import PlainFile
 from sightbench.core.progress import progress
-from sightbench.core.scanpaths import Scanpath, as_fixations, crop
-from sightbench.core.sheets import is_text
 from sightbench.core.submission import Submission
-from sightbench.core.text import decode, read_file
+from sightbench.core.tables import has_columns, read_table
+from sightbench.core.text import parse_json
 from sightbench.loaders.search import records
-from sightbench.loaders.search.data import SearchData, natural_order
-from sightbench.loaders.search.fixation_table import Coordinates, check_unit, read_fixations
-from sightbench.tracks.search import map_folders
-from sightbench.tracks.search.finds import with_true_finds
+from sightbench.loaders.search.data import SearchData
+from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
+from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations, crop
+from sightbench.tracks.search import map_folders, quadrants, saliency_maps
+from sightbench.tracks.search.finds import checked_finds
 from sightbench.tracks.search.following import joined
-from sightbench.tracks.search.options import SearchOptions
+from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
+from sightbench.tracks.search.options import PLAIN_OPTIONS, RUN_OPTIONS, SearchOptions
 from sightbench.tracks.search.submissions import (
     Outcome,
     SearchProtocol,
     check_samples,
     make_submission,
 )
+from sightbench.tracks.search.track import scoring_data
 
-_CORNER = 0.15
+_NAMES = {"interiors": r"grayscale_\d+_[a-z]+", "cocosearch18": r"\d{12}"}
+"""The datasets that download, and whose images' names are theirs alone."""
 
 
-def read_plain(
-    path: Path, name: str, data: SearchData, config: str, options: SearchOptions
-) -> Submission:
-    """From a `Scanpaths.json`, a ViSioNS results folder, or a table with a fixation a row."""
-    source = path / map_folders.SCANPATHS if path.is_dir() else path
-    if not path.is_dir():
-        options.refuse("subjects", purpose="a run, or a folder with maps")
+def recognises(source: PlainFile) -> bool:
+    if source.folder:
+        is_results = any((source.folder / name).exists() for name in (SCANPATHS, PREDICTIONS))
+        return is_results or config_of(source, None, {}) is not None
+    if source.json_object:
+        return bool(re.search(r'"\s*x\s*"\s*:', source.json_object, re.IGNORECASE))
+    return has_columns(source, ("x", "y"), *ALIASES) or _has_quadrants(source)
+
+
+def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
+    """The dataset that has the first image. A data folder names its own."""
+    if data_dir is not None:
+        return None
+    stem = map_folders.image_stem(re.split(r"[/\\]", _first_image(source))[-1]).strip().lower()
+    for config, pattern in _NAMES.items():
+        if re.fullmatch(pattern, stem):
+            return config
+    generated = ("arrays", "burden2025") if re.search(r"_\d+$", stem) else ()
+    return next((c for c in generated if f"{stem}.png" in scoring_data(c, None).trials), None)
+
+
+def _first_image(source: PlainFile) -> str:
+    if source.folder and (source.folder / SCANPATHS).is_file():
+        return _first_image(PlainFile(source.folder / SCANPATHS))
+    if source.folder:
+        trials = source.folder.glob(f"{PREDICTIONS}/*/{map_folders.MAPS}/[!.]*")
+        return next((p.stem for p in (*saliency_maps.map_paths(source.folder), *trials)), "")
+    if source.json_object:
+        return next(iter(parse_json(source.json_object, str(source))), "")
+    if has_columns(source, ["image"], *ALIASES):
+        aliases = [alias for alias in ALIASES if "image" in alias.values()]
+        images = read_table(source, ["image"], [], *aliases).texts("image", allow_blank=True)
+        return next(filter(None, images), "")
+    return ""
+
+
+def _has_quadrants(source: PlainFile) -> bool:
+    return has_columns(source, ("image", "quadrant"))
+
+
+def read_plain(source: PlainFile, name: str, selection: Selection[SearchOptions]) -> Submission:
+    config, options, folder = selection.config, selection.options, source.folder
+    options.refuse(*RUN_OPTIONS, purpose="running a model")
+    data = scoring_data(config, selection.data_dir)
+    if folder is None:
+        options.refuse("subjects", "log_density", purpose="a run, or a folder with maps")
+    if data.cells and _has_quadrants(source) and not has_columns(source, ("x", "y"), *ALIASES):
+        return quadrants.from_table(read_table(source, ("image", "quadrant")), data, name)
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
-    scanpaths = _read_scanpaths(source, data, options) if source.is_file() else {}
+    if folder and not (folder / SCANPATHS).is_file():
+        options.refuse(*PLAIN_OPTIONS, purpose="a file of fixations")
+        scanpaths = {}
+    else:
+        file = PlainFile(folder / SCANPATHS) if folder else source
+        scanpaths = _read_scanpaths(file, data, options)
     outcomes = {
         image: Outcome(image, paths[0].frame, paths[0].receptive_size, paths)
         for image, paths in scanpaths.items()
     }
-    if path.is_dir():
-        for outcome in _read_maps(path, data, subjects, scanpaths, options.workers):
+    if folder:
+        for outcome in _read_maps(folder, data, subjects, scanpaths, options):
             outcomes[outcome.id] = replace(outcome, scanpaths=scanpaths.get(outcome.id, ()))
-    elif path.name == map_folders.SCANPATHS and (path.parent / map_folders.PREDICTIONS).is_dir():
+    elif (path := source.path) and path.name == SCANPATHS and path.with_name(PREDICTIONS).is_dir():
         message = f"To score the maps beside {path} too, name their folder, {path.parent}."
         warnings.warn(message, SightbenchWarning, stacklevel=2)
     if not outcomes:
         raise SightbenchError(
-            f"{path} holds no scanpath and no map for {data.title}. Name a Scanpaths.json, a table "
-            f"of fixations, or a model's folder with {map_folders.PREDICTIONS}/ in it."
+            f"{source} holds no scanpath and no map that can be scored on {data.title}. Name a "
+            "table of fixations, a Scanpaths.json, a folder with a saliency map named after each "
+            f"image, or a model's folder with {PREDICTIONS}/ in it. Maps need human scanpaths."
         )
     protocol = SearchProtocol(
         given_box=options.given_box, subjects=tuple(subjects) if subjects != data.subjects else None
@@ -65,33 +120,36 @@ def read_plain(
 
 
 def _read_scanpaths(
-    path: Path, data: SearchData, options: SearchOptions
+    source: PlainFile, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
-    read = _from_records if _has_records(path) else _from_table
-    scanpaths = read(path, data, options.coordinates)
-    records.warn_of_strays((each for paths in scanpaths.values() for each in paths), path)
-    if options.coordinates is None:
-        _warn_of_cells([each for paths in scanpaths.values() for each in paths], path)
-    return with_true_finds(scanpaths, data, path)
+    scanpaths = (_from_records if source.json_object else _from_table)(source, data, options)
+    scanpaths = checked_finds(scanpaths, data, source, options.recount_finds)
+    records.warn_of_strays((each for paths in scanpaths.values() for each in paths), source)
+    return scanpaths
 
 
 def _from_records(
-    path: Path, data: SearchData, coordinates: Coordinates | None
+    source: PlainFile, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
-    written = records.read_scanpaths(path, data)
-    points = np.vstack([as_fixations([]), *(each.fixations for each in written.values())])
-    check_unit(points, coordinates, path)
-    if coordinates == "fractions":
-        written = records.read_scanpaths(path, data, in_fractions=True)
-    return {image: [each] for image, each in written.items()}
+    options.refuse("column", purpose="a table")
+    written = [as_fixations([])]
+
+    def convert(points: Fixations, frame: Size) -> Fixations:
+        written.append(points)
+        return options.to_pixels(points, frame)
+
+    content = parse_json(source.json_object or "", str(source))
+    paths = records.parse_scanpaths(content, source, data, convert=convert)
+    searches = [(data.trials[i], path.in_pixels(data.trials[i].size)) for i, path in paths.items()]
+    options.check(np.vstack(written), searches, source)
+    return {image: [each] for image, each in paths.items()}
 
 
 def _from_table(
-    path: Path, data: SearchData, coordinates: Coordinates | None
+    source: PlainFile, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
-    sizes = {image: item.size for image, item in data.trials.items()}
-    recordings = read_fixations(path, sizes, data.set_aside, coordinates)
-    check_samples((recording.image for recording in recordings), path)
+    recordings = read_fixations(source, data.trials, data.set_aside, options)
+    check_samples((recording.image for recording in recordings), source)
     scanpaths: dict[str, list[Scanpath]] = {}
     for recording in sorted(recordings, key=lambda each: natural_order(each.subject)):
         item, window = data.trials[recording.image], data.receptive_size
@@ -101,41 +159,29 @@ def _from_table(
     return scanpaths
 
 
-def _warn_of_cells(scanpaths: list[Scanpath], path: Path) -> None:
-    """Grid cells or percentages, read as pixels, crowd into one corner."""
-    shares = [(each.fixations / each.frame[::-1]).max() for each in scanpaths if len(each)]
-    if len(shares) > 1 and max(shares) < _CORNER:
-        warnings.warn(
-            f"{path}: every fixation lies in the top left corner of its image. Cells or "
-            "percentages must be scaled to pixels; if these are pixels, give --coordinates pixels.",
-            SightbenchWarning,
-            stacklevel=2,
-        )
-
-
-def _has_records(path: Path) -> bool:
-    """One object keyed by image, as against a table in any form, JSON Lines included."""
-    content = read_file(path)
-    opening = r'\s*\{(\s*\}|[ \t]*\n|\s*"(?:\\.|[^"\\])*+"\s*:\s*[{[])'
-    return is_text(content) and bool(re.match(opening, decode(content, str(path))))
-
-
 def _read_maps(
     root: Path,
     data: SearchData,
     subjects: list[str],
     scanpaths: dict[str, list[Scanpath]],
-    workers: int | None,
+    options: SearchOptions,
 ) -> list[Outcome]:
+    """ViSioNS's maps for each fixation, or else one saliency map an image."""
     trials = map_folders.find_trials(root, data, subjects)
+    is_results = (root / PREDICTIONS).is_dir() or bool(scanpaths)
+    saliency = {} if is_results else saliency_maps.find_maps(root, data)
     any_written = next((paths[0] for paths in scanpaths.values()), None)
+    logs = options.log_density
 
     def read(image: str) -> Outcome | None:
+        if image in saliency:
+            return saliency_maps.read_saliency(saliency[image], image, data, subjects, logs)
         written = scanpaths[image][0] if image in scanpaths else any_written
-        parts = [map_folders.read_trial(*each, data, written) for each in trials[image]]
+        parts = [map_folders.read_trial(*each, data, written, logs) for each in trials[image]]
         parts = [part for part in parts if part[0] is not None]
         readings = joined([part[0] for part in parts], f"{root}, maps of {image}")
         return Outcome(image, parts[0][1], parts[0][2], readings=readings) if readings else None
 
-    done = progress(parallel_map(read, sorted(trials), workers), "Reading maps", len(trials))
+    images = sorted(trials or saliency)
+    done = progress(parallel_map(read, images, options.workers), "Reading maps", len(images))
     return [outcome for outcome in done if outcome is not None]

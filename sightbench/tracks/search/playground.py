@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sightbench.core.models import describe
-from sightbench.core.scanpaths import Box, Size, as_fixations, hits
 from sightbench.loaders.search.arrays import make_arrays
 from sightbench.loaders.search.data import Item, SearchData
+from sightbench.metrics.search.scanpaths import Box, Size, as_fixations, hits
 from sightbench.report.drawings import Bitmap
 from sightbench.report.exhibits import Answer, Exhibit
-from sightbench.tracks.photos import LONGEST_SIDE, fitted
-from sightbench.tracks.playing import UPLOAD, Playground, Turn
+from sightbench.tracks.jobs import LoadedModel
+from sightbench.tracks.photos import LONGEST_SIDE, fitted, uploaded_photo
+from sightbench.tracks.playing import UPLOAD, Playground, Request
 from sightbench.tracks.search.drawings import Scene
 from sightbench.tracks.search.gallery import outcome
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations
-from sightbench.tracks.search.searching import Plan, run_trial
+from sightbench.tracks.search.searching import Search
 from sightbench.tracks.search.shelves import CLOCK, shelves
 
 _BARS = "conjunction_32_0.png"
@@ -28,43 +31,32 @@ _LIMIT = 16
 _RECEPTIVE_SIZE = (32, 32)
 
 
-class Hunt(NamedTuple):
-    """The `target` is its centre, (x, y), in the scene of that subject."""
-
-    subject: str
-    target: tuple[int, int]
-    seed: int = 0
-
-
-class SearchPlayground(Playground[Hunt]):
+class SearchPlayground(Playground):
     subject_noun = "Scene"
     subjects = {"shelves": "Shelves", "bars": "Coloured bars", UPLOAD: "Your picture"}
     models = ("guided", "greedy", "cibs", "blind")
-    button = "Search again"
+    state = ("at", "seed")
 
-    def play(self, turn: Turn[Hunt]) -> tuple[Exhibit, Hunt | None]:
-        picture, target = _picture(turn)
+    def play(self, request: Request) -> Sequence[Exhibit]:
+        picture, own_target = _picture(request)
         size = picture.height, picture.width
         pixels = Bitmap.of(np.asarray(picture), "jpeg")
-        hunt = turn.memory if turn.memory and turn.memory.subject == turn.subject else None
-        if turn.click:
-            hunt = Hunt(turn.subject, turn.click.pixel(size))
-        elif hunt is None and target:
-            hunt = Hunt(turn.subject, target)
-        if hunt is None:
+        target, choose = request.point("at", size) or own_target, request.link(at="", seed="")
+        if target is None:
             drawings = [Scene(size, pixels).drawing("Your picture")]
             lead = "Click something in it, and the model will look for that."
-            return Exhibit("Choose a target", lead, drawings, pick="point"), None
-        hunt = hunt._replace(seed=hunt.seed + turn.pressed)
-        item = _trial(picture, _box_around(hunt.target, size))
-        return _search(turn.model, item, Scene(size, pixels, item.box), hunt.seed), hunt
+            return [Exhibit("Choose a target", lead, drawings, point_link=choose)]
+        item, seed = _trial(picture, _box_around(target, size)), request.count("seed")
+        search = _search(request.load(request.model), item, Scene(size, pixels, item.box), seed)
+        buttons = {"Search again": request.link(seed=seed + 1)}
+        return [replace(search, point_link=choose, buttons=buttons)]
 
 
-def _picture(turn: Turn[Hunt]) -> tuple[Image.Image, tuple[int, int] | None]:
+def _picture(request: Request) -> tuple[Image.Image, tuple[int, int] | None]:
     """The scene, and the centre of its own target if it has one."""
-    if turn.picture is not None:
-        return fitted(turn.picture, LONGEST_SIDE), None
-    if turn.subject == "shelves":
+    if request.picture:
+        return fitted(uploaded_photo(request.picture), LONGEST_SIDE), None
+    if request.subject == "shelves":
         return shelves(), CLOCK
     bars = make_arrays()
     item = bars.trials[_BARS]
@@ -93,15 +85,20 @@ def _trial(picture: Image.Image, box: Box) -> Item:
 def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
     name, side = describe(model).name, item.box[2] - item.box[0]
     data = SearchData("Yours", item.size, _LIMIT, _RECEPTIVE_SIZE, (side, side), {item.id: item})
-    plan = Plan(name, data, SearchOptions.model_validate({"seed": seed}), frozenset(), frozenset())
-    path = run_trial(model, item, plan).scanpaths[0]
+    loaded = LoadedModel(model, describe(model), Declarations.of(model), built_in=True)
+    search = Search(loaded, data, SearchOptions.model_validate({"seed": seed}))
+    path = search.run_trial(model, item).scanpaths[0]
     points = path.in_pixels(item.size)
     steps = []
     for count in range(1, len(path)):
         light = scene.spotlight(np.asarray(model.priority(path.fixations[:count])))
         drawing = scene.drawing(f"The map at fixation {count}", scene.path(points[:count]), light)
         steps.append(Answer(f"At fixation {count}", "", drawing=drawing))
-    notes = ["The small pictures are lit where the model would look next.", *_remarks(model)]
+    notes = [
+        "The small pictures are lit where the model would look next.",
+        "A fixation just outside the box counts as finding the target.",
+        *_remarks(model),
+    ]
     if np.ptp(np.asarray(data.target(item)), axis=(0, 1)).max() == 0:
         notes.append("This target is one flat colour, so it has no pattern to match.")
     return Exhibit(
@@ -110,16 +107,18 @@ def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
         drawings=[scene.drawing("The scene", scene.path(points, animated=True))],
         answers=steps,
         notes=[" ".join(notes)],
-        pick="point",
     )
 
 
 def _remarks(model: Any) -> list[str]:
     declared = Declarations.of(model)
     remarks = {
-        "It is given the box, and gets noisy evidence of it at each fixation.": declared.given_box,
+        "At each fixation it gets noisy evidence of where the target is.": declared.given_box,
         "It draws each fixation at random from its map, so searches differ.": declared.sampled,
         "It makes the same search every time.": not declared.sampled,
         "It has not learned from people here, unlike its row on the board.": hasattr(model, "fit"),
     }
     return [remark for remark, applies in remarks.items() if applies]
+
+
+PLAYGROUND = SearchPlayground()

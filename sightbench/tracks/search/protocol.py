@@ -1,12 +1,12 @@
 """What a search model gets and what it returns.
 
-A model has `start` and `priority` (a `Searcher`), or `scanpaths` (a `ScanpathModel`). All else
-is optional: the attributes of `Declarations`, and these methods.
+A model has `start` and `priority` (a `Searcher`), or `scanpaths` (a `ScanpathModel`), or for
+`burden2025` alone `name_quadrant` (a `QuadrantModel`). All else is optional: the attributes of
+`Declarations`, and these methods.
 
     fit(training_trials)
-        Learn from a list of `TrainingTrial`. The track makes a deep copy of the model for each
-        of two folds, fits it on one fold and scores it on the other. It is not called on a
-        dataset without human scanpaths.
+        Learn from a list of `TrainingTrial`. A copy of the model is fitted on each of two folds
+        and scored on the other. It is not called on a dataset without human scanpaths.
     accepts(trial) -> bool
         False for a trial that the model cannot run, such as one without a category.
     next_fixation(fixations, rng) -> (x, y)
@@ -24,17 +24,20 @@ boxes (top, left, bottom, right).
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationInfo, field_validator
 
-from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import Box, Fixations, Size
+from sightbench.core.models import ModelDeclarations
+from sightbench.metrics.search.scanpaths import Box, Fixations, Size
 
 Pixels = NDArray[np.uint8]
+
+QUADRANTS = {1: "top left", 2: "top right", 3: "bottom left", 4: "bottom right"}
 
 
 def _absent(*_: object) -> None:
@@ -43,7 +46,7 @@ def _absent(*_: object) -> None:
 
 @dataclass(frozen=True)
 class Sources:
-    """Readers of a trial's pictures. Each runs only if the model asks for that picture."""
+    """Readers of a trial's pictures. They hold the picture alone, and decode it on demand."""
 
     scene: Callable[[], Pixels]
     target: Callable[[], Pixels | None] = _absent
@@ -110,16 +113,18 @@ class TrainingTrial:
 @runtime_checkable
 class Searcher(Protocol):
     def start(self, trial: Trial) -> None:
-        """Look at a new trial. One call serves the free search and every person followed."""
+        """Look at a new trial. It is called again for each scanpath if the searcher needs that."""
 
     def priority(self, fixations: Fixations) -> ArrayLike:
         """A map for the next fixation, given those so far.
 
         `fixations` has shape (n, 2), n ≥ 1: (x, y) in the frame, oldest first, as floats that
         are whole numbers inside the frame. The map covers the scene, top row first, and may have
-        any shape. Its values are finite and not negative, and need not add up to 1.
+        any shape. Its values are finite and not negative, and need not add up to 1. With
+        `log_density = True` they are natural logs instead.
 
-        The result must depend only on the trial and `fixations`: histories come in any order.
+        The result must depend only on the trial and `fixations`. Each scanpath comes from its
+        first fixation on, so a searcher may keep state along it.
         """
 
 
@@ -132,17 +137,38 @@ class ScanpathModel(Protocol):
         """
 
 
-@dataclass(frozen=True)
-class Declarations:
+@runtime_checkable
+class QuadrantModel(Protocol):
+    """If it also has `name_quadrants(images, targets)`, that gets up to 20 displays in one call."""
+
+    def name_quadrant(self, image: Pixels, target: str) -> int | None:
+        """Say where the target is, as people did.
+
+        Args:
+            image: The display, 8-bit RGB of shape (400, 400, 3).
+            target: What to find, such as "the red digit 2" or "the largest circle".
+
+        Returns:
+            1 for top left, 2 top right, 3 bottom left, 4 bottom right. None counts as wrong.
+        """
+
+
+def makes_fixations(model: object) -> bool:
+    return isinstance(model, Searcher | ScanpathModel)
+
+
+class Declarations(ModelDeclarations):
     """The attributes that a model may set on itself, with the values assumed where it does not."""
 
     frame: Size | None = None
     """The model's units, such as (24, 32) for a grid. None stands for the scene's pixels."""
-    receptive_size: Size | int | Literal["target"] | None = None
+    receptive_size: Size | Literal["target"] | None = None
     """The window of the hit test, in the frame. None is the dataset's, scaled to the frame, and
     "target" is the smaller side of the dataset's mean target size, scaled likewise."""
     given_box: bool = False
     """The model is told where the target is, and so goes on a board of its own."""
+    log_density: bool = False
+    """`priority` gives natural logs of a density, or logits. Minus infinity stands for zero."""
     sampled: bool = False
     """Free search draws each fixation from the map, where it would go to the first maximum."""
     free_search: bool = True
@@ -153,22 +179,12 @@ class Declarations:
     """The model is fitted on the scored scene: `start` is called once a person, with
     `trial.others`. It makes no scanpaths and takes no rank."""
 
+    @field_validator("frame", "receptive_size", mode="before")
     @classmethod
-    def of(cls, model: object) -> Declarations:
-        values = {entry.name: getattr(model, entry.name, entry.default) for entry in fields(cls)}
-        for name in ("frame", "receptive_size"):
-            if values[name] is not None and (name, str(values[name])) != _BY_TARGET:
-                values[name] = _size(values[name], f"{type(model).__name__}.{name}")
-        return cls(**values)  # type: ignore[arg-type]
-
-
-_BY_TARGET = ("receptive_size", "target")
-
-
-def _size(value: object, name: str) -> Size:
-    sides = np.asarray(value if np.ndim(value) else [value, value])  # type: ignore[arg-type]
-    if sides.shape != (2,) or sides.dtype.kind not in "iu" or (sides < 1).any():
-        raise SightbenchError(
-            f"{name} is {value!r}. Give (height, width) as whole numbers from 1, such as (24, 32)."
-        )
-    return int(sides[0]), int(sides[1])
+    def _as_size(cls, value: Any, info: ValidationInfo) -> object:
+        if value is None or (info.field_name, str(value)) == ("receptive_size", "target"):
+            return value
+        sides = np.asarray(value if np.ndim(value) else [value, value])
+        if sides.shape != (2,) or sides.dtype.kind not in "iu" or (sides < 1).any():
+            raise ValueError("give (height, width) as whole numbers from 1, such as (24, 32)")
+        return int(sides[0]), int(sides[1])

@@ -12,13 +12,15 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import checked
 from sightbench.core.result import Board, Coverage, Result
-from sightbench.core.scanpaths import Scanpath
 from sightbench.core.stats import Score, mean_score
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
-from sightbench.metrics import search_efficiency as efficiency
-from sightbench.metrics.search_multimatch import DIMENSIONS, Similarity, similarity
+from sightbench.metrics.search import efficiency
+from sightbench.metrics.search.multimatch import DIMENSIONS, Similarity, similarity
+from sightbench.metrics.search.scanpaths import Scanpath
+from sightbench.metrics.search.sequence import sequence_scores
 from sightbench.report.comparison import PARTS, parts_table
+from sightbench.tracks.search import quadrants
 from sightbench.tracks.search.map_scores import MapScores, score_maps
 from sightbench.tracks.search.submissions import (
     SearchProtocol,
@@ -29,7 +31,7 @@ from sightbench.tracks.search.submissions import (
 from sightbench.tracks.search.trials import spread
 
 MAP_SCORES = ("gain", "AUChsp", "NSShsp", "IGhsp", "LLhsp")
-PATH_SCORES = ("AUCperf", "AvgMM", "Corr", "TFP-AUC", "scanpath_ratio")
+PATH_SCORES = ("AUCperf", "AvgMM", "Corr", "SS", "TFP-AUC", "scanpath_ratio")
 _ON_SOLVED_IMAGES = {"AvgMM", "Corr", "scanpath_ratio", *DIMENSIONS}
 _OTHER_AXIS = "People's AUCperf is over their four saccade limits, not on the models' axis."
 
@@ -45,6 +47,9 @@ def score(submission: Submission, data: SearchData) -> Result:
             f"{data.folder or 'this version'}. Score it with the data that it ran on."
         )
     scanpaths = read_scanpaths(submission, data)
+    if data.cells:
+        result = quadrants.score(submission, data, scanpaths, protocol.given_box)
+        return replace(result, tables={**result.tables, **_examples(submission, data, scanpaths)})
     maps = score_maps(submission, data)
     if not scanpaths and maps is None:
         raise SightbenchError(
@@ -58,10 +63,16 @@ def score(submission: Submission, data: SearchData) -> Result:
     people = {image: data.people[image] for image in scanpaths if data.people.get(image)}
     scores |= _scanpath_scores(scanpaths, data) | (compared.scores() if compared else {})
     human = _human_scores(people, data) | (compared.human() if compared else {})
+    sequences = _sequence_scores(scanpaths, people, data)
+    for own, values in (
+        (scores, sequences["model"].dropna()),
+        (human, sequences["human"].dropna()),
+    ):
+        own |= {"SS": mean_score(values, "images")} if len(values) else {}
     asked = maps.images if maps and not scanpaths else len(data.trials)
     predicted = set(scanpaths) | set(by_image.index)
     board = _board(data, protocol, "gain" in scores)
-    order = [*MAP_SCORES[:1], *PATH_SCORES[:3], *MAP_SCORES[1:], *PATH_SCORES[3:], *scores]
+    order = [*MAP_SCORES[:1], *PATH_SCORES[:4], *MAP_SCORES[1:], *PATH_SCORES[4:], *scores]
     by_part = {"gain": defined["gain"]} if "gain" in defined else {}
     by_part |= {"AUCperf": _areas(scanpaths, data.limit)} if scanpaths else {}
     first = next(iter(by_part.values()), pd.Series(dtype=np.float64))
@@ -103,6 +114,15 @@ def _scanpath_scores(scanpaths: ByImage, data: SearchData) -> dict[str, Score]:
     return efficiency.all_scores(scanpaths, targets, data.limit)
 
 
+def _sequence_scores(scanpaths: ByImage, people: ByImage, data: SearchData) -> pd.DataFrame:
+    rows = []
+    for image in sorted(people):
+        size = data.trials[image].size
+        own, theirs = ([p.in_pixels(size) for p in each[image]] for each in (scanpaths, people))
+        rows.append(sequence_scores(own, theirs, size[1]))
+    return pd.DataFrame(rows, columns=["model", "human"])
+
+
 def _ends_early(data: SearchData) -> bool:
     """People on Interiors were stopped after 2, 4, 8 or 12 saccades."""
     limits = {path.limit for paths in data.people.values() for path in paths}
@@ -132,11 +152,13 @@ def _board(data: SearchData, protocol: SearchProtocol, has_gain: bool) -> Board:
     if data.key == "interiors":
         notes.append(
             "The targets are crops of their scenes, so correlation finds the box in nearly every "
-            "trial. A model has shown that it sees when it beats habit. " + _OTHER_AXIS
+            "trial. The baseline habit never sees the image, so only a gain above it comes from "
+            "vision. other_people, which knows where the others looked in the scene, is the "
+            "ceiling. " + _OTHER_AXIS
         )
-    columns: tuple[str, ...] = (MAP_SCORES[0], *PATH_SCORES[:3], *MAP_SCORES[1:])
+    columns: tuple[str, ...] = (MAP_SCORES[0], *PATH_SCORES[:4], *MAP_SCORES[1:])
     if not data.subjects:
-        variant, suffix, columns = "no people", "", ("AUCperf", *PATH_SCORES[3:])
+        variant, suffix, columns = "no people", "", ("AUCperf", *PATH_SCORES[4:])
         notes.append("No human data exists for these trials, so nobody is ranked.")
     elif not has_gain:
         variant, suffix, columns = "no maps", ": scanpaths without maps", PATH_SCORES
@@ -166,6 +188,7 @@ def _unsupported(
         **dict.fromkeys(MAP_SCORES, no_people or no_maps),
         **dict.fromkeys(PATH_SCORES, no_paths or "no scanpath reaches the inside of its box."),
         **dict.fromkeys(("AvgMM", "Corr"), no_people or no_paths or unmatched),
+        "SS": no_people or no_paths or "nobody has a scanpath on its images.",
     }
     if maps and maps.without_center_bias:
         reasons["IGhsp"] = maps.without_center_bias
@@ -180,7 +203,7 @@ def _unranked(
     scanpaths: ByImage,
 ) -> str | None:
     if submission.manifest.model.role == "reference":
-        return "it is a reference, fitted on the images that it is scored on."
+        return "it is a reference row."
     if not data.subjects:
         return "without human data there is no gain to rank by."
     if maps is None:
@@ -228,19 +251,7 @@ def _tables(
         )
     elif people:
         performance["human"] = efficiency.cumulative_performance(people, data.limit)
-    maps = read_examples(submission)
-    maps = maps[maps["id"].isin(scanpaths)]
-    examples = [
-        (image, *data.trials[image].size, list(data.trials[image].box), *points.round(1).T.tolist())
-        for image in list(maps["id"].unique()) or spread(scanpaths, 3)
-        for points in [scanpaths[image][0].in_pixels(data.trials[image].size)[:100]]
-    ]
-    tables = {
-        "performance": performance,
-        "examples": pd.DataFrame(examples, columns=["id", "height", "width", "box", "x", "y"]),
-    }
-    if len(maps):
-        tables["maps"] = maps.reset_index(drop=True)
+    tables = {"performance": performance, **_examples(submission, data, scanpaths)}
     if compared:
         means = {"model": compared.to_people, "human": compared.among_people}
         rounded = {name: values.mean(axis=1).round(5) for name, values in means.items()}
@@ -257,3 +268,21 @@ def _tables(
         table = pd.DataFrame(searches, columns=["condition", "set_size", "fixations", "found"])
         tables["set_size"] = table.groupby(["condition", "set_size"], as_index=False).mean()
     return tables
+
+
+def _examples(
+    submission: Submission, data: SearchData, scanpaths: ByImage
+) -> dict[str, pd.DataFrame]:
+    """The few searches, and their maps, that figures show."""
+    maps = read_examples(submission)
+    maps = maps[maps["id"].isin(scanpaths)]
+    examples = [
+        (image, *data.trials[image].size, list(data.trials[image].box), *points.round(1).T.tolist())
+        for image in list(maps["id"].unique()) or spread(scanpaths, 3)
+        for points in [scanpaths[image][0].in_pixels(data.trials[image].size)[:100]]
+    ]
+    tables = {
+        "examples": pd.DataFrame(examples, columns=["id", "height", "width", "box", "x", "y"]),
+        "maps": maps.reset_index(drop=True),
+    }
+    return {name: table for name, table in tables.items() if len(table)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,11 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sightbench.core import files
+from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import GRID, Fixations, Scanpath, as_fixations, crop, hits, move_box
+from sightbench.core.randomness import same_randomness
 from sightbench.loaders.search.data import Item, SearchData
-from sightbench.metrics.search_maps import PriorityMap
+from sightbench.metrics.search.maps import PriorityMap
+from sightbench.metrics.search.scanpaths import (
+    GRID,
+    Fixations,
+    Scanpath,
+    as_fixations,
+    crop,
+    hits,
+    move_box,
+)
+from sightbench.tracks.jobs import LoadedModel, are_same
 from sightbench.tracks.search import map_folders
+from sightbench.tracks.search.asking import MUST_NOT_REMEMBER, Asking, MapSource
 from sightbench.tracks.search.following import Readings, follow, joined
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations, Searcher, Trial
@@ -25,124 +37,159 @@ from sightbench.tracks.search.trials import accepts, trial_for
 EXAMPLE_MAPS = 3
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What is the same for every trial of a run."""
+class _RemembersPeople(SightbenchError):
+    pass
 
-    name: str
+
+@dataclass
+class Search:
+    """What is the same for every trial of a run. `examples` are the trials that figures show."""
+
+    loaded: LoadedModel[Declarations]
     data: SearchData
     options: SearchOptions
-    subjects: frozenset[str]
-    examples: frozenset[str]
+    subjects: Collection[str] = ()
+    examples: Collection[str] = ()
+    _asking: Asking | None = None
 
+    def run_trial(self, model: Any, item: Item) -> Outcome:
+        try:
+            return self._run_trial(model, item)
+        except _RemembersPeople:
+            if self._asking == "restarting":
+                raise
+        self._asking = "restarting"  # Its memory did not show on the made-up scanpaths.
+        return self._run_trial(model, item)
 
-def run_trial(model: Any, item: Item, plan: Plan) -> Outcome:
-    declared = Declarations.of(model)
-    trial = trial_for(model, plan.data, item)
-    outcome = Outcome(item.id, trial.frame, trial.receptive_size)
-    place = f"{plan.name} on {item.id}"
-    everyone = plan.data.people.get(item.id, ())
-    people = [path for path in everyone if path.subject in plan.subjects]
-    if declared.reference:
-        parts = [_follow_as_reference(model, trial, path, everyone, plan) for path in people]
-        return replace(outcome, readings=joined(parts, place), notes=_notes(model))
-    if not accepts(model, trial):
-        return outcome
-    ended = partial(_ended, trial=trial, item=item)
-    if not isinstance(model, Searcher):
-        whole = _whole_scanpaths(model, trial, place)
-        return replace(outcome, scanpaths=[*map(ended, whole)], notes=_notes(model))
-    model.start(trial)
-    map_after = _map_source(model, place)
-    samples = range(plan.options.samples if declared.free_search else 0)
-    key = int(files.digest(item.id)[:16], 16)
-    generators = (np.random.default_rng([plan.options.seed, key, sample]) for sample in samples)
-    scanpaths = [ended(_search(model, trial, item, map_after, rng, place)) for rng in generators]
-    shown = scanpaths[0].fixations if scanpaths and item.id in plan.examples else ()
-    steps = range(1, min(len(shown), EXAMPLE_MAPS + 1))
-    return replace(
-        outcome,
-        scanpaths=scanpaths,
-        examples=[_levels(map_after(as_fixations(shown[:n]))) for n in steps],
-        readings=_follow(model, trial, people, map_after, plan),
-        notes=_notes(model),
-    )
+    def _run_trial(self, model: Any, item: Item) -> Outcome:
+        declared = self.loaded.declared
+        trial = trial_for(declared, self.data, item)
+        outcome = Outcome(item.id, trial.frame, trial.receptive_size)
+        everyone = self.data.people.get(item.id, ())
+        people = [path for path in everyone if path.subject in self.subjects]
+        if declared.reference:
+            seen = {path: _in_frame(path, trial) for path in everyone if len(path)}
+            parts = [self._follow_as_reference(model, trial, path, seen) for path in people]
+            return replace(outcome, readings=joined(parts, self._place(trial)), notes=_notes(model))
+        if not accepts(model, trial):
+            return outcome
+        if not isinstance(model, Searcher):
+            whole = _whole_scanpaths(model, trial, self._place(trial))
+            ended = [_ended(path, trial, item) for path in whole]
+            return replace(outcome, scanpaths=ended, notes=_notes(model))
+        maps = self._started(model, trial)
+        samples = range(self.options.samples if declared.free_search else 0)
+        key = int(files.digest(item.id)[:16], 16)
+        generators = (np.random.default_rng([self.options.seed, key, n]) for n in samples)
+        scanpaths = [_ended(self._search(maps, item, rng), trial, item) for rng in generators]
+        shown = scanpaths[0].fixations if scanpaths and item.id in self.examples else ()
+        steps = range(1, min(len(shown), EXAMPLE_MAPS + 1))
+        return replace(
+            outcome,
+            scanpaths=scanpaths,
+            examples=[_levels(maps(as_fixations(shown[:n]))) for n in steps],
+            readings=self._follow_checked(maps, people),
+            notes=_notes(model),
+        )
 
+    def probe(self, model: Any, item: Item) -> np.ndarray:
+        """Maps that no scanpath on any scene may change."""
+        trial = trial_for(self.loaded.declared, self.data, item)
+        follows = self.subjects and isinstance(model, Searcher)
+        if not follows or self.loaded.declared.reference or not accepts(model, trial):
+            return np.empty(0)
+        return self._source(model, trial, "in order").along_made_up_path()
 
-def _map_source(model: Any, place: str) -> Callable[[Fixations], PriorityMap]:
-    only: list[PriorityMap] = []
-    ignores_history = Declarations.of(model).ignores_history
+    def _place(self, trial: Trial) -> str:
+        return f"{self.loaded.info.name} on {trial.id}"
 
-    def map_after(fixations: Fixations) -> PriorityMap:
-        if only:
-            return only[0]
-        named = f"{place}: the map for fixation {len(fixations)}"
-        priority = PriorityMap(model.priority(fixations.copy()), named)
-        if ignores_history:
-            only.append(priority)
-        return priority
+    def _source(self, model: Any, trial: Trial, asking: Asking) -> MapSource:
+        declared, place = self.loaded.declared, self._place(trial)
+        logs = declared.log_density or self.options.log_density
+        return MapSource(model, trial, place, asking, declared.ignores_history, logs)
 
-    return map_after
+    def _started(self, model: Any, trial: Trial) -> MapSource:
+        """A user's searcher may be recurrent. Its first trial shows how it has to be asked."""
+        if self._asking is None and self.loaded.built_in:
+            self._asking = "any order"
+        elif self._asking is None:
+            carries_over = self._source(model, trial, "in order").carries_over()
+            self._asking = "restarting" if carries_over else "in order"
+        return self._source(model, trial, self._asking)
 
+    def _follow(
+        self, maps: MapSource, people: Sequence[Scanpath], keep: bool = True
+    ) -> Readings | None:
+        trial, folder = maps.trial, self.options.maps
+        return follow(
+            people,
+            trial.frame,
+            trial.receptive_size,
+            maps,
+            maps.place,
+            ignores_history=maps.ignores_history,
+            keep=partial(map_folders.write_map, folder, trial.id) if folder and keep else None,
+        )
 
-def _follow(
-    model: Any,
-    trial: Trial,
-    people: Sequence[Scanpath],
-    map_after: Callable[[Fixations], PriorityMap],
-    plan: Plan,
-) -> Readings | None:
-    folder = plan.options.maps
-    return follow(
-        people,
-        trial.frame,
-        trial.receptive_size,
-        map_after,
-        f"{plan.name} on {trial.id}",
-        ignores_history=Declarations.of(model).ignores_history,
-        keep=partial(map_folders.write_map, folder, trial.id) if folder else None,
-    )
+    def _follow_checked(self, maps: MapSource, people: Sequence[Scanpath]) -> Readings | None:
+        """The first person is followed again after the others, and must get the same values."""
+        if self.loaded.built_in or maps.ignores_history:
+            return self._follow(maps, people)
 
+        def alone(person: Scanpath, keep: bool) -> Readings | None:
+            with same_randomness(maps.model):
+                maps.begin()
+                return self._follow(maps, [person], keep)
 
-def _follow_as_reference(
-    model: Any, trial: Trial, person: Scanpath, everyone: Sequence[Scanpath], plan: Plan
-) -> Readings | None:
-    others = tuple(
-        path.fixations.copy()
-        if path.frame == trial.frame
-        else path.followed(trial.frame, trial.receptive_size)[0]
-        for path in everyone
-        if path is not person and len(path)
-    )
-    own_trial = replace(trial, others=others)
-    if len(person) < 2 or not accepts(model, own_trial):
+        for position, person in enumerate(people):
+            if before := alone(person, keep=True):
+                others = self._follow(maps, people[position + 1 :])
+                after = alone(person, keep=False)
+                probabilities = np.s_[:, [0, 3]]  # A rank may jump where rounding breaks a tie.
+                if not after or not are_same(
+                    before.values[probabilities], after.values[probabilities]
+                ):
+                    raise _RemembersPeople(f"{maps.place} is refused. {MUST_NOT_REMEMBER}")
+                return joined([before, others], maps.place)
         return None
-    model.start(own_trial)
-    return _follow(model, trial, [person], _map_source(model, f"{plan.name} on {trial.id}"), plan)
+
+    def _follow_as_reference(
+        self, model: Any, trial: Trial, person: Scanpath, everyone: Mapping[Scanpath, Fixations]
+    ) -> Readings | None:
+        others = tuple(own.copy() for path, own in everyone.items() if path is not person)
+        own_trial = replace(trial, others=others)
+        if len(person) < 2 or not accepts(model, own_trial):
+            return None
+        return self._follow(self._source(model, own_trial, "in order"), [person])
+
+    def _search(self, maps: MapSource, item: Item, rng: np.random.Generator) -> Fixations:
+        model, trial = maps.model, maps.trial
+        box = move_box(item.box, item.size, trial.frame)
+        fixations = as_fixations(trial.start)
+        maps.begin()
+        while (
+            len(fixations) < trial.limit and not hits(fixations[-1:], box, trial.receptive_size)[0]
+        ):
+            if hasattr(model, "next_fixation"):
+                chosen = to_numpy(model.next_fixation(fixations.copy(), rng))
+                point = _points([chosen], f"{maps.place}: next_fixation")[0]
+            else:
+                priority = maps(fixations)
+                cell = _pick(priority, rng if self.loaded.declared.sampled else None)
+                row, column = divmod(cell, priority.shape[1])
+                point = (
+                    np.array([column + 0.5, row + 0.5]) / priority.shape[::-1] * trial.frame[::-1]
+                )
+            inside = np.clip(np.floor(point), 0, (trial.frame[1] - 1, trial.frame[0] - 1))
+            fixations = np.vstack([fixations, inside])
+        maps.begin(restart=hasattr(model, "next_fixation") and not self.loaded.built_in)
+        return fixations
 
 
-def _search(
-    model: Any,
-    trial: Trial,
-    item: Item,
-    map_after: Callable[[Fixations], PriorityMap],
-    rng: np.random.Generator,
-    place: str,
-) -> Fixations:
-    box = move_box(item.box, item.size, trial.frame)
-    sampled = Declarations.of(model).sampled
-    fixations = as_fixations(trial.start)
-    while len(fixations) < trial.limit and not hits(fixations[-1:], box, trial.receptive_size)[0]:
-        if hasattr(model, "next_fixation"):
-            chosen = model.next_fixation(fixations.copy(), rng)
-            point = _points([chosen], f"{place}: next_fixation")[0]
-        else:
-            priority = map_after(fixations)
-            row, column = divmod(_pick(priority, rng if sampled else None), priority.shape[1])
-            point = np.array([column + 0.5, row + 0.5]) / priority.shape[::-1] * trial.frame[::-1]
-        inside = np.clip(np.floor(point), 0, (trial.frame[1] - 1, trial.frame[0] - 1))
-        fixations = np.vstack([fixations, inside])
-    return fixations
+def _in_frame(path: Scanpath, trial: Trial) -> Fixations:
+    if path.frame == trial.frame:
+        return path.fixations
+    return path.followed(trial.frame, trial.receptive_size)[0]
 
 
 def _pick(priority: PriorityMap, rng: np.random.Generator | None) -> int:
@@ -153,7 +200,7 @@ def _pick(priority: PriorityMap, rng: np.random.Generator | None) -> int:
 
 
 def _whole_scanpaths(model: Any, trial: Trial, place: str) -> list[Fixations]:
-    given = model.scanpaths(trial)
+    given = to_numpy(model.scanpaths(trial))
     try:
         is_single = len(given) > 0 and np.ndim(given[0]) == 1 and len(given[0]) == 2
     except (TypeError, ValueError, KeyError):

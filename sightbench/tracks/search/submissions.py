@@ -20,11 +20,12 @@ from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed
-from sightbench.core.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
+from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
-from sightbench.tracks.search.finds import with_true_finds
+from sightbench.metrics.search.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
+from sightbench.tracks.search.finds import checked_finds
 from sightbench.tracks.search.following import READINGS, Readings
 
 _FRAME = ("frame_height", "frame_width", "receptive_height", "receptive_width")
@@ -162,14 +163,16 @@ def read_scanpaths(submission: Submission, data: SearchData) -> dict[str, list[S
         box = move_box(item.box, item.size, frame)
         path = Scanpath("", fixations, found, frame, record.size("receptive"), box, data.limit)
         scanpaths.setdefault(item.id, []).append(path)
-    return with_true_finds(scanpaths, data, submission.source)
+    return checked_finds(scanpaths, data, submission.source, recount=True)
 
 
 def check_samples(images: Iterable[str], source: object) -> None:
     """`images` has an entry for each of a model's scanpaths."""
     for image, count in Counter(images).most_common(1):
         subject = f"{source}: {image!r:.80} has"
-        limits.check(count, limits.SCANPATHS_A_TRIAL, subject, "scanpaths", "Give fewer samples.")
+        limits.check(
+            count, search_limits.SCANPATHS_A_TRIAL, subject, "scanpaths", "Give fewer samples."
+        )
 
 
 def read_map_sizes(submission: Submission, data: SearchData) -> dict[str, tuple[Size, Size, Size]]:

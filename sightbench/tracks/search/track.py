@@ -12,25 +12,16 @@ from sightbench.loaders.search import folder as folders
 from sightbench.loaders.search import named
 from sightbench.loaders.search.data import SearchData, config_name
 from sightbench.tracks.base import DataUnavailable, Track
-from sightbench.tracks.search.options import SearchOptions
-from sightbench.tracks.search.protocol import ScanpathModel, Searcher
+from sightbench.tracks.search.options import RUN_OPTIONS, SearchOptions
+from sightbench.tracks.search.protocol import Declarations, makes_fixations
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
-    from sightbench.tracks.exploring import Entrant, Gallery
-    from sightbench.tracks.playing import Playground
 
 Chosen = Selection[SearchOptions]
 
-_RUN_OPTIONS = ("images", "samples", "maps", "examples")
-# The people whom the shipped rows follow. An entry that follows more is ranked on these.
-_INTERIORS_BOARD = frozenset(
-    f"{number:02}" for number in {*range(1, 58)} - {6, 12, 18, 24, 31, 37, 43, 48, 52, 56}
-)
 _CONFIGS = {
     "interiors": "134 grey rooms, 57 people; downloads, or any ViSioNS folder by --data-dir",
     "cocosearch18": "612 COCO photographs, 10 people; scanpaths download, scenes by hand",
@@ -38,9 +29,14 @@ _CONFIGS = {
     "people": "453 street scenes, 14 people; scanpaths download, scenes by hand",
     "mcs": "microwaves and clocks; fetched by hand, then --data-dir",
     "arrays": "generated feature and conjunction displays; no download, no human data",
+    "burden2025": "pop-out, conjunction and serial search, with 60 people's accuracy; no download",
 }
 _GLOSSARY = {
-    "gain": "Bits per human fixation above a model that never sees the image.",
+    "gain": "Bits per human fixation above the simple model blind. The baseline habit never sees "
+    "the image either, so only a gain above habit's comes from vision. The ceiling is "
+    "other_people.",
+    "pattern_r": "Correlation of the model's accuracy with people's, over 54 kinds of display.",
+    "accuracy": "Share of displays on which the target's quadrant is right. Chance is 0.25.",
     "AUCperf": "Area under the share of targets found, by number of fixations.",
     "AvgMM": "MultiMatch similarity of the model's scanpaths to people's.",
     "Corr": "Correlation, over images, of AvgMM with people's similarity to each other.",
@@ -51,6 +47,7 @@ _GLOSSARY = {
     "NSS": "NSShsp without the floor at zero.",
     "TFP-AUC": "Share of searches inside the box, summed over the start and six saccades.",
     "scanpath_ratio": "The straight way to the target over the way taken.",
+    "SS": "Sequence Score: how far the model visits the places that people do, in their order.",
     "MMvec": "MultiMatch similarity of saccade vectors.",
     "MMdir": "MultiMatch similarity of saccade directions.",
     "MMlen": "MultiMatch similarity of saccade lengths.",
@@ -63,8 +60,15 @@ class SearchTrack(Track[SearchOptions]):
     title = "Visual search"
     question = "Where do the eyes go next on their way to a target?"
     glossary = _GLOSSARY
+    human_row = "other_people"
+    ceilings = ("pattern_r",)
     figures_of_data = ("scanpaths", "maps")
-    model_needs = "start(trial) and priority(fixations), or scanpaths(trial)"
+    model_needs = (
+        "start(trial) and priority(fixations), or scanpaths(trial), or name_quadrant(image, target)"
+    )
+    abilities = (("start", "priority"), ("scanpaths",), ("name_quadrant",))
+    fit_arguments = ("training_trials",)
+    declarations = Declarations
     default_config = "interiors"
     options = SearchOptions
 
@@ -72,7 +76,10 @@ class SearchTrack(Track[SearchOptions]):
         return _CONFIGS
 
     def is_built_in(self, config: str) -> bool:
-        return config == "arrays"
+        return config in named.GENERATED
+
+    def config_for(self, model: object) -> str:
+        return self.default_config if makes_fixations(model) else "burden2025"
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         """A folder names its own dataset."""
@@ -82,7 +89,7 @@ class SearchTrack(Track[SearchOptions]):
         own = config_name(folders.dataset_name(data_dir))
         if config and asked != own and asked not in _CONFIGS:
             raise unknown_name("search config", config, [own], f"{data_dir} holds {own}.")
-        if config and asked != own and (own in _CONFIGS or asked == "arrays"):
+        if config and asked != own and (own in _CONFIGS or asked in named.GENERATED):
             raise SightbenchError(
                 f"{data_dir} holds {own}, not {config}. Leave out the config or the folder."
             )
@@ -91,7 +98,7 @@ class SearchTrack(Track[SearchOptions]):
     def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
         from sightbench.loaders.search.builder import SearchBuilder
 
-        selection.options.refuse("subjects", *_RUN_OPTIONS, purpose="running a model")
+        selection.options.refuse("subjects", *RUN_OPTIONS, purpose="running a model")
         data = _data(selection)
         folders.warn_of_absent_scenes(data)
         return SearchBuilder(selection.config, data).load(streaming)
@@ -107,45 +114,13 @@ class SearchTrack(Track[SearchOptions]):
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], None]]:
         return {"original": _export_original}
 
-    def contact_sheet(self, selection: Chosen) -> Figure:
-        from sightbench.tracks.search.pictures import contact_sheet
-
-        data = _data(selection)
-        folders.warn_of_absent_scenes(data)
-        return contact_sheet(data)
-
-    def can_run(self, model: object) -> bool:
-        return isinstance(model, Searcher | ScanpathModel)
-
     def reads_folder(self, folder: Path) -> bool:
         return (folder / folders.INFO).is_file() and (folder / folders.TRIALS).is_file()
-
-    def run(self, model: Any, selection: Chosen) -> Submission:
-        from sightbench.tracks.search.running import run
-
-        selection.options.refuse("given_box", purpose="plain files; a model sets given_box = True")
-        selection.options.refuse("coordinates", purpose="a table of fixations")
-        return run(model, selection)
-
-    def read_plain(self, path: Path, name: str, selection: Chosen) -> Submission:
-        from sightbench.tracks.search.plain import read_plain
-
-        selection.options.refuse(*_RUN_OPTIONS, purpose="running a model")
-        data = scoring_data(selection.config, selection.data_dir)
-        return read_plain(path, name, data, selection.config, selection.options)
 
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         from sightbench.tracks.search.scoring import score
 
         return score(submission, self._data_for(submission, data_dir))
-
-    def score_for_board(self, submission: Submission, data_dir: Path | None) -> Result:
-        from sightbench.tracks.search.scoring import score
-
-        data = self._data_for(submission, data_dir)
-        if data.key == "interiors" and set(data.subjects) > _INTERIORS_BOARD:
-            data = data.with_subjects(_INTERIORS_BOARD)
-        return score(submission, data)
 
     def _data_for(self, submission: Submission, data_dir: Path | None) -> SearchData:
         from sightbench.tracks.search.submissions import read_people
@@ -158,8 +133,8 @@ class SearchTrack(Track[SearchOptions]):
             )
         data = scoring_data(config, data_dir)
         people = read_people(submission)
-        # The download may have more people than the entry's board.
-        if data_dir is None and people and people.keys() < set(data.subjects):
+        # An entry whose data had fewer people stands on a board of those people.
+        if people and people.keys() < set(data.subjects):
             return data.with_subjects(people)
         return data
 
@@ -169,31 +144,10 @@ class SearchTrack(Track[SearchOptions]):
         data = scoring_data(submissions[0].manifest.config, data_dir)
         return score_on_common_people(submissions, data)
 
-    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
-        from sightbench.tracks.search import figures
-
-        kinds = ("performance", "gain", "multimatch", "scanpaths", "maps", "set_size")
-        return {kind: getattr(figures, kind) for kind in kinds}
-
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         from sightbench.tracks.search.reported import reported_rows
 
         return reported_rows(manifest.config, board.variant)
-
-    def gallery(self, entrant: Entrant, data_dir: Path | None) -> Gallery:
-        from sightbench.tracks.search.gallery import gallery_of
-
-        return gallery_of(entrant, data_dir)
-
-    def galleries(self, entrants: Sequence[Entrant], data: Mapping[str, Path]) -> Sequence[Gallery]:
-        from sightbench.tracks.search.gallery import galleries
-
-        return galleries(entrants, data)
-
-    def playground(self) -> Playground[Any]:
-        from sightbench.tracks.search.playground import SearchPlayground
-
-        return SearchPlayground()
 
 
 def _data(selection: Chosen) -> SearchData:
@@ -215,7 +169,7 @@ def scoring_data(config: str, data_dir: Path | None) -> SearchData:
 def _export_original(selections: Sequence[Chosen], out: Path) -> None:
     if len(selections) > 1:
         raise SightbenchError("A ViSioNS folder holds one dataset. Export one config at a time.")
-    selections[0].options.refuse("subjects", *_RUN_OPTIONS, purpose="running a model")
+    selections[0].options.refuse("subjects", *RUN_OPTIONS, purpose="running a model")
     folders.write_folder(_data(selections[0]), out)
 
 

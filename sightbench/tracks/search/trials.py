@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import Size, as_fixations, cells, move_box
-from sightbench.loaders.search.data import Item, SearchData
+from sightbench.core.pictures import open_picture
+from sightbench.loaders.search.data import Item, SearchData, encoded, pixels
 from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
 from sightbench.loaders.search.records import scaled
-from sightbench.metrics import search_density
-from sightbench.metrics.search_maps import PriorityMap
+from sightbench.metrics.search import density as search_density
+from sightbench.metrics.search.maps import PriorityMap
+from sightbench.metrics.search.scanpaths import Size, as_fixations, cells, move_box
 from sightbench.tracks.search.protocol import Declarations, Sources, TrainingTrial, Trial
 
 
-def trial_for(model: object, data: SearchData, item: Item) -> Trial:
+def trial_for(declared: Declarations, data: SearchData, item: Item) -> Trial:
     """The trial in the model's frame, with the box only if the model declares `given_box`."""
-    declared = Declarations.of(model)
     frame = declared.frame or item.size
     receptive_size = declared.receptive_size
     if not isinstance(receptive_size, tuple):
@@ -39,27 +42,58 @@ def trial_for(model: object, data: SearchData, item: Item) -> Trial:
         start=(column, row),
         limit=data.limit,
         mean_target_size=data.mean_target_size,
-        sources=Sources(
-            scene=partial(data.scene, item),
-            target=partial(data.target, item),
-            saliency=partial(data.saliency, item),
-            center_bias=partial(center_bias, data.center_bias_file),
-        ),
+        sources=_sources(data, item),
         target_category=item.category,
         box=box if declared.given_box else None,
         box_px=item.box if declared.given_box else None,
     )
 
 
+def _sources(data: SearchData, item: Item) -> Sources:
+    """From the pictures of the dataset's row, so nothing here leads to the box or to people."""
+    row = data.pictures(item)
+    absent = partial(_refuse, data.no_scene(item)) if row["image"] is None else None
+    try:
+        prior = data.saliency_file(item)
+        saliency: Any = partial(
+            _decoded, {"bytes": encoded(prior)} if prior else None, prior, grey=True
+        )
+    except SightbenchError as error:
+        saliency = partial(_refuse, str(error))
+    return Sources(
+        scene=absent or partial(_decoded, row["image"], f"The scene {item.id}"),
+        target=partial(_decoded, row["target"], f"The target of {item.id}"),
+        saliency=saliency,
+        center_bias=partial(_own_center_bias, data.center_bias_file),
+    )
+
+
+def _decoded(cell: dict[str, Any] | None, name: object, grey: bool = False) -> Any:
+    return cell and pixels(
+        partial(open_picture, io.BytesIO(cell["bytes"]), name), grey=grey, name=name
+    )
+
+
+def _refuse(message: str) -> NoReturn:
+    raise SightbenchError(message)
+
+
+def _own_center_bias(source: Path | None, size: Size) -> NDArray[np.float64] | None:
+    shared = center_bias(source, size)
+    return None if shared is None else shared.copy()
+
+
 def accepts(model: object, trial: Trial) -> bool:
-    return bool(model.accepts(trial)) if hasattr(model, "accepts") else True
+    return bool(model.accepts(replace(trial))) if hasattr(model, "accepts") else True
 
 
-def training_trials(model: object, data: SearchData, names: Iterable[str]) -> list[TrainingTrial]:
+def training_trials(
+    model: object, declared: Declarations, data: SearchData, names: Iterable[str]
+) -> list[TrainingTrial]:
     """Those of the named trials that the model accepts and on which someone made a saccade."""
     training = []
     for name in sorted(names):
-        trial = trial_for(model, data, data.trials[name])
+        trial = trial_for(declared, data, data.trials[name])
         followed = (
             path.followed(trial.frame, trial.receptive_size)[0]
             for path in data.people.get(name, ())

@@ -46,6 +46,7 @@ def check_maps(backbone, strides):
         ("test_convnext", PYRAMID),
         ("timm/test_vit", [16] * 4),
         ("swin_tiny_patch4_window7_224", PYRAMID),
+        ("sam2_hiera_tiny", PYRAMID),
     ],
 )
 def test_timm_families_give_maps_that_cover_the_image(name, strides):
@@ -60,6 +61,8 @@ def test_timm_families_give_maps_that_cover_the_image(name, strides):
         (hf.ViTMAEConfig(**PATCHES), [8] * 4),
         (hf.CLIPConfig(vision_config=PATCHES, text_config=WORDS), [8] * 4),
         (hf.SiglipConfig(vision_config=PATCHES, text_config=WORDS), [8] * 4),
+        (hf.Siglip2Config(vision_config={**SMALL, "patch_size": 8}, text_config=WORDS), [8] * 4),
+        (hf.HieraConfig(embed_dim=4, depths=[1] * 4, num_heads=[1] * 4), PYRAMID),
         (hf.ConvNextConfig(hidden_sizes=[4, 8, 8, 8], depths=[1] * 4), PYRAMID),
         (hf.SwinConfig(embed_dim=4, depths=[1] * 4, num_heads=[1] * 4), PYRAMID),
     ],
@@ -89,6 +92,29 @@ def test_a_detector_s_map_is_its_encoder_s_though_its_queries_are_as_many(saved)
     with torch.no_grad():
         tokens = model(backbone.network.normalised(IMAGES[:1])).encoder_last_hidden_state[0]
     assert np.allclose(backbone.tiled(IMAGES[0])[-1].reshape(32, 6).T, tokens, atol=1e-5)
+
+
+def test_naflex_gets_the_patches_that_its_own_processor_makes(saved):
+    processor = hf.Siglip2ImageProcessor(patch_size=8, max_num_patches=96)
+    config = hf.Siglip2Config(vision_config={**SMALL, "patch_size": 8}, text_config=WORDS)
+    folder, model = saved(config, processor)
+    inputs = processor(IMAGES[0], return_tensors="pt")
+    assert inputs["spatial_shapes"].tolist() == [[8, 12]]
+    with torch.no_grad():
+        tokens = model.vision_model(**inputs).last_hidden_state[0]
+    assert np.allclose(
+        Backbone(str(folder)).tiled(IMAGES[0])[-1].reshape(16, -1).T, tokens, atol=1e-4
+    )
+
+
+def test_depth_anything_is_read_at_its_backbone(tmp_path):
+    inner = hf.Dinov2Config(
+        **SMALL, image_size=70, patch_size=14, out_indices=[1, 2, 3, 4], reshape_hidden_states=False
+    )
+    sizes = {"reassemble_hidden_size": 16, "neck_hidden_sizes": [4] * 4, "fusion_hidden_size": 4}
+    config = hf.DepthAnythingConfig(backbone_config=inner, **sizes)
+    hf.DepthAnythingForDepthEstimation(config).save_pretrained(tmp_path)
+    check_maps(Backbone(str(tmp_path)), [14] * 4)
 
 
 def test_a_timm_folder_gives_the_library_s_own_output(tmp_path):

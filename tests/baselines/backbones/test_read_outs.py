@@ -10,7 +10,7 @@ import sightbench as sb
 from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.backbones.network import Network
 from sightbench.baselines.cvr.frozen import LeastAlike
-from sightbench.baselines.search.features import FeatureLikeness, LikenessAlone
+from sightbench.baselines.search.features import FeatureSimilarity, SimilarityAlone
 from sightbench.tracks.search.protocol import Sources, Trial
 from sightbench.training import train
 
@@ -97,13 +97,13 @@ def textured(corner):
 def test_likeness_peaks_on_the_target_and_the_lone_searcher_then_moves_on(corner):
     backbone = Backbone("timm/resnet18.a1_in1k")
     scene, target = textured(corner)
-    likeness = FeatureLikeness(backbone)(scene, target)
+    likeness = FeatureSimilarity(backbone)(scene, target)
     peak = (np.array(np.unravel_index(likeness.argmax(), likeness.shape)) + 0.5) / likeness.shape
     peak *= scene.shape
     assert (np.abs(peak - np.add(corner, 32)) < 32).all()
 
     sources = Sources(lambda: scene, lambda: target)
-    searcher = LikenessAlone(backbone)
+    searcher = SimilarityAlone(backbone)
     searcher.start(Trial("t", scene.shape, scene.shape, (64, 64), (0, 0), 5, (64, 64), sources))
     assert searcher.priority(np.zeros((1, 2))).argmax() == likeness.argmax()
     assert searcher.priority(peak[None, ::-1].round()).flat[likeness.argmax()] == 0

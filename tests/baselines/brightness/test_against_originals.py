@@ -6,8 +6,9 @@ import pytest
 
 import sightbench as sb
 from sightbench.core.models import ModelInfo
-from sightbench.loaders.brightness.configs import RESTORED, Item, items_of
+from sightbench.loaders.brightness.configs import RESTORED, items_of, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
+from sightbench.loaders.brightness.items import Item
 from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 ORIENTED = ("ODOG", "LODOG", "FLODOG", "LODOG_paper", "FLODOG_paper")
@@ -20,16 +21,18 @@ def rows(reference):
     models = {name: sb.load_model(name.lower()) for name in ORIENTED}
     computed = {name: {} for name in ORIENTED}
     for item in (item for paper in PAPERS for item in items_of(paper)):
-        (image, mask), shared = draw(item), {}
+        image, mask = draw(item)
         for name, model in models.items():
-            brightness = model.predict_sharing(image, item.ppd, shared)
+            brightness = model.predict(image, item.ppd)
             computed[name][item.id] = target_rows(item, brightness, mask)
     return computed
 
 
 def scores_on(config, rows):
     given = [row for item in items_of(config) for row in rows.get(item.id, [])]
-    return sb.score(make_submission(ModelInfo(name="model"), config, "map", given)).scores
+    return sb.score(
+        make_submission(ModelInfo(name="model"), stimulus_set(config), "map", given)
+    ).scores
 
 
 @pytest.mark.parametrize("shape", ["odd", "nonsquare"])

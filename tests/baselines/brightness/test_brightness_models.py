@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,7 @@ from scipy.signal import fftconvolve
 
 import sightbench as sb
 from sightbench.baselines.brightness.filling import fill_in
-from sightbench.baselines.brightness.filters import Grid, Responses
+from sightbench.baselines.brightness.filters import SCALE_WEIGHTS, SIGMAS_DEG, Grid, responses
 from sightbench.baselines.brightness.windows import window
 from sightbench.core.errors import SightbenchError
 
@@ -22,7 +24,7 @@ def test_uniform_images_have_a_defined_result(name):
         assert np.isfinite(model.predict(np.full((20, 31), level), ppd=8)).all()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "hybrid", "tuned_filter", "pixels"])
 @pytest.mark.parametrize(("shape", "ppd"), [((2, 2), 1), ((3, 50), 0.2), ((9, 8), 500)])
 def test_extreme_grids_give_finite_maps(name, shape, ppd):
     brightness = sb.load_model(name).predict(np.random.default_rng(1).random(shape), ppd=ppd)
@@ -38,6 +40,7 @@ def test_extreme_grids_give_finite_maps(name, shape, ppd):
         ("flodog", "window_factor", 2),
         ("flodog", "mixing_width", 1),
         ("highpass", "size_deg", 0.5),
+        ("hybrid", "band_cpd", 1),
         ("domijan", "padding_px", 10),
         ("domijan", "boundary_threshold", 0.2),
         ("domijan", "boundary_strength", 0.1),
@@ -60,25 +63,38 @@ def test_the_extent_follows_from_ppd_unless_it_is_given():
         sb.load_model("odog").predict(IMAGE)
 
 
-def test_responses_on_a_grid_off_centre_follow_the_definition():
-    grid = Grid(IMAGE.shape, (-1.0, 2.0, -3.0, 1.0))
-    y, x = grid.positions(0)[:, None], grid.positions(1)
-    angle, sigma = np.deg2rad(30), 3 / 2**0.5 / 8
+@pytest.mark.parametrize(
+    ("shape", "extent"),
+    [
+        ((30, 41), (-1.0, 2.0, -3.0, 1.0)),
+        ((220, 261), (-4, 4, -5, 5)),
+        ((201, 200), (-4, 4, -4, 4)),
+    ],
+)
+def test_responses_follow_the_definition_at_every_scale(shape, extent):
+    image, grid = np.random.default_rng(3).random(shape).round(), Grid(shape, extent)
+    y, x, angle = grid.positions(0)[:, None], grid.positions(1), np.deg2rad(30)
     u, v = x * np.cos(angle) - y * np.sin(angle), x * np.sin(angle) + y * np.cos(angle)
-    centre, surround = (np.exp(-(u**2 + (v / long) ** 2) / (2 * sigma**2)) for long in (1, 2))
-    full = fftconvolve(IMAGE - 0.5, centre / centre.sum() - surround / surround.sum())
-    np.testing.assert_allclose(Responses(IMAGE, grid).by_scale[1, 3], full[15:45, 20:61], atol=1e-6)
+    _, ours = islice(responses(image, grid, by_scale=True), 2)
+    for response, sigma, weight in zip(ours, SIGMAS_DEG, SCALE_WEIGHTS, strict=True):
+        centre, surround = (np.exp(-(u**2 + (v / long) ** 2) / (2 * sigma**2)) for long in (1, 2))
+        full = fftconvolve(
+            image - 0.5, weight * (centre / centre.sum() - surround / surround.sum())
+        )
+        kept = tuple(slice(size // 2, size // 2 + size) for size in shape)
+        np.testing.assert_allclose(response, full[kept], atol=3e-7)
 
 
-@pytest.mark.parametrize("aligned", [False, True])
-@pytest.mark.parametrize("sigma", [0.05, 0.4, 1.3, 6.0])
-def test_windows_equal_a_plain_convolution(sigma, aligned):
+@pytest.mark.parametrize(("aligned", "compiled"), [(False, True), (True, False)])
+@pytest.mark.parametrize("sigma", [0.05, 0.4, 1.3, 2.5, 6.0])
+def test_windows_equal_a_plain_convolution(sigma, aligned, compiled):
     grid = Grid((200, 221), (-10.0, 10.0, -10.0, 12.0))
     energy = np.random.default_rng(2).random(grid.shape, np.float32)
     kernel = np.exp(-(grid.positions(0)[:, None] ** 2 + grid.positions(1) ** 2) / (2 * sigma**2))
     top = 100 if aligned else 99
     plain = fftconvolve(energy.astype(float), kernel / kernel.sum())[top : top + 200, 110:331]
-    np.testing.assert_allclose(window(grid, sigma, aligned).mean(energy), plain, atol=2e-6)
+    ours = window(grid, sigma, aligned, compiled).mean(energy)
+    np.testing.assert_allclose(ours, plain, atol=2e-6)
 
 
 @given(st.integers(0, 999), st.integers(1, 9), st.integers(1, 200), st.integers(1, 90))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from sightbench.core.scanpaths import CELL, GRID, move_box
 from sightbench.loaders.search.folder import read_folder
-from sightbench.tracks.search.protocol import Sources, Trial
+from sightbench.metrics.search.scanpaths import CELL, GRID, move_box
+from sightbench.tracks.search.protocol import Declarations, Sources, Trial
 from sightbench.tracks.search.trials import trial_for
 
 
@@ -29,7 +29,7 @@ def regenerated(reference, interiors):
         records = json.loads((reference / "search/data/Results" / file).read_text())
         same = []
         for name, record in list(records.items())[:trials]:
-            model.start(trial_for(model, interiors, interiors.trials[name]))
+            model.start(trial_for(Declarations.of(model), interiors, interiors.trials[name]))
             path = np.column_stack([record["X"], record["Y"]]).astype(float)
             for count, (x, y) in enumerate(path[1:], 1):
                 same.append(model.priority(path[:count]).argmax() == y * GRID[1] + x)

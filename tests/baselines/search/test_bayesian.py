@@ -3,6 +3,7 @@ import pytest
 
 from sightbench.baselines.search.bayesian import BayesianSearcher, detectability
 from sightbench.core.errors import SightbenchError
+from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.trials import trial_for
 
 PATH = np.array([[2.0, 20], [10, 12], [10, 12], [25, 3], [31, 23]])
@@ -10,7 +11,11 @@ PATH = np.array([[2.0, 20], [10, 12], [10, 12], [25, 3], [31, 23]])
 
 def test_the_intermediate_maps_match_the_reference(interiors, reference_map):
     model = BayesianSearcher(rule="ideal")
-    model.start(trial_for(model, interiors, interiors.trials["grayscale_1_housebeautiful.jpg"]))
+    model.start(
+        trial_for(
+            Declarations.of(model), interiors, interiors.trials["grayscale_1_housebeautiful.jpg"]
+        )
+    )
     start = np.array([[16.0, 3]])
     ours = {
         "prior": model.prior_map,
@@ -84,7 +89,7 @@ def test_two_thousand_fixations_give_a_usable_map(textured_trial, update, rule):
         ({"rule": "idael"}, "Did you mean 'ideal'"),
         ({"update": 3}, "Unknown update"),
         ({"prior": "deepgaze"}, "Unknown prior"),
-        ({"similarity": ["ssim"]}, "Unknown likeness"),
+        ({"similarity": ["ssim"]}, "Unknown similarity"),
         ({"backbone": "resnet18"}, "uses no backbone"),
         ({"noise_seed": -1}, "noise_seed is -1"),
     ],

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,11 @@ import pytest
 
 from sightbench.baselines.search.guided import Guided, Habit, Template
 from sightbench.core.errors import SightbenchError
-from sightbench.core.scanpaths import folds
-from sightbench.tracks.search.protocol import TrainingTrial
-from sightbench.tracks.search.running import fitted_models
+from sightbench.metrics.search.scanpaths import folds
+from sightbench.runner.running import inspect_model
+from sightbench.tracks import get_track
+from sightbench.tracks.search.jobs import fold_jobs
+from sightbench.tracks.search.protocol import Declarations, TrainingTrial
 from sightbench.tracks.search.trials import trial_for
 
 PATH = np.array([[2.0, 20], [10, 12], [15, 9]])
@@ -16,6 +19,14 @@ PATH = np.array([[2.0, 20], [10, 12], [15, 9]])
 def first_map(model, trial, fixations=PATH):
     model.start(trial)
     return model.priority(fixations)
+
+
+def fitted_models(model, data):
+    jobs = fold_jobs(inspect_model(model, get_track("search")), data, data.trials, data.trials)
+    models = [copy.deepcopy(model) for _ in jobs]
+    for job, fresh in zip(jobs.values(), models, strict=True):
+        job.fit(fresh)
+    return models
 
 
 def test_changing_a_folds_scanpaths_leaves_the_model_that_scores_it_unchanged(interiors):
@@ -32,7 +43,7 @@ def test_changing_a_folds_scanpaths_leaves_the_model_that_scores_it_unchanged(in
     }
     before = fitted_models(Guided(), data)
     after = fitted_models(Guided(), replace(data, people={**data.people, **mirrored}))
-    trial = trial_for(Guided(), data, data.trials[names[0]])
+    trial = trial_for(Declarations.of(Guided()), data, data.trials[names[0]])
     assert np.array_equal(before[0].weights, after[0].weights)
     assert np.array_equal(first_map(before[0], trial), first_map(after[0], trial))
     assert not np.allclose(before[1].weights, after[1].weights, atol=0.1)
@@ -40,7 +51,7 @@ def test_changing_a_folds_scanpaths_leaves_the_model_that_scores_it_unchanged(in
 
 @pytest.mark.parametrize("kind", [Habit, Template, Guided])
 def test_the_track_withholds_the_box(interiors, kind):
-    trial = trial_for(kind(), interiors, next(iter(interiors.trials.values())))
+    trial = trial_for(Declarations.of(kind()), interiors, next(iter(interiors.trials.values())))
     assert (trial.box, trial.box_px) == (None, None)
     assert first_map(kind(), trial).sum() == pytest.approx(1)
 
@@ -57,7 +68,7 @@ def test_unfitted_it_goes_to_the_best_match_and_says_that_it_is_unfitted(texture
     assert "not fitted" in model.notes[0]
 
 
-def test_it_learns_to_use_any_likeness(textured_trial):
+def test_it_learns_to_use_any_similarity(textured_trial):
     def brightness(scene, target):
         return scene
 
@@ -72,8 +83,8 @@ def test_it_learns_to_use_any_likeness(textured_trial):
         for index, spot in enumerate(spots)
     ]
     chances = []
-    for likeness in (brightness, None):
-        model = Guided(likeness=likeness, prior="flat")
+    for similarity in (brightness, None):
+        model = Guided(similarity=similarity, prior="flat")
         model.fit(training)
         chances.append(first_map(model, with_spot(27, 3), PATH[:1])[3, 27])
         assert model.notes == ["The prior is flat."]
@@ -87,9 +98,9 @@ def test_without_history_only_the_current_fixation_counts(textured_trial):
         assert np.array_equal(*maps) != history
 
 
-def test_a_trial_with_only_a_category_is_declined_unless_likeness_is_off(textured_trial):
+def test_a_trial_with_only_a_category_is_declined_unless_similarity_is_off(textured_trial):
     trial = textured_trial(target=None)
     assert not Guided().accepts(trial)
-    assert Guided(likeness=None).accepts(trial)
+    assert Guided(similarity=None).accepts(trial)
     with pytest.raises(SightbenchError, match="no picture of its target"):
         Guided().start(trial)

@@ -5,10 +5,11 @@ import pytest
 from scipy.ndimage import maximum_filter
 
 from sightbench.baselines.backbones import Backbone
-from sightbench.baselines.catalog import load_model
 from sightbench.baselines.search.attention import RESNEXT101, VGG16, Attention
 from sightbench.baselines.search.ivsn import IVSN
 from sightbench.core.models import describe
+from sightbench.runner.loading import load_model
+from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.trials import trial_for
 
 torch = pytest.importorskip("torch")
@@ -71,9 +72,17 @@ def test_resnet18_attends_to_real_targets(interiors):
     model, ranks = load_model("ivsn-resnet18", {}), []
     assert describe(model).name == "ivsn-resnet18"
     for item in list(interiors.trials.values())[:4]:
-        model.start(trial_for(model, interiors, item))
+        model.start(trial_for(Declarations.of(model), interiors, item))
         attention = model.priority(np.empty((0, 2)))
         top, left, bottom, right = item.box
         best_in_boxes = maximum_filter(attention, 72)
         ranks.append(np.mean(best_in_boxes < attention[top:bottom, left:right].max()))
     assert np.mean(ranks) > 0.75
+
+
+@pytest.mark.pretrained
+def test_nnibs_on_vgg16_makes_the_published_saccades(regenerated):
+    model = load_model("nnibs", {})
+    same = regenerated(model, "Interiors_dataset/nnIBS/Scanpaths.json", trials=2)
+    assert describe(model).name == "nnibs"
+    assert (len(same), same.all()) == (14, True)

@@ -15,7 +15,7 @@ def test_the_gradient_is_that_of_the_predictions():
     visited = rng.integers(0, 768, 17)
     path = np.column_stack(np.divmod(visited, 32)[::-1]).astype(float)
     saccades = np.array([(0, 0, last) for last in range(1, len(path))])
-    slopes = loglinear._slopes(model._tables, maps[None], visited, saccades, loglinear._GEOMETRY)
+    slopes = loglinear._gradient(model._tables, maps[None], visited, saccades, loglinear._GEOMETRY)
     gradient, weights = loglinear._knots_to_tables(2).T @ slopes, model.weights
 
     def loss(at):

@@ -7,9 +7,11 @@ from sightbench.baselines.backbones import Backbone
 from sightbench.baselines.search import MODELS
 from sightbench.core.errors import SightbenchError
 
-ON_A_BACKBONE = ("ivsn", "nnibs", "elm_base", "elm_final")
-WITHOUT_TORCH = [entry.name for entry in MODELS if not entry.name.startswith(ON_A_BACKBONE)]
-ONLY_FOLLOW = ("center_bias", "gold_standard")
+ON_A_BACKBONE = ("ivsn", "nnibs", "elm_base", "elm_final", "deep_guided")
+WITHOUT_TORCH = [
+    entry.name for entry in MODELS if not entry.name.startswith((*ON_A_BACKBONE, "eccnet"))
+]
+ONLY_FOLLOW = ("center_bias", "gold_standard", "other_people")
 
 
 # sibs differs from cibs only in its similarity, which takes seconds on a colour scene.

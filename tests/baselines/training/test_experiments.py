@@ -13,12 +13,14 @@ from huggingface_hub import ModelCard
 
 import sightbench as sb
 from sightbench.baselines.training import checkpoints, experiment, loop, supervised
+from sightbench.runner.loading import load_learner
+from sightbench.training import train
 
 COMPOSITION = "task_size_color_1"
 
 
 def trainer_for(model, config, **options):
-    return experiment.make_trainer(checkpoints.load_learner(model, {}), config, None, options)
+    return experiment.make_trainer(load_learner(model, {}), config, None, options)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def scl(tmp_path_factory):
     """A checkpoint of SCL, and the submission of the run that made it."""
     runs = tmp_path_factory.mktemp("runs")
     options = {"samples": 10, "val_size": 10, "test_size": 20, "test_gen_size": 10, "max_steps": 3}
-    submission = experiment.train("scl", "task_pos", runs=runs, **options)
+    submission = train("scl", "task_pos", runs=runs, **options)
     return next(runs.glob("scl/*/checkpoint")), submission
 
 
@@ -46,14 +48,14 @@ def test_the_six_regimes_end_in_a_submission(tiny, small, flags, cli, tmp_path, 
 def test_the_curricula_end_in_a_gain(tiny, small, curriculum, training):
     regimes = {"samples": [5, 10]} if curriculum == "forward" else {}
     options = {"curriculum": curriculum, "training": training, "pretrain_size": 10, **regimes}
-    submission = experiment.train(tiny, COMPOSITION, **options, **small)
+    submission = train(tiny, COMPOSITION, **options, **small)
     result = sb.score(submission)
     assert "curriculum_gain" in result.scores and not result.coverage.missing
     tested = {"task_size", "task_color"} if curriculum == "reverse" else {COMPOSITION}
     assert set(result.tables["tasks"]["task"]) == tested
     if curriculum == "forward":
         count = len(list(small["runs"].glob("*/*/checkpoint")))
-        plain = experiment.train(tiny, COMPOSITION, training=training, **regimes, **small)
+        plain = train(tiny, COMPOSITION, training=training, **regimes, **small)
         assert len(list(small["runs"].glob("*/*/checkpoint"))) == count == 5
         scratch = plain.tables["choices"].query("id.str.contains('/test/')")
         assert scratch.values.tolist() == submission.tables["scratch"].values.tolist()
@@ -104,7 +106,7 @@ def test_a_run_is_named_by_all_that_changes_it(tiny, small):
         {"preset": "paper"},
     ]
     trainers = [trainer_for(tiny, "task_pos", **{"samples": 20, **small, **c}) for c in changes]
-    learner = checkpoints.load_learner(tiny, {"learning_rate": 0.5})
+    learner = load_learner(tiny, {"learning_rate": 0.5})
     trainers.append(experiment.make_trainer(learner, "task_pos", None, {"samples": 20, **small}))
     assert len({trainer.folder(trainer.runs[-1]) for trainer in trainers}) == len(trainers)
 
@@ -135,8 +137,8 @@ def test_a_stored_checkpoint_of_format_1_loads(root, tiny):
 def test_training_starts_from_a_checkpoint_of_the_same_model_only(scl, small):
     folder = str(scl[0])
     with pytest.raises(sb.SightbenchError, match="is a checkpoint of scl, not of wren"):
-        experiment.train("wren", "task_pos", init=folder, **small)
-    tuned = experiment.train("scl", "task_pos", init=folder, samples=10, training="joint", **small)
+        train("wren", "task_pos", init=folder, **small)
+    tuned = train("scl", "task_pos", init=folder, samples=10, training="joint", **small)
     assert tuned.manifest.protocol["weights"] == "pretrained"
 
 
@@ -167,7 +169,7 @@ def edit(folder, **fields):
 @pytest.mark.parametrize("full_at", [".safetensors", ".json", ".npy"])
 def test_a_full_disk_loses_nothing(tiny, small, tmp_path, monkeypatch, full_at):
     options = {**small, "samples": 10, "max_steps": 20, "save_every": 0}
-    expected = experiment.train(tiny, "task_pos", **{**options, "runs": tmp_path / "other"})
+    expected = train(tiny, "task_pos", **{**options, "runs": tmp_path / "other"})
     write_bytes, save, written = pathlib.Path.write_bytes, np.save, []
 
     def write_or_fill(path, content):
@@ -185,11 +187,11 @@ def test_a_full_disk_loses_nothing(tiny, small, tmp_path, monkeypatch, full_at):
         patch.setattr(pathlib.Path, "write_bytes", write_or_fill)
         patch.setattr(np, "save", save_through_write_bytes)
         with pytest.raises(sb.SightbenchError, match=r"No space left.* Free some space") as raised:
-            experiment.train(tiny, "task_pos", **options)
+            train(tiny, "task_pos", **options)
     assert ".draft" not in str(raised.value) and not list(small["runs"].rglob(".draft*"))
     kept = "checkpoint" if full_at == ".npy" else "state.safetensors"
     assert list(small["runs"].glob(f"*/*/{kept}"))
-    assert experiment.train(tiny, "task_pos", **options).digest == expected.digest
+    assert train(tiny, "task_pos", **options).digest == expected.digest
 
 
 def test_a_diverging_loss_leaves_the_last_good_checkpoint(tiny, small, monkeypatch):
@@ -199,7 +201,7 @@ def test_a_diverging_loss_leaves_the_last_good_checkpoint(tiny, small, monkeypat
     monkeypatch.setattr(supervised.OddOneOut, "before_step", spoil)
     options = {**small, "samples": 200, "max_steps": 200, "batch_size": 2}
     with pytest.raises(sb.SightbenchError, match=r"diverged by step 110.*last good checkpoint"):
-        experiment.train(tiny, "task_shape", **options)
+        train(tiny, "task_shape", **options)
     [folder] = small["runs"].glob("*/*/last-good")
     assert checkpoints.read_record(folder).kept_step == 100
     model = sb.load_model(folder, architecture=tiny)
@@ -228,3 +230,22 @@ def test_a_mistake_ends_in_one_message_before_any_training(cli, tmp_path, words,
     done = cli("train", *words.split(), "--runs", tmp_path, "--out", tmp_path / "out.sub")
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("training", ["individual", "joint"])
+def test_few_shot_trains_without_validation_and_validated_weights_take_no_rank(
+    tiny, scl, cli, tmp_path, training
+):
+    folder, runs = tmp_path / "cvr", tmp_path / "runs"
+    sizes = ["--train_size", 20, "--val_size", 0, "--test_size", 10, "--test_gen_size", 0]
+    cli("generate", "--data_dir", folder, "--task_idx", 1, *sizes, "--workers", 1)
+    options = {"runs": runs, "precision": "fp32", "training": training}
+    trainer = experiment.make_trainer(load_learner(tiny, {}), None, folder, options)
+    submission = experiment.carry_out(trainer)
+    (checkpoint,) = runs.glob("*/*/checkpoint")
+    record, result = checkpoints.read_record(checkpoint), sb.score(submission)
+    assert (record.train_size, record.kept_step, result.unranked) == (20, 100, None)
+    assert all(row.keys() == {"step", "loss"} for row in record.history)
+    again = sb.run(sb.load_model(checkpoint, architecture=tiny), "cvr", data_dir=folder)
+    assert sb.score(again).unranked is None
+    assert "no validation set" in sb.score(sb.run(scl[0], "cvr", data_dir=folder)).unranked

@@ -30,7 +30,7 @@ def test_a_checkpoint_loads_by_its_hub_id_and_then_offline(hub, root, tiny):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("lab/other", "no sightbench checkpoint"), ("lab/absent", "Unknown model")],
+    [("lab/other", "no timm, transformers or sightbench model"), ("lab/absent", "Unknown model")],
 )
 def test_another_model_or_none_is_no_checkpoint(hub, name, message):
     with pytest.raises(sb.SightbenchError, match=message):

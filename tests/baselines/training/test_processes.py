@@ -10,7 +10,9 @@ import pytest
 import torch
 
 import sightbench as sb
-from sightbench.baselines.training import checkpoints, executors, experiment, grid, loop
+from sightbench.baselines.training import checkpoints, executors, loop
+from sightbench.runner import grid
+from sightbench.training import train
 
 
 def launch(*words, **environment):
@@ -37,8 +39,8 @@ def test_a_killed_run_resumes_to_the_same_result(tiny, small, flags, tmp_path, m
     with monkeypatch.context() as patch:
         step = loop.take_step
         patch.setattr(loop, "take_step", lambda *a: steps.append(1) or step(*a))
-        resumed = experiment.train(tiny, **options)
-    whole = experiment.train(tiny, **{**options, "runs": tmp_path / "whole"})
+        resumed = train(tiny, **options)
+    whole = train(tiny, **{**options, "runs": tmp_path / "whole"})
     assert len(steps) == 10 and resumed.digest == whole.digest
     folders = [only_checkpoint(runs) for runs in (small["runs"], tmp_path / "whole")]
     assert checkpoints.read_record(folders[0]) == checkpoints.read_record(folders[1])
@@ -52,7 +54,7 @@ def test_two_processes_train_as_one_does_and_answer_each_problem_once(tiny, smal
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from sightbench.baselines.training.experiment import train\n"
+        "from sightbench.training import train\n"
         "from sightbench.cli import main\n"
         "import os; listing = os.environ.pop('TINY_LISTS_IN')\n"
         f"train({tiny!r}, 1, moco=True, samples=13, pretrain_size=13, max_steps=2, batch_size=4,\n"
@@ -78,9 +80,7 @@ def test_two_processes_train_as_one_does_and_answer_each_problem_once(tiny, smal
     listings = [(tmp_path / f"answered-{rank}").read_text().split() for rank in (0, 1)]
     assert all(listings) and len({*listings[0], *listings[1]}) == sum(map(len, listings)) == 49
     assert checkpoints.read_record(only_checkpoint(tmp_path / "moco", "moco-*")).kept_step == 2
-    one = experiment.train(
-        sb.load_model(tiny, stochastic=False), **{**options, "runs": tmp_path / "one"}
-    )
+    one = train(sb.load_model(tiny, stochastic=False), **{**options, "runs": tmp_path / "one"})
     two = sb.load_submission(tmp_path / "two.sub")
     assert two.manifest.model.parameters["processes"] == "2"
     assert two.tables["choices"].equals(one.tables["choices"])
@@ -139,26 +139,10 @@ def test_slurm_is_missed_by_name(tmp_path, monkeypatch):
         list(executors.Executor(tmp_path, slurm={}).each(print, [1]))
 
 
-STAND_INS = {
-    "sbatch": """cd "$(dirname "$0")" && cp "$1" sent
-export SLURM_JOB_ID=7 SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0
-export SLURM_JOB_NUM_NODES=1 SLURM_JOB_NODELIST=localhost
-(bash sent; touch ended) > log 2>&1 &
-echo Submitted batch job 7""",
-    "srun": 'shift 5; exec "$@"',
-    "sacct": """echo "JobID|State|NodeList"
-[ -e "$(dirname "$0")/ended" ] && echo "7|COMPLETED|here" || echo "7|RUNNING|here" """,
-}
-
-
-def test_a_job_reaches_stand_ins_for_slurms_commands(tmp_path, monkeypatch):
-    for name, script in STAND_INS.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+def test_a_job_reaches_stand_ins_for_slurms_commands(tmp_path, slurm):
     executor = executors.Executor(tmp_path / "logs", slurm={"partition": "gpu", "time": 90})
     assert list(executor.each("{} with {}".format, ["done"])) == [(0, "done with None")]
-    sent = (tmp_path / "sent").read_text()
+    sent = slurm.read_text()
     assert all(f"#SBATCH --{s}" in sent for s in ("partition=gpu", "time=90", "gpus-per-node=1"))
     with pytest.raises(sb.SightbenchError, match="Check each --slurm-param"):
         list(executors.Executor(tmp_path / "logs", slurm={"partision": "gpu"}).each(print, [1]))

@@ -14,15 +14,9 @@ from sightbench.baselines.vlm import connection
 @pytest.fixture(autouse=True)
 def replies_folder(tmp_path, monkeypatch):
     """No test finds another's replies, or the user's key. Drawn stimuli are still shared."""
-    from sightbench.baselines.vlm.model import Vlm
-    from sightbench.core.files import home
-
-    place_of = Vlm._place_of
-    monkeypatch.setattr(
-        Vlm, "_place_of", lambda *given: tmp_path / place_of(*given).relative_to(home())
-    )
+    monkeypatch.setenv("SIGHTBENCH_DATA_HOME", str(tmp_path))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setattr(connection, "PAUSES_S", (0.0, 0.0, 0.0))
+    monkeypatch.setattr(connection, "RETRIES", 2)
     return tmp_path / "replies"
 
 
@@ -46,19 +40,19 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer = lambda body: "A"
-        self.bodies, self.keys = [], []
+        self.bodies, self.keys, self.headers = [], [], []
+        self.model = "seer-2026-01"
 
     def answer_in_turn(self, *answers):
         waiting = list(answers)
         self.answer = lambda body: waiting.pop(0) if len(waiting) > 1 else waiting[0]
 
-    @staticmethod
-    def completion(text, tokens=None, **choice):
+    def completion(self, text, tokens=None, **choice):
         """`tokens` are (token, {alternative: probability})."""
         choice |= {"message": {"role": "assistant", "content": text}, "logprobs": None}
         if tokens:
             choice["logprobs"] = {"content": [_token(*token) for token in tokens]}
-        return {"model": "seer-2026-01", "choices": [choice]}
+        return {"model": self.model, "choices": [choice]}
 
     @staticmethod
     def pictures(body):
@@ -75,6 +69,7 @@ def _token(token, chances):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.keys.append(self.headers["Authorization"])
+        self.server.headers.append(str(self.headers))
         found = self.path == "/v1/models"
         self._send(*(200, {"data": [{"id": "seer"}]}) if found else (404, "Not Found"))
 
@@ -82,6 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.keys.append(self.headers["Authorization"])
+        self.server.headers.append(str(self.headers))
         found = self.path == "/v1/chat/completions"
         answer = self.server.answer(body) if found else (404, "Not Found")
         if isinstance(answer, str):
@@ -92,7 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status, content, headers=None):
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         self.send_response(status)
-        for name, value in ({"Content-Length": len(data)} | (headers or {})).items():
+        usual = {"Content-Length": len(data), "Content-Type": "application/json"}
+        for name, value in (usual | (headers or {"Retry-After": 0.001})).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)

@@ -66,10 +66,14 @@ def change_config(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def test_the_command_runs_a_folder_on_both_tracks(cli, tiny, tmp_path):
+def test_the_command_runs_a_folder_on_two_tracks(cli, tiny, tmp_path):
     options = ["--config", "task_color", "--test-size", 4, "--skip-test-gen"]
-    done = cli("run", tiny, *options, "--stimuli", "murray2020-simcon", "--out", tmp_path / "out")
-    assert done.returncode == 0, done.stderr
+    for track, own in {
+        "cvr": options,
+        "brightness": ["--config", "illusions", "--stimuli", "murray2020-simcon"],
+    }.items():
+        done = cli("run", tiny, "--track", track, *own, "--out", tmp_path / "out" / f"{track}.sub")
+        assert done.returncode == 0, done.stderr
     cvr, brightness = (sb.score(tmp_path / "out" / f"{t}.sub") for t in ("cvr", "brightness"))
     model = cvr.manifest.model
     assert model.revision.startswith("sha256:") and cvr.manifest.protocol["weights"] == "pretrained"
@@ -140,12 +144,37 @@ class OwnModel(Idefics3ForConditionalGeneration):
 """)
     own = {"AutoConfig": "own.OwnConfig", "AutoModelForImageTextToText": "own.OwnModel"}
     change_config(copied, model_type="own", auto_map=own)
-    command = ["run", copied, "--track", "brightness", "--stimuli", "murray2020-simcon"]
+    command = [
+        "run",
+        copied,
+        "--track",
+        "brightness",
+        "--config",
+        "illusions",
+        "--stimuli",
+        "murray2020-simcon",
+    ]
     refused = cli(*command, "--out", tmp_path / "a.sub")
     assert refused.returncode == 2 and "--trust-remote-code" in refused.stderr
     assert not (tmp_path / "ran").exists()
     trusted = cli(*command, "--out", tmp_path / "a.sub", "--trust-remote-code")
     assert trusted.returncode == 0 and (tmp_path / "ran").exists(), trusted.stderr
+    with pytest.raises(SightbenchError, match="examples only through a server"):
+        LocalVlm(str(copied), trust_remote_code=True, examples=1)
+
+
+def test_a_precision_that_only_the_language_part_states_is_found():
+    from sightbench.baselines.vlm.network import stated_dtype
+
+    config = transformers.Idefics3Config(text_config={"model_type": "llama", "dtype": "bfloat16"})
+    assert (config.dtype, stated_dtype(config)) == (None, torch.bfloat16)
+
+
+def test_examples_reach_the_network(tiny):
+    sizes = {"samples": [20], "test_size": 1, "skip_test_gen": True}
+    submission = sb.run(LocalVlm(str(tiny), examples=2), "cvr", "task_color", **sizes)
+    [processed] = submission.manifest.model.parameters["processed_pictures"]
+    assert processed.startswith("3 of 352 × 352: pixel_values (1, 15, 3, 32, 32)")
 
 
 def test_a_model_that_cannot_run_says_why(copied):

@@ -11,6 +11,8 @@ from sightbench.loaders.brightness.drawing import draw
 
 def stimuli(config):
     items = items_of(config)
+    if config == "illusion_game":  # Two layouts, each also transposed.
+        return [*items[:2], *items[-2:]]
     if config == "white_sweep":  # A target's intensity does not move it.
         return [item for item in items if item.parameters["target_intensity"] == 0.5]
     return [item for item in items if item.turned] if config == "illusions" else items
@@ -20,7 +22,7 @@ def filled(picture, colour):
     return np.logical_and.reduce([picture[..., at] == value for at, value in enumerate(colour)])
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", [c for c in CONFIGS if c not in ("battery", "betz2015")])
 def test_no_mark_touches_a_target_or_its_border_and_each_target_is_singled_out(config):
     for item in stimuli(config):
         image, numbers = draw(item)
@@ -36,7 +38,8 @@ def test_no_mark_touches_a_target_or_its_border_and_each_target_is_singled_out(c
         # Every pixel is the stimulus's own, and each target's border lies inside the stimulus.
         assert np.abs(shown[window][..., 0] - 255 * enlarged(image)).max() <= 0.5001, item.id
         assert (shown[..., 0] == shown[..., 1]).all() and (shown[..., 0] == shown[..., 2]).all()
-        assert not numbers[[0, -1]].any() and not numbers[:, [0, -1]].any(), item.id
+        if config != "illusion_game":  # People saw its targets touch the edge too.
+            assert not numbers[[0, -1]].any() and not numbers[:, [0, -1]].any(), item.id
 
         for pair in item.pairs:
             masks = [numbers == number for number in pair]
@@ -87,4 +90,5 @@ def test_a_prompt_keeps_its_text_until_its_version_rises():
     assert {(track, p.version): digest(p.text)[:8] for track, p in PROMPTS.items()} == {
         ("cvr", 1): "f251486d",
         ("brightness", 1): "8a7716bb",
+        ("search", 1): "5f12125f",
     }

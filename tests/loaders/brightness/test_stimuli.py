@@ -13,7 +13,7 @@ from sightbench.metrics.brightness import border_mean
 
 def test_each_config_has_its_stimuli_under_distinct_ids():
     counts = [len({item.id.casefold() for item in items_of(config)}) for config in CONFIGS]
-    assert counts == [84, 30, 15, 12, 12, 30, 270, 2]
+    assert counts == [858, 84, 294, 480, 30, 15, 12, 12, 30, 270, 2]
 
 
 def test_findings_are_the_sources(reference):
@@ -68,7 +68,12 @@ def test_a_stimulus_is_drawn_once_and_again_if_its_file_is_damaged(tmp_path, mon
             draw(item)
     assert len(calls) == 1
     (kept,) = tmp_path.rglob("*.npz")
-    kept.write_bytes(kept.read_bytes()[:200])
+    whole = kept.read_bytes()
+    for damaged in (whole[:200], whole[:8] + b"\x63" + whole[9:90] + b"junk" + whole[94:], b""):
+        kept.write_bytes(damaged)
+        assert (draw(items_of("domijan2015")[0])[0] == image).all()
+    assert len(calls) == 4
+    monkeypatch.setenv("SIGHTBENCH_HOME", str(kept))  # Nothing can be written under a file.
     assert (draw(items_of("domijan2015")[0])[0] == image).all()
 
 

@@ -4,8 +4,8 @@ import tifffile
 from PIL import Image
 from scipy.io import savemat
 
+from sightbench.core.array_files import read_array
 from sightbench.core.errors import SightbenchError
-from sightbench.loaders.brightness.arrays import read_array
 from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_ppd
 
 LEVELS = np.arange(12, dtype=np.uint8).reshape(3, 4) * 20

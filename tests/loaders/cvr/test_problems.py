@@ -97,7 +97,7 @@ def test_any_canvas_survives_both_decoders(monkeypatch):
                 rng.integers(256, size=(1, 90, width)) * (rng.random(width) < density)
             ).astype("u1")
             canvas[0, :2] = [[1], [2]]
-            file = png.encode(canvas, [palette.tobytes()])
+            file = png.encode_pixels(palette[canvas[0]])
             assert np.array_equal(opened(file), palette[canvas[0]])
             assert np.array_equal(png.decode_panels([file]), palette[canvas])
 

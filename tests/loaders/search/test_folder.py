@@ -139,10 +139,10 @@ def test_a_box_beyond_the_scene_is_named(search_folder):
         read_folder(search_folder)
 
 
-def test_a_misnamed_folder_of_scanpaths_gets_a_warning(search_folder):
+def test_a_misnamed_folder_of_scanpaths_is_refused(search_folder):
     path = search_folder / "dataset_info.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"scanpaths_dir": "people/"}))
-    with pytest.warns(UserWarning, match="people, which is not there"):
+    with pytest.raises(sb.SightbenchError, match="people, which is not there"):
         read_folder(search_folder)
 
 
@@ -152,5 +152,5 @@ def test_a_datasets_scenes_are_whole_and_of_the_size_of_their_boxes(search_folde
     row = sb.load_dataset("search", split="test", data_dir=search_folder)[1]
     assert [row["image"].height, row["image"].width] == row["image_size"] == [96, 128]
     scene.write_bytes(scene.read_bytes()[:45])
-    with pytest.raises(sb.SightbenchError, match=r"room1\.png is not a whole picture"):
+    with pytest.raises(sb.SightbenchError, match=r"room1\.png is a corrupt image"):
         sb.load_dataset("search", split="test", data_dir=search_folder)

@@ -48,7 +48,7 @@ def test_coco_records_give_the_official_ones(reference, tmp_path, cli, scale):
     (tmp_path / "native.json").write_text(json.dumps(native))
     done = cli("import", "cocosearch18", tmp_path / "native.json", "--out", tmp_path / "out")
     assert "set aside 1 target-absent trial" in done.stderr
-    assert "drive.google.com" in done.stderr
+    assert "COCOSearch18-images-TP.zip" in done.stderr
     ours = load(tmp_path / "out/human_scanpaths/subj02_scanpaths.json")
     official = load(data / "COCOSearch18/human_scanpaths/subj02_scanpaths.json")
     assert ours.pop("100000394517.jpg")["target_object"] == "cup"
@@ -91,6 +91,8 @@ def test_a_labs_table_is_ordered_merged_and_cropped(import_table, tmp_path):
         (FIXATIONS + "ann,room0.png,1,5,5,1\n", TRIALS, "line 8: index 1 is repeated"),
         (FIXATIONS + "ann,room1.png,1,NaN,5,1\n", TRIALS, "line 8: x is 'NaN'"),
         (FIXATIONS + "Ann,room1.png,1,5,5,1\n", TRIALS, "line 8: the subjects 'Ann' and 'ann'"),
+        (FIXATIONS + "#N/A,room1.png,1,5,5,1\n", TRIALS, "line 8: the subject '#N/A' looks"),
+        ("trial,image,x,y\n1,room0,64,48\n,room0,9,9\n", TRIALS, "line 3: trial is empty"),
         ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates fractions"),
         (FIXATIONS, TRIALS + "room3.png,5,5,,4,\n", "line 5: the box is incomplete"),
         (FIXATIONS, TRIALS + "hall.png,5,5,4,4,\n", "image_height and image_width"),

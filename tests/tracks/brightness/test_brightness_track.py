@@ -54,6 +54,16 @@ def test_the_border_rows_score_a_half(name, share):
     assert result.human["agreement"].n == 41
 
 
+def test_a_models_agreement_on_the_illusions_that_people_rated_stands_beside_theirs():
+    result = scored("highpass")
+    table = result.tables["differences"]
+    rated = table[table.stratum.notna() & (table["name"] != "grating_induction")]
+    means = rated.groupby("stratum").score.mean()
+    expected = 37 / 41 * (means.assimilation + means.contrast) / 2 + 4 / 41 * means.neutral
+    own, people = (side["agreement_human_stimuli"] for side in (result.scores, result.human))
+    assert (own.value, own.n, people.n) == (pytest.approx(expected), 41, 41)
+
+
 def test_the_turned_copies_undo_always_naming_one_number_or_side():
     second = scored(Judge(-1)).scores
     assert second["agreement"].value == pytest.approx(0.5)
@@ -111,8 +121,8 @@ def test_an_interrupted_run_resumes():
     model = Mapper(flaky)
     with pytest.raises(KeyboardInterrupt):
         sb.run(model, "brightness", SMALL)
-    resumed = sb.run(model, "brightness", SMALL)
-    assert len(seen) == 6 + 1 + 10, "one finished stimulus is done again, as a check"
+    resumed = sb.run(model, "brightness", SMALL, resume=True)
+    assert len(seen) == 6 + 10
     assert resumed.digest == sb.run(model, "brightness", SMALL).digest
 
 

@@ -99,19 +99,17 @@ def submitted(chosen, share_right):
             part = submissions.answers(source, run.size, (source.labels() + wrong) % 4)
             reverse = chosen.options.curriculum == "reverse"
             rows[run.table].append(part.assign(composition=run.tasks[0]) if reverse else part)
-    protocol = chosen.options.protocol(False)
+    protocol = chosen.options.protocol("scratch")
     return submissions.make_submission(ModelInfo(name="m"), chosen, protocol, *rows.values())
 
 
-def test_each_preset_and_curriculum_has_a_board_of_its_own():
+def test_presets_share_a_board_and_a_curriculum_has_its_own():
     settings = [{}, {"preset": "paper"}, {"max_steps": 5}, {"curriculum": "forward"}]
     chosen = [selection("task_pos_contact", test_size=20, test_gen_size=20, **s) for s in settings]
     results = [sb.score(submitted(each, lambda run: 0.5)) for each in chosen]
     assert [result.board.variant for result in results] == [
-        "individual, scratch, quick preset",
-        "individual, scratch",
-        "individual, scratch, custom preset",
-        "individual, scratch, forward curriculum, quick preset",
+        *["six regimes"] * 3,
+        "forward curriculum",
     ]
     assert [result.unranked is None for result in results] == [True, True, False, True]
 

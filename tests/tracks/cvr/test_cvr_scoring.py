@@ -43,7 +43,6 @@ def test_six_regimes_give_the_evaluate_modules_scores(tmp_path, key):
     assert [ses.value, ses.low, ses.high] == [expected["SES"], *expected["intervals"]["SES"]]
     assert ses.value < result.scores["AUC"].value < result.scores["accuracy"].value
     assert result.items["value"].mean() == pytest.approx(ses.value)
-    assert result.board.variant != score_table(tmp_path, table, training="joint").board.variant
 
 
 def test_a_partial_entry_is_counted_and_unranked(tmp_path, key):
@@ -102,14 +101,15 @@ def test_chance_is_at_chance_and_cues_finds_position_but_not_shape():
 
 
 class Recorder:
-    fits = []
-
     def fit(self, train, validation):
         assert not hasattr(self, "used")
         self.used = True
         panels, labels = next(train.batches(2))
         assert panels.shape == (2, 4, 128, 128, 3) and len(labels) == 2
-        self.fits.append((len(train), len(set(train.tasks)), len(validation)))
+        self.given = (len(train), len(set(train.tasks)), len(validation))
+
+    def explain(self, task):
+        return str(self.given)
 
     def choose(self, panels, task):
         return np.zeros((len(panels), 4))
@@ -117,13 +117,13 @@ class Recorder:
 
 @pytest.mark.parametrize(
     ("training", "fits"),
-    [("individual", [(2, 1, 500), (3, 1, 500)] * 9), ("joint", [(18, 9, 4500), (27, 9, 4500)])],
+    [("individual", [(2, 1, 5), (3, 1, 5)]), ("joint", [(18, 9, 45), (27, 9, 45)])],
 )
 def test_each_regime_gets_a_fresh_model(training, fits):
-    Recorder.fits.clear()
-    options = {"samples": [3, 2], "test_size": 4, "test_gen_size": 4, "workers": 1}
-    result = sb.score(sb.run(Recorder(), training=training, **options))
-    assert Recorder.fits == fits
+    options = {"samples": [3, 2], "val_size": 5, "test_size": 4, "workers": 1}
+    submission = sb.run(Recorder(), config="elementary", training=training, **options)
+    result = sb.score(submission)
+    assert sorted(submission.tables["rules"]["rule"]) == sorted(list(map(str, fits)) * 9)
     assert result.scores["test_gen"].n == 36
     assert "six regimes" in result.unranked
 
@@ -139,7 +139,7 @@ class Constant:
 
 def test_a_searchers_fit_is_not_called_here():
     class AlsoSearches(Constant):
-        def start(self, trial): ...
+        def scanpaths(self, trials): ...
 
         def fit(self, training_trials): ...
 
@@ -172,4 +172,6 @@ def test_figures_show_the_scores(tmp_path, key):
     result = score_table(tmp_path, pd.concat(key.assign(train_size=size) for size in REGIMES))
     curve = sb.plot(result).axes[0].lines[0]
     assert (list(curve.get_xdata()), list(curve.get_ydata())) == (list(REGIMES), [1] * 6)
-    assert list(sb.plot([result, result], "tasks").axes[0].lines[1].get_xdata()) == [1]
+    wrong = score_table(tmp_path, key.assign(choice=(key["choice"] + 1) % 4), name="wrong")
+    lines = sb.plot([result, wrong], "tasks").axes[0].lines
+    assert [list(line.get_xdata()) for line in lines[:3]] == [[1], [0], [0.98]]

@@ -1,6 +1,7 @@
 """The track's scores against published and reference values, on the real data."""
 
 import json
+import shutil
 
 import pytest
 
@@ -52,6 +53,22 @@ def test_datasets_without_scenes_are_scored(data, name, people, area, similarity
     assert values(result.scores, ["AvgMM", "Corr"]) == pytest.approx(similarity, abs=5e-4)
     reported = {row.name: row.scores for row in TRACK.reported(result.manifest, result.board)}
     assert reported["nnIBS (2025)"]["Corr"] == similarity[1]
+    shipped = reported["nnIBS (2025, scored here)"]
+    assert values(result.scores, shipped) == pytest.approx(list(shipped.values()), abs=5e-4)
+
+
+def test_all_57_people_give_the_published_values(data, tmp_path):
+    folder = shutil.copytree(
+        data / "Interiors", tmp_path / "Interiors", ignore=shutil.ignore_patterns("*.jpg")
+    )
+    (folder / "human_scanpaths").chmod(0o755)
+    for path in (data / "further_subjects").iterdir():
+        shutil.copy(path, folder / "human_scanpaths")
+    result = sb.score(data / "Results/Interiors_dataset/nnIBS/Scanpaths.json", data_dir=folder)
+    assert result.board.title.startswith("Interiors, 57 people")
+    assert result.human["AUCperf"].value == pytest.approx(0.420, abs=5e-4)
+    scores = values(result.scores, ["AUCperf", "AvgMM", "Corr"])
+    assert scores == pytest.approx([0.451, 0.842, 0.392], abs=5e-4)
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,9 @@ def test_the_stored_format_stays_readable(root, search_folder, run):
 
 def test_only_a_model_that_declares_it_gets_the_box_and_another_board(run):
     unaware, told = Nearby(), Nearby(given_box=True)
-    boards = [sb.score(run(model)).board for model in (unaware, told)]
+    boards = [sb.score(run(model, images=1)).board for model in (unaware, told)]
     assert (unaware.trial.box, unaware.trial.box_px, unaware.trial.others) == (None, None, None)
-    assert (told.trial.box, told.trial.box_px) == ((17, 26, 20, 29), (68, 104, 80, 116))
+    assert (told.trial.box, told.trial.box_px) == ((2, 26, 5, 29), (8, 104, 20, 116))
     assert boards[0].family == boards[1].family
     assert boards[0].variant != boards[1].variant
 
@@ -144,22 +144,6 @@ def test_the_seed_decides_and_the_workers_do_not(run):
     assert other["x"].map(list).tolist() != first.tables["scanpaths"]["x"].map(list).tolist()
 
 
-def test_a_broken_run_resumes(run):
-    class Fragile(Nearby):
-        def start(self, trial):
-            if trial.id == self.breaks_on:
-                raise KeyboardInterrupt
-            self.trial = trial
-            self.started.append(trial.id)
-
-    with pytest.raises(KeyboardInterrupt):
-        run(Fragile(breaks_on="room3.png", started=[]))
-    again = Fragile(breaks_on=None, started=[])
-    resumed = run(again)
-    assert again.started == ["room0.png", "room3.png"]
-    assert resumed.digest == run(again).digest
-
-
 def test_subsets_are_scored_and_unranked(run):
     class Picky(Nearby):
         def accepts(self, trial):
@@ -178,7 +162,7 @@ def test_an_entry_that_follows_more_people_is_ranked_on_the_boards(run, search_f
     own = sb.run(Nearby(), "search", data_dir=fewer)
     wider, native = sb.score(run(Nearby()), data_dir=fewer), sb.score(own)
     assert (wider.scores, wider.board, wider.unranked) == (native.scores, native.board, None)
-    assert sb.score(own, data_dir=search_folder).unranked
+    assert sb.score(own, data_dir=search_folder).board.title == "Rooms, 2 people"
 
 
 def test_other_scanpaths_or_trials_are_refused(run, search_folder):
@@ -206,7 +190,7 @@ def test_whole_scanpaths_are_ended_by_the_track(run):
 def test_arrays_have_no_rank_and_a_set_size_figure():
     result = sb.score(sb.run(Nearby(), "search", "arrays", images=12))
     assert (result.board.ranked_by, result.human) == (None, {})
-    assert len(sb.plot(result, "set_size").axes) == 3
+    assert len(sb.plot(result, "set_size").axes) == 5
 
 
 @pytest.mark.parametrize("frame", [None, (24, 32)])
@@ -222,7 +206,7 @@ def test_untidy_scanpaths_are_scored(run, search_folder, frame):
     ):
         submission = run(Nearby(frame))
         result = sb.score(submission)
-        own = sb.score(search_folder / PERSON, data_dir=search_folder)
+        own = sb.score(search_folder / PERSON, data_dir=search_folder, recount_finds=True)
     assert result.unranked is None
     assert submission.tables["fixations"]["index"].max() == 1999
     assert own.scores["AUCperf"].value == pytest.approx(4.5 / 7 / 4)
@@ -241,7 +225,7 @@ def test_an_image_that_nobody_saw_costs_no_rank(run, search_folder):
     ("answer", "message"),
     [
         (np.full((3, 3), np.nan), "room0.png: the map for fixation 1 holds nan"),
-        (-np.ones((3, 3)), "exponentiate logits"),
+        (-np.ones((3, 3)), "log_density = True"),
         (np.ones(9), r"shape \(9,\)"),
         (None, "Give a 2-D array"),
     ],
@@ -312,7 +296,7 @@ def test_plain_files_in_each_form(search_folder, tmp_path, text):
 def test_every_figure_draws_from_a_stored_result(run, search_folder, tmp_path, cli):
     model = Nearby(name="_$a$")
     result = result_from_json(result_to_json(sb.score(run(model, samples=30))))
-    panels = {"performance": 1, "gain": 1, "multimatch": 1, "scanpaths": 6, "maps": 9}
+    panels = {"performance": 1, "gain": 1, "multimatch": 1, "scanpaths": 7, "maps": 13}
     assert {*panels, "set_size"} == set(TRACK.figures())
     for kind, count in panels.items():
         figure = sb.plot(result, kind, out=tmp_path / "figure.png", data_dir=search_folder)

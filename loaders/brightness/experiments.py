@@ -1,0 +1,164 @@
+"""A scientist's own images, masks and answers, as a set of stimuli like ours."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.files import digest
+from sightbench.core.progress import progress
+from sightbench.core.tables import Table
+from sightbench.loaders.brightness import answers
+from sightbench.loaders.brightness.answers import Design
+from sightbench.loaders.brightness.configs import OWN
+from sightbench.loaders.brightness.human import ASSIMILATION, CONTRAST, NEITHER, NEUTRAL, Finding
+from sightbench.loaders.brightness.items import Choices, Item, Matches, StimulusSet
+from sightbench.metrics.brightness import border_mean, difference, target_values
+
+LEAST_LEAD = 0.25
+"""A stimulus has a direction where one target leads the other by this share of its observers."""
+SOURCE = "this experiment"
+
+
+@dataclass(frozen=True)
+class OwnStimulus:
+    """`load` gives the checked image and mask. The other fields are as in `items`."""
+
+    name: str
+    ppd: float
+    load: Callable[[], tuple[np.ndarray, np.ndarray]]
+    condition: str = ""
+    stands_for: int | None = None
+    group: str = ""
+    level: float | None = None
+
+
+@dataclass(frozen=True)
+class _Measured:
+    """`differences` are target 1 minus target 2, in their own pixels and in their borders."""
+
+    design: Design
+    content: str
+    differences: tuple[float, float] | None
+
+
+def build_experiment(stimuli: Sequence[OwnStimulus], tables: Mapping[str, Table]) -> StimulusSet:
+    """`tables` are by the names in `answers.COLUMNS`. Copies are added as in our own tests."""
+    _refuse_repeats([answers.name_key(stimulus.name) for stimulus in stimuli])
+    measured = [_measure(each) for each in progress(stimuli, "Reading stimuli", unit="image")]
+    designs = [each.design for each in measured]
+    _check_conditions(designs)
+    votes = answers.read_directions(tables["directions"], designs) if "directions" in tables else {}
+    effects = answers.read_matches(tables["matches"], designs) if "matches" in tables else {}
+    chosen = answers.read_choices(tables["choices"], designs) if "choices" in tables else {}
+    samples: Counter[tuple[str, int | None]] = Counter()
+    items: list[Item] = []
+    for stimulus, seen in zip(stimuli, measured, strict=True):
+        name, condition, stands_for = stimulus.name, seen.design.condition, stimulus.stands_for
+        item = Item(
+            "",
+            name,
+            stimulus.ppd,
+            Finding(targets=seen.design.targets),
+            group=stimulus.group,
+            level=stimulus.level,
+            drawn_by=stimulus.load,
+            content=seen.content,
+        )
+        if condition in effects:
+            matches = Matches(
+                condition, effects[condition], samples[condition, stands_for], stands_for
+            )
+            samples[condition, stands_for] += 1
+            item = replace(item, matches=matches)
+        if seen.differences and name in votes:
+            border = seen.differences[1]
+            item = replace(item, finding=finding_of(votes[name], border), border_difference=border)
+        if seen.differences and name in chosen:
+            item = replace(item, choices=Choices(*chosen[name], seen.differences[0]))
+        if item.pairs or item.matches:  # A lone target that nobody matched has nothing to score.
+            items += _with_copies(item)
+    if not items:
+        raise SightbenchError(
+            "The experiment has nothing to score. Give stimuli with two targets, or matches."
+        )
+    _refuse_repeats([item.id.casefold() for item in items])
+    return StimulusSet(OWN, tuple(items))
+
+
+def _with_copies(item: Item) -> Iterator[Item]:
+    yield item
+    if item.finding.stratum:
+        yield replace(item, turned=True, matches=None, choices=None)
+    if item.choices:
+        yield replace(item, transposed=True, finding=Finding(), matches=None)
+
+
+def _measure(stimulus: OwnStimulus) -> _Measured:
+    image, mask = stimulus.load()
+    targets = int(mask.max())
+    if targets not in (1, 2):
+        raise SightbenchError(
+            f"The mask of {stimulus.name} has {targets} targets. Number one or two, as 1 and 2 on "
+            "a background of 0. For more, give each pair as a stimulus of its own."
+        )
+    if stimulus.stands_for is not None and (targets == 2 or stimulus.stands_for not in (1, 2)):
+        raise SightbenchError(
+            f"{stimulus.name} has stands_for {stimulus.stands_for}. That is for an image with one "
+            "target, and says whether it is target 1 or 2 of its condition."
+        )
+    differences = None
+    if targets == 2:
+        own = difference(*target_values(image, mask).means)
+        border = difference(*(border_mean(image, mask == target) for target in (1, 2)))
+        differences = round(float(own), 8), float(border)
+    condition = stimulus.condition or stimulus.name
+    design = Design(stimulus.name, targets, condition, stimulus.stands_for)
+    content = digest([image.shape, digest(image.tobytes()), digest(mask.tobytes())])
+    return _Measured(design, content, differences)
+
+
+def finding_of(votes: Sequence[int], border_difference: float) -> Finding:
+    """From the numbers of observers who saw target 1 brighter, neither, and target 2 brighter."""
+    first, neither, second = votes = (votes[0], votes[1], votes[2])
+    if first == second or abs(first - second) < LEAST_LEAD * sum(votes):
+        basis = "measured" if neither > first + second else "conflicting"
+        return Finding(NEITHER, votes=votes, basis=basis, source=SOURCE)
+    toward_border = int(np.sign(border_difference * (first - second)))
+    stratum = (NEUTRAL, ASSIMILATION, CONTRAST)[toward_border]
+    return Finding(
+        1 if first > second else 2, stratum, None, votes, basis="measured", source=SOURCE
+    )
+
+
+def _check_conditions(designs: Sequence[Design]) -> None:
+    kinds: dict[str, Counter[tuple[int, int | None]]] = {}
+    spellings: dict[str, str] = {}
+    for design in designs:
+        kinds.setdefault(design.condition, Counter())[design.targets, design.stands_for] += 1
+        spelt = spellings.setdefault(answers.name_key(design.condition), design.condition)
+        if spelt != design.condition:
+            raise SightbenchError(
+                f"The conditions {spelt} and {design.condition} differ only in spelling. "
+                "Write them alike, or rename one."
+            )
+    for condition, counts in kinds.items():
+        is_paired = set(counts) == {(1, 1), (1, 2)} and counts[1, 1] == counts[1, 2]
+        if not is_paired and list(counts) not in ([(1, None)], [(2, None)]):
+            raise SightbenchError(
+                f"The images of the condition {condition} do not go together. Give them all the "
+                "same number of targets, or one each and as many with stands_for 1 as with 2."
+            )
+
+
+def _refuse_repeats(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise SightbenchError(
+                f"Two stimuli are called {name}, in some letter case or as a turned or transposed "
+                "copy. Rename or remove one."
+            )

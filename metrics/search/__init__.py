@@ -1,0 +1,1 @@
+"""Scores of visual search, and the geometry of scanpaths that they rest on."""

@@ -1,0 +1,197 @@
+"""The rows of a board that a reader asked for, in their order, and the files that hold them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from sightbench.board.boards import Standings
+from sightbench.board.people import human_value
+from sightbench.board.store import Entry
+from sightbench.core.stats import Score
+from sightbench.report.tables import to_csv, to_latex
+from sightbench.tracks import get_track
+
+FILTERS = {"verified": "Verified only", "ranked": "Ranked only", "models": "Hide trivial rows"}
+
+
+@dataclass(frozen=True, eq=False)
+class OtherRow:
+    """People's values or a published result, with those attributes of an entry that tables read."""
+
+    name: str
+    role: Literal["human", "reported"]
+    scores: Mapping[str, Score]
+    training: Mapping[str, str] = field(default_factory=dict)
+    source: str = ""
+    digest: None = None
+    submitter: None = None
+    verified: bool = False
+
+
+Row = Entry | OtherRow
+_AllRows = tuple[list[Row], dict[str, list[str]], set[object]]
+_known_rows: WeakKeyDictionary[Standings, _AllRows] = WeakKeyDictionary()
+
+
+def status(row: Row) -> list[tuple[str, str]]:
+    """The marks beside a row's name, each with the term that explains it."""
+    if isinstance(row, OtherRow):
+        return [(row.role, row.role)]
+    result, is_model = row.result, row.role == "model"
+    tuned_on, coverage = result.manifest.model.tuned_on, result.coverage
+    marks = [
+        (row.role, row.role, not is_model),
+        ("verified", "verified", row.verified and is_model),
+        ("unverified", "unverified", not row.verified),
+        ("unranked", "unranked", is_model and result.unranked and result.board.ranked_by),
+        (f"tuned on {tuned_on}", "tuned", tuned_on),
+        ("engineered", "engineered", "engineered" in row.training.values()),
+        (str(coverage), "coverage", coverage.missing or coverage.invalid),
+    ]
+    return [(text, term) for text, term, holds in marks if holds]
+
+
+def matches(row: Row, search: str) -> bool:
+    """Whether each word of the search is in its name, its submitter's or its digest."""
+    text = f"{row.name} {row.submitter or ''} #{row.digest or ''}".casefold()
+    return all(
+        word in text if word.startswith("#") else word in text.rpartition(" #")[0]
+        for word in search.casefold().split()
+    )
+
+
+class BoardTable:
+    """A board under a `query`: `search`, the `FILTERS`, its `training` titles, `sort`, `reverse`.
+
+    `for_scale` has the trivial rows. A score means little without them, so they are shown even
+    where a search leaves them out of `rows`.
+    """
+
+    def __init__(self, standings: Standings, query: Mapping[str, str] | None = None) -> None:
+        track, human = get_track(standings.track), standings.human()
+        self.standings = standings
+        if standings not in _known_rows:
+            _known_rows[standings] = _all_rows(standings)
+        self.every_row, self.training, self.repeated = _known_rows[standings]
+        known = ("search", *FILTERS, *self.training, "sort", "reverse")
+        self.query = {name: query[name] for name in known if query and query.get(name)}
+        sort = self.query.get("sort", "")
+        self.sort = sort if sort in standings.board.columns else standings.first_score
+        label = "ceiling" if standings.first_score in {*track.ceilings} & {*human} else "people"
+        value = human_value(standings)
+        scores = {**standings.lead.human, **({value.name: value.score} if value else {})}
+        self.people = OtherRow(label, "human", scores) if human else None
+        self.human_caveat = value.caveat if value else track.human_caveat
+        rows = self._filtered(self.every_row)
+        self.for_scale = [row for row in rows if row.role == "trivial"]
+        if search := self.query.get("search"):
+            rows = [row for row in rows if matches(row, search)]
+        for title in self.training.keys() & self.query.keys():
+            rows = [row for row in rows if row.training.get(title) == self.query[title]]
+        self.rows = self._sorted(rows)
+
+    def file(self, suffix: str) -> str:
+        """`.csv` has every score unrounded, and `.tex` the board's own columns for print."""
+        if suffix == ".csv":
+            scored = (name for row in self.every_row for name in row.scores)
+            names = dict.fromkeys([*self.standings.board.columns, *scored])
+            table = self._frame(lambda scores: _in_full(names, scores))
+            if "rank" in table:  # Beside an empty cell, a whole number would be written as 1.0.
+                table["rank"] = [str(rank or "") for rank in table["rank"]]
+            # Without a byte-order mark, Excel garbles every name that is not ASCII.
+            return "\ufeff" + to_csv(table).removeprefix("\ufeff")
+        table = self._frame(self._for_print).drop(columns=["digest", "source"], errors="ignore")
+        kinds = {"rank": "Int64"} | dict.fromkeys(self.standings.board.columns, "float")
+        return to_latex(table.astype({name: kinds[name] for name in table if name in kinds}))
+
+    def _filtered(self, rows: Sequence[Row]) -> Sequence[Row]:
+        if "verified" in self.query:
+            rows = [row for row in rows if row.verified]
+        if "ranked" in self.query:
+            rows = [row for row in rows if row.digest in self.standings.ranks]
+        if "models" in self.query:
+            rows = [row for row in rows if row.role in ("model", "reported")]
+        return rows
+
+    def _sorted(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """Rows without the score come last, either way round."""
+        if self.sort == self.standings.first_score and "reverse" not in self.query:
+            return rows
+        sign = 1 if "reverse" in self.query else -1
+        scored = [row for row in rows if self.sort in row.scores]
+        scored.sort(key=lambda row: sign * row.scores[self.sort].value)
+        return [*scored, *(row for row in rows if self.sort not in row.scores)]
+
+    def _for_print(self, scores: Mapping[str, Score]) -> dict[str, object]:
+        cells: dict[str, object] = {}
+        for name in self.standings.board.columns:
+            score = scores.get(name)
+            cells[name] = round(score.value, 3) + 0.0 if score else None
+            if name == self.standings.first_score:
+                has_ends = score and score.low is not None
+                ends = f"{score.low:z.3f} to {score.high:z.3f}" if score and has_ends else None
+                cells["95% interval"] = ends
+        return cells
+
+    def _frame(self, cells: Callable[[Mapping[str, Score]], dict[str, object]]) -> pd.DataFrame:
+        """The rows as the page has them, with all of its pages in one. No column is empty."""
+        records = []
+        for row in filter(None, dict.fromkeys([self.people, *self.rows, *self.for_scale])):
+            marks = [text for text, _ in status(row)] + [self.human_caveat] * (row is self.people)
+            is_repeated = isinstance(row, Entry) and row.label in self.repeated
+            records.append(
+                {
+                    "rank": self.standings.ranks.get(row.digest or ""),
+                    "model": row.name,
+                    "entry": row.digest[:6] if row.digest and is_repeated else None,
+                    "submitter": row.submitter,
+                    **{title: row.training.get(title) for title in self.training},
+                    **cells(row.scores),
+                    "status": ", ".join(filter(None, marks)),
+                    "digest": row.digest,
+                    "source": getattr(row, "source", None) or None,
+                }
+            )
+        table = pd.DataFrame(records, dtype=object).dropna(axis="columns", how="all")
+        return table if records else pd.DataFrame(columns=["model"])
+
+
+def _all_rows(standings: Standings) -> _AllRows:
+    """The rows, each training column's values, and the labels that several entries have."""
+    rows: list[Row] = list(standings.entries)
+    first = standings.first_score
+    for each in get_track(standings.track).reported(standings.lead.manifest, standings.board):
+        scores = {name: Score(value, None, None, 0, "") for name, value in each.scores.items()}
+        if scores.keys() & set(standings.board.columns):
+            below = (
+                place
+                for place, row in enumerate(rows if first in scores else ())
+                if first not in row.scores
+                or row.scores[first].value < scores[first].value
+                or (isinstance(row, Entry) and row.role == "model" and _lacks_rank(row, standings))
+            )
+            published = OtherRow(each.name, "reported", scores, each.training, each.source)
+            rows.insert(next(below, len(rows)), published)
+    training: dict[str, list[str]] = {}
+    for title, value in dict.fromkeys(pair for row in rows for pair in row.training.items()):
+        training.setdefault(title, []).append(value)
+    labels = Counter(entry.label for entry in standings.entries)
+    return rows, training, {label for label, count in labels.items() if count > 1}
+
+
+def _lacks_rank(entry: Entry, standings: Standings) -> bool:
+    return bool(standings.board.ranked_by) and entry.digest not in standings.ranks
+
+
+def _in_full(names: Mapping[str, None], scores: Mapping[str, Score]) -> dict[str, object]:
+    return {
+        name + suffix: getattr(scores.get(name), part, None)
+        for name in names
+        for suffix, part in (("", "value"), ("_low", "low"), ("_high", "high"))
+    }

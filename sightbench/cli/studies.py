@@ -1,0 +1,124 @@
+"""Commands that evaluate several models, and set them side by side."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sightbench.cli import arguments
+
+commands = typer.Typer()
+
+_WEIGHTS = (".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".tar")
+
+
+@commands.command(**arguments.WITH_TRACK_OPTIONS)
+def study(
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="MODEL...", help="One or more models, named as for `run`."),
+    ],
+    checkpoint: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="Weights for FILE.py:build, such as run/step-*.pt."),
+    ] = None,
+    layers: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Evaluate each of these layers, or auto.")
+    ] = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="0,1,2", help="Each fills {seed} in the paths, or seeds the model."),
+    ] = None,
+    track: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this track; repeatable.")
+    ] = None,
+    config: arguments.Config = None,
+    data_dir: arguments.DataDir = None,
+    param: arguments.Parameters = None,
+    quick: arguments.Quick = False,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the submissions.")] = Path(
+        "study"
+    ),
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Sets of weights to run at once.")
+    ] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Send the jobs to Slurm.")] = False,
+    slurm_param: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Such as partition=gpu or time=600; repeatable."),
+    ] = None,
+) -> None:
+    """Evaluate several checkpoints, layers or seeds, write their submissions and print a table.
+
+    \b
+    sightbench study net.py:build --checkpoint run/step-*.pt --layers layer2,layer4
+    """
+    import sightbench as sb
+    from sightbench.cli.running import exit_status
+    from sightbench.report.tables import to_text
+
+    names, flags = arguments.split_at_options(words)
+    # A shell turns a pattern into several words, of which the flag gets only the first.
+    more = [name for name in names if checkpoint and name.endswith(_WEIGHTS)]
+    cards = sb.study(
+        [name for name in names if name not in more],
+        checkpoints=[*checkpoint, *more] if checkpoint else None,
+        layers=layers,
+        seeds=seeds,
+        parameters=arguments.model_parameters(param),
+        track=track,
+        config=config,
+        data_dir=data_dir,
+        quick=quick,
+        out=out,
+        jobs=jobs,
+        slurm=arguments.model_parameters(slurm_param) if slurm or slurm_param else False,
+        **arguments.run_options(flags),
+    )
+    print(f"{to_text(sb.table(cards))}\n\nWrote the submissions to {out}")
+    raise typer.Exit(exit_status(*cards))
+
+
+@commands.command()
+def table(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE_OR_NAME...",
+            help="Submissions, folders that `run`, `study` or `grid` wrote, and the names of "
+            "shipped rows.",
+        ),
+    ],
+    track: arguments.Track = None,
+    config: arguments.Config = None,
+    data_dir: arguments.DataDir = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save it, as .tex, .md or .csv.")
+    ] = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+    ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The figure: profile, steps or layers."),
+    ] = None,
+    decimals: Annotated[int, typer.Option(metavar="N", min=0, max=12)] = 3,
+) -> None:
+    """Set models side by side: a row for each model, and a column for each track."""
+    from sightbench.report.figures import check_figure_path, save_figure
+    from sightbench.report.tables import check_scores_path, save_table, to_text
+    from sightbench.studies import figures
+    from sightbench.studies.sources import Wanted, summary_of
+    from sightbench.studies.summary import to_frame
+
+    if out:
+        check_scores_path(out)
+    if figure:
+        check_figure_path(figure)
+    summary = summary_of(sources, Wanted(track, config, data_dir=data_dir))
+    frame = to_frame(summary)
+    if figure:
+        save_figure(figures.draw(summary, kind), figure)
+    if out:
+        save_table(frame, out, decimals)
+    print(to_text(frame, decimals), *(f"Wrote {path}" for path in (out, figure) if path), sep="\n")

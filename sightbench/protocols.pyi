@@ -1,0 +1,9 @@
+from .tracks.brightness.protocol import JudgingModel as JudgingModel
+from .tracks.brightness.protocol import MapModel as MapModel
+from .tracks.cvr.protocol import Chooser as Chooser
+from .tracks.cvr.protocol import Problems as Problems
+from .tracks.search.protocol import QuadrantModel as QuadrantModel
+from .tracks.search.protocol import ScanpathModel as ScanpathModel
+from .tracks.search.protocol import Searcher as Searcher
+from .tracks.search.protocol import TrainingTrial as TrainingTrial
+from .tracks.search.protocol import Trial as Trial

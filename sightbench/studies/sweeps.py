@@ -1,0 +1,303 @@
+"""A study: every combination of models, checkpoints, seeds and layers, on every track."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import json
+import os
+import re
+import secrets
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sightbench.baselines.repositories import path_name
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, missing_package
+from sightbench.core.files import StrPath
+from sightbench.core.models import describe
+from sightbench.core.submission import read_submission
+from sightbench.runner import loading, outputs
+from sightbench.studies.evaluation import ReportCard, announce, new_card, report_failures
+from sightbench.studies.requests import Request
+
+_SEED = "{seed}"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One set of weights, with all its layers. `seed` is recorded, and changes nothing."""
+
+    model: Any
+    parameters: Mapping[str, Any]
+    layers: Any
+    request: Request
+    out: Path | None
+    name: str | None = None
+    seed: int | None = None
+
+    def run(self) -> list[tuple[ReportCard, Path | None]]:
+        """A report card for each layer, and the folder of its submissions."""
+        whole = loading.load_model(self.model, self.parameters)
+        name, selections = self.name or describe(whole).name, self.request.selections(whole)
+        models, names = [whole], [self.name]
+        if self.layers is not None:
+            models = _by_layer(whole, self.layers)
+            names = [f"{name} ({model.layers[0]})" for model in models]
+        cards = [new_card(model, own) for model, own in zip(models, names, strict=True)]
+        folders = [self._folder(model, c.name) for model, c in zip(models, cards, strict=True)]
+        paths = [outputs.output_paths(list(selections), f, None) if f else {} for f in folders]
+        for track, selection in selections.items():
+            announce(name, track, selection)
+            runs = [
+                partial(card.run, model, track, selection, path=own.get(track), name=called)
+                for card, model, own, called in zip(cards, models, paths, names, strict=True)
+            ]
+            _run_all(models, [partial(run, seed=self.seed) for run in runs])
+        return list(zip(cards, folders, strict=True))
+
+    def _folder(self, model: Any, name: str) -> Path | None:
+        request = self.request
+        settings = {**request.options, "seed_of_study": self.seed}
+        settings |= {"data_dir": request.data_dir, "config": request.config, "split": request.split}
+        words = ["quick" if request.quick else None]
+        stem = outputs.default_stem("", describe(model), name, words, self.parameters, settings)
+        return self.out and self.out / stem
+
+
+def _by_layer(model: Any, layers: Any) -> list[Any]:
+    from sightbench.baselines.read_outs import BackboneModel, layer_names
+
+    if not isinstance(model, BackboneModel):
+        raise SightbenchError(
+            f"{describe(model).name} is no backbone, so it has no layers to read."
+        )
+    if layers == "auto":
+        layers = model.layers or [each.place for each in model._backbone.network.trace.stages()]
+    return [model._varied([layer], None) for layer in layer_names(layers)]
+
+
+def _run_all(models: Sequence[Any], runs: Sequence[Any]) -> None:
+    if len(runs) == 1:
+        runs[0]()
+    else:
+        from sightbench.baselines.backbones.sharing import run_together
+
+        run_together([model._backbone for model in models], runs)
+
+
+def study(
+    models: Any,
+    *,
+    checkpoints: StrPath | Iterable[StrPath] | None = None,
+    layers: str | Iterable[str] | None = None,
+    seeds: str | Iterable[int] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    track: str | Sequence[str] | None = None,
+    config: str | int | None = None,
+    split: str = "test",
+    data_dir: StrPath | None = None,
+    quick: bool = False,
+    out: StrPath | None = None,
+    jobs: int | None = None,
+    slurm: bool | Mapping[str, Any] = False,
+    **options: Any,
+) -> list[ReportCard]:
+    """Evaluate every combination of models, checkpoints, seeds and layers.
+
+    Args:
+        models: Anything that `load_model` takes, or a list of such.
+        checkpoints: Files of weights for a torch module, or a pattern such as "run/step-*.pt".
+        layers: Each is evaluated alone, and an image is encoded once for all of them. "auto"
+            stands for those that `backbone` would choose.
+        seeds: Each replaces "{seed}" in the paths of the checkpoints or models. Without such a
+            path, each seeds the building of the model. `table` pools them into one row.
+        parameters: For `load_model`, such as a module's `mean` and `std`.
+        track, config, split, data_dir, quick, options: As for `evaluate`.
+        out: A folder that gets a folder of submissions for each report card.
+        jobs: Processes to run at once, with a set of weights each. It needs `out`.
+        slurm: True, or submitit's parameters, such as {"partition": "gpu"}. It needs `out`.
+
+    Returns:
+        A report card for each combination, for `table` and `plot`.
+
+    Example:
+        >>> cards = sb.study(module, checkpoints="run/step-*.pt", quick=True)
+        >>> sb.plot(cards, "steps", out="steps.pdf")
+    """
+    folder = None if out is None else Path(out).expanduser().absolute()
+    request = Request(track, config, split, data_dir, quick, options)
+    layers = layers if layers is None or isinstance(layers, str) else list(layers)
+    work = [
+        Job(model, own, layers, request, folder, name, seed)
+        for model, own, name, seed in _combinations(models, checkpoints, seeds, parameters or {})
+    ]
+    if slurm is not False or (jobs or 1) > 1:
+        if folder is None:
+            raise SightbenchError("Jobs hand back their results as files. Name a folder as out.")
+        settings = None if slurm is False else {} if slurm is True else slurm
+        cards = list(_elsewhere(work, folder, jobs, settings))
+    else:
+        cards = [card for job in work for card in _here(job, is_first=job is work[0])]
+    report_failures(cards)
+    return cards
+
+
+def _here(job: Job, is_first: bool) -> list[ReportCard]:
+    """What the first job refuses is likely a mistake in all. A later one loses no other."""
+    try:
+        return [card for card, _ in job.run()]
+    except SightbenchError as error:
+        if is_first:
+            raise
+        return [_failed(job, error)]
+
+
+def _failed(job: Job, error: SightbenchError) -> ReportCard:
+    name = job.name or (job.model if isinstance(job.model, str) else type(job.model).__name__)
+    return ReportCard(name, failures=dict.fromkeys(job.request.tracks, error))
+
+
+def _combinations(
+    models: Any, checkpoints: Any, seeds: Any, parameters: Mapping[str, Any]
+) -> Iterator[tuple[Any, dict[str, Any], str | None, int | None]]:
+    """Each job's model, parameters, name and seed."""
+    models = list(models) if isinstance(models, list | tuple) else [models]
+    models = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in models]
+    numbers = [None] if seeds is None else _seeds(seeds)
+    weights = [None] if checkpoints is None else _files(checkpoints, numbers)
+    if not models:
+        raise SightbenchError("A study needs a model. Name one.")
+    if checkpoints is not None and len(models) > 1:
+        raise SightbenchError("Checkpoints are of one network. Name one model with them.")
+    folders = [each for each in models if isinstance(each, str) and _is_path(each)]
+    names = _distinct_names([each for each in weights if each] or folders)
+    if given := parameters.get("name"):
+        names = {path: f"{given}/{own}" if len(names) > 1 else given for path, own in names.items()}
+    for model, checkpoint, seed in itertools.product(models, weights, numbers):
+        path = checkpoint or (model if isinstance(model, str) else "")
+        own = dict(parameters)
+        if _SEED in path and seed is None:
+            raise SightbenchError(f"{path} has a place for a seed. Give the seeds too.")
+        if seed is not None and _SEED not in path:
+            _check_seed_matters(model, checkpoint, own)
+            own["seed"] = seed
+        filled = path.replace(_SEED, str(seed))
+        if checkpoint:
+            if not Path(filled).is_file():
+                raise SightbenchError(f"{filled}: there is no such file. Check the path.")
+            own["checkpoint"] = filled
+        yield filled if path and not checkpoint else model, own, names.get(path), seed
+
+
+def _is_path(model: str) -> bool:
+    return _SEED in model or (loading.is_repository(model) and Path(model).is_dir())
+
+
+def _files(checkpoints: Any, seeds: Sequence[int | None]) -> list[Any]:
+    found = []
+    for each in [checkpoints] if isinstance(checkpoints, str | os.PathLike) else checkpoints:
+        path = str(Path(each).expanduser())
+        matches = {match for seed in seeds for match in _matches(path, seed)}
+        found += sorted(matches, key=files.natural_order) or [path]
+    if not found:
+        raise SightbenchError("The list of checkpoints is empty. Check the folder and the pattern.")
+    return list(dict.fromkeys(found))
+
+
+def _matches(pattern: str, seed: int | None) -> list[str]:
+    """The files of one seed, with its place put back in their paths."""
+    if Path(pattern).exists():
+        return []
+    between = (re.sub(r"\\[*?]|\\\[.*?\\]", "[^/]*?", re.escape(s)) for s in pattern.split(_SEED))
+    form = re.compile(str(seed).join(f"({each})" for each in between))
+    found = glob.glob(pattern.replace(_SEED, str(seed)))  # noqa: PTH207
+    return [_SEED.join(match.groups()) for match in map(form.fullmatch, found) if match]
+
+
+def _seeds(seeds: Any) -> list[Any]:
+    given = seeds.split(",") if isinstance(seeds, str) else seeds
+    texts = [str(each).strip() for each in given] if isinstance(given, Iterable) else []
+    if not texts or not all(map(str.isdecimal, texts)):
+        raise SightbenchError(f"seeds is {seeds!r}. Give a list of whole numbers, such as 0,1,2.")
+    return list(dict.fromkeys(map(int, texts)))
+
+
+def _check_seed_matters(model: Any, checkpoint: str | None, parameters: Mapping[str, Any]) -> None:
+    """Copies of one set of weights would pool into a row with a spread of zero."""
+    is_trained = isinstance(model, str) and loading.is_repository(model)
+    is_built = not isinstance(model, str) and not loading.is_factory(model)
+    if checkpoint or is_built or (is_trained and parameters.get("pretrained", True)):
+        raise SightbenchError(
+            "These weights are fixed, so every seed would give the same result. Put {seed} in the "
+            "path of each seed's weights, as in run{seed}/final.pt, or give a function that builds "
+            "a new network."
+        )
+
+
+def _distinct_names(paths: Sequence[str]) -> dict[str, str]:
+    """Where files of one name lie in different folders, the folders tell them apart."""
+    whole = {path: Path(path.replace(_SEED, "*")).absolute() for path in paths}
+    names = {path: path_name(own) for path, own in whole.items()}
+    if max(Counter(names.values()).values(), default=0) > 1:
+        shared = os.path.commonpath(list(whole.values()))
+        names = {path: own.relative_to(shared).as_posix() for path, own in whole.items()}
+    return names
+
+
+def _elsewhere(
+    work: Sequence[Job], out: Path, jobs: int | None, slurm: Mapping[str, Any] | None
+) -> Iterator[ReportCard]:
+    try:
+        from sightbench.baselines.training.executors import Executor
+    except ModuleNotFoundError as error:
+        raise missing_package("A study in several jobs", error) from error
+
+    logs, token = out / "logs", secrets.token_hex(4)
+    receipts = [logs / f"{token}-{number}.json" for number in range(len(work))]
+    failures = {}
+    ended = Executor(logs, jobs, slurm).each(_complete, list(zip(work, receipts, strict=True)))
+    for count, (position, failure) in enumerate(ended, 1):
+        failures[position] = failure
+        print(f"[{count}/{len(work)}] {failure or 'done'}", file=sys.stderr)
+    for position, (job, receipt) in enumerate(zip(work, receipts, strict=True)):
+        if failures[position]:
+            yield _failed(job, SightbenchError(failures[position]))
+            continue
+        for name, folder, data_dirs, reasons in json.loads(receipt.read_bytes()):
+            card = ReportCard(
+                name, failures={t: SightbenchError(why) for t, why in reasons.items()}
+            )
+            for track, data_dir in data_dirs.items():
+                submission = read_submission(Path(folder, f"{track}.sub"))
+                card.add(replace(submission, data_dir=data_dir and Path(data_dir)))
+            yield card
+        receipt.unlink()
+
+
+def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> str:
+    """A job's whole work, in its own process. Its receipt says where the submissions are."""
+    from sightbench.baselines.devices import confine
+
+    confine(threads, gpu)
+    job, receipt = order
+    try:
+        done = job.run()
+    except SightbenchError as error:
+        return str(error)
+    lines = [
+        [
+            card.name,
+            folder,
+            {track: each.data_dir for track, each in card.submissions.items()},
+            {track: card.reason(track) for track in card.failures},
+        ]
+        for card, folder in done
+    ]
+    files.write_text(receipt, json.dumps(lines, default=os.fspath))
+    return ""

@@ -1,0 +1,197 @@
+"""The scores of which target looks brighter: agreement, and those that are reported beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from sightbench.core.stats import Score, mean_score
+from sightbench.loaders.brightness import configs
+from sightbench.loaders.brightness.experiments import finding_of
+from sightbench.loaders.brightness.human import MURRAY_PAIRS, REPEATED
+from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.metrics import brightness as metrics
+from sightbench.metrics.brightness import UNIT
+from sightbench.tracks.brightness.differences import Predictions, differences_of
+from sightbench.tracks.brightness.report import NO_SIZES, Report, exactly
+
+NORMALISED_BY = "rhs2007-WE_thick"
+HUMAN_STIMULI = "agreement_human_stimuli"
+
+
+def add_directions(
+    report: Report, given: Predictions, stimuli: StimulusSet, is_judged: bool
+) -> pd.DataFrame:
+    """Gives the comparisons that count toward `agreement`."""
+    items = [i for i in stimuli.items if i.finding.votes or not (i.matches or i.choices)]
+    table = differences_of(given, items)
+    ranked = table[table.stratum.notna()]
+    if table.empty:
+        return ranked
+    report.tables["differences"] = _normalised(table)
+    if len(ranked):
+        _add_agreement(report, ranked)
+        if stimuli.config == configs.OWN:
+            _add_people(report, _left_out([item for item in items if item.id in given]))
+        else:
+            _add_observed(report, ranked)
+    _add_doubtful(report, table)
+    _add_sizes(report, table, is_judged)
+    _add_controls(report, table)
+    if stimuli.config in ("murray2020", configs.RESTORED):
+        _add_pairs(report, differences_of(given, configs.items_of(configs.RESTORED)), is_judged)
+    if stimuli.config == configs.ILLUSIONS:
+        apart = "they are scored on the config murray2020."
+        report.unsupported |= {"control_effect": apart, "murray_pairs": apart}
+    if not len(ranked) and table["mean"].notna().any():
+        report.scores["target_difference"] = mean_score(table["mean"].dropna(), "comparisons")
+    return ranked
+
+
+def _normalised(table: pd.DataFrame) -> pd.DataFrame:
+    """BRENCH's column, which exists only where its divisor does."""
+    divisor = table["median"][table["id"] == NORMALISED_BY].fillna(0)
+    if not divisor.any():
+        return table
+    relative = metrics.normalised(table["median"], divisor.iloc[0], NORMALISED_BY)
+    return table.assign(median_over_WE_thick=relative)
+
+
+def _by_stimulus(rows: pd.DataFrame, values: object) -> pd.DataFrame:
+    """One row a stimulus, whose `value` is the mean over its copies."""
+    means, first = metrics.per_stimulus(np.asarray(values), list(rows.stimulus))
+    return rows.iloc[first].assign(value=means)
+
+
+def _overall(stimuli: pd.DataFrame, suffix: str = "") -> dict[str, Score]:
+    return {
+        f"agreement{suffix}": metrics.agreement(stimuli.value, stimuli.stratum),
+        f"share_correct{suffix}": mean_score(stimuli.value, UNIT),
+    }
+
+
+def _by_group(stimuli: pd.DataFrame) -> dict[str, Score]:
+    return {
+        f"{prefix}{group}": mean_score(members.value, UNIT)
+        for column, prefix in (("stratum", ""), ("family", "family_"))
+        for group, members in stimuli.groupby(column)
+    }
+
+
+def _add_agreement(report: Report, ranked: pd.DataFrame) -> None:
+    parts = {"": ranked}
+    if ranked.collection.nunique() > 1 or ranked.turned.any():
+        parts["_as_drawn"] = ranked[~ranked.turned]
+    for suffix, rows in parts.items():
+        if rows.empty:
+            continue
+        report.scores |= _overall(_by_stimulus(rows, rows.score), suffix)
+        if rows["median"].notna().all():
+            by_median = metrics.direction_scores(rows["median"], rows.expected_sign)
+            stimuli = _by_stimulus(rows, by_median)
+            by_median_score = metrics.agreement(stimuli.value, stimuli.stratum)
+            report.scores[f"agreement_by_median{suffix}"] = by_median_score
+        else:
+            report.unsupported["agreement_by_median"] = "the predictions hold no medians."
+    stimuli = _by_stimulus(ranked, ranked.score).set_index("stimulus")
+    report.scores |= _by_group(stimuli)
+    report.zeros["agreement"] = exactly(0.5)
+    report.parts["agreement"] = stimuli[["value"]].assign(
+        covers=ranked.groupby("stimulus")["id"].agg(sorted),
+        weight=metrics.stratum_weights(stimuli.stratum),
+        zero=0.5,
+    )
+
+
+def _add_people(report: Report, people: pd.DataFrame) -> None:
+    if len(people):
+        report.human |= _overall(people) | _by_group(people)
+        if "agreement_as_drawn" in report.scores:
+            report.human |= _overall(people, "_as_drawn")
+
+
+def _add_observed(report: Report, ranked: pd.DataFrame) -> None:
+    """People's scores, and the model's on the same stimuli where those are fewer than all."""
+    observed = ranked[ranked.human_score.notna()]
+    if observed.empty:
+        return
+    _add_people(report, _by_stimulus(observed, observed.human_score))
+    if len(observed) < len(ranked):
+        model = _by_stimulus(observed, observed.score)
+        report.scores[HUMAN_STIMULI] = metrics.agreement(model.value, model.stratum)
+        report.human[HUMAN_STIMULI] = report.human["agreement"]
+
+
+def _left_out(items: Sequence[Item]) -> pd.DataFrame:
+    """Each observer, scored as a model is: the others decide a stimulus's direction, and whether
+    it has one. Stimuli that were picked with the observer's own vote would flatter them.
+    """
+    rows = []
+    for item in (item for item in items if item.finding.votes and not item.is_copy):
+        votes = np.array(item.finding.votes)
+        for vote in np.flatnonzero(votes):
+            others = finding_of(votes - (np.arange(3) == vote), item.border_difference)
+            if others.stratum:
+                score = metrics.direction_scores(1 - vote, others.expected_sign or 0)
+                share = votes[vote] / votes.sum()
+                rows.append((item.stimulus, others.stratum, share, share * score))
+    counted = pd.DataFrame(rows, columns=["stimulus", "stratum", "share", "points"])
+    counted = counted.groupby(["stimulus", "stratum"], as_index=False).sum()
+    # Values whose plain mean in a stratum, and its spread, are those of the mean weighted by share.
+    usual = counted.groupby("stratum")[["share", "points"]].transform("mean")
+    mean = usual.points / usual.share
+    value = mean + (counted.points - mean * counted.share) / usual.share
+    return counted.assign(value=value, family=None)
+
+
+def _add_doubtful(report: Report, table: pd.DataFrame) -> None:
+    for basis in ("transferred", "conflicting"):
+        rows = table[(table.basis == basis) & table.score.notna() & (table["name"] != REPEATED)]
+        if len(rows):
+            report.scores[f"share_{basis}"] = mean_score(_by_stimulus(rows, rows.score).value, UNIT)
+
+
+def _add_sizes(report: Report, table: pd.DataFrame, is_judged: bool) -> None:
+    rows = table[table.human_size.notna() & table.score.notna() & ~table.turned]
+    effects = rows["median"].fillna(rows["mean"]) * rows.expected_sign
+    for name, ranks in (("size_pearson", False), ("size_spearman", True)) if len(rows) else ():
+        if is_judged:
+            report.unsupported[name] = NO_SIZES
+        elif correlation := metrics.size_correlation(effects, rows.human_size, ranks):
+            report.scores[name] = correlation
+        else:
+            report.unsupported[name] = "it takes three stimuli whose differences are not all equal."
+
+
+def _add_controls(report: Report, table: pd.DataFrame) -> None:
+    controls = table[(table.expected_sign == 0) & (table.basis == "measured")]
+    if controls.empty:
+        return
+    usual = table["mean"][table.stratum.notna()].abs().mean()
+    if not usual > 0 or controls["mean"].isna().any():
+        reason = "it takes valid answers on the controls, and an effect elsewhere to compare with."
+        report.unsupported["control_effect"] = reason
+        return
+    relative = controls["mean"].abs() / usual
+    report.scores["control_effect"] = mean_score(relative, UNIT)
+    report.tables["controls"] = controls[["name", "mean"]].assign(control_effect=relative)
+
+
+def _add_pairs(report: Report, restored: pd.DataFrame, is_judged: bool) -> None:
+    # People see target 2 as the lighter in every one of Murray's figures.
+    effects = dict(zip(restored["name"], -restored["mean"], strict=True))
+    pairs = pd.DataFrame(MURRAY_PAIRS, columns=["stronger", "weaker", "human_share"])
+    stronger, weaker = pairs.stronger.map(effects), pairs.weaker.map(effects)
+    if is_judged:
+        report.unsupported["murray_pairs"] = NO_SIZES
+    elif stronger.isna().any() or weaker.isna().any():
+        report.unsupported["murray_pairs"] = f"it takes the stimuli of {configs.RESTORED}."
+    else:
+        passed = metrics.difference(stronger, weaker, restored["mean"].abs().mean()) > 0
+        report.scores["murray_pairs"] = mean_score(passed, "pairs")
+        report.human["murray_pairs"] = mean_score(pairs.human_share, "pairs")
+        report.tables["pairs"] = pairs.assign(
+            stronger_effect=stronger, weaker_effect=weaker, passed=passed
+        )

@@ -1,0 +1,53 @@
+"""The stimuli as MATLAB files, with a template for a model's values."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from sightbench.loaders.brightness.configs import BATTERY, ILLUSIONS, stimulus_set
+
+_README = """\
+stimuli/ has one MATLAB file for each stimulus, and stimuli.csv lists them. A file holds:
+
+  image        the intensities, from 0 (black) to 1 (white)
+  ppd          pixels per degree of visual angle
+  target_mask  0 for the background, and 1, 2, ... for the targets
+
+template.csv has one row for each target. In "value", write how bright your model finds that
+target: the mean of its output over the target's pixels, in any unit. Higher means brighter.
+
+In MATLAB, with my_model standing for your own function:
+
+  t = readtable("template.csv", "TextType", "string", "Delimiter", ",");
+  t.value = zeros(height(t), 1);
+  for i = 1:height(t)
+      s = load(fullfile("stimuli", t.stimulus(i) + ".mat"));
+      map = my_model(s.image, s.ppd);
+      t.value(i) = mean(map(s.target_mask == t.target(i)));
+  end
+  writetable(t, "my_model.csv")
+"""
+
+
+def _kit(config: str) -> Iterator[tuple[str, bytes]]:
+    from sightbench.loaders.brightness.matlab import export_mat
+
+    stimuli = stimulus_set(config)
+    rows = [
+        {"stimulus": item.id, "target": target + 1, "value": ""}
+        for item in stimuli.items
+        for target in range(item.finding.targets)
+    ]
+    yield "README.txt", _README.encode()
+    yield "template.csv", pd.DataFrame(rows).to_csv(index=False).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        export_mat([stimuli], Path(folder))
+        for path in sorted(Path(folder).iterdir()):
+            yield f"stimuli/{path.name}", path.read_bytes()
+
+
+KITS = {BATTERY: _kit, ILLUSIONS: _kit}

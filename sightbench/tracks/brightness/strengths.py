@@ -1,0 +1,127 @@
+"""The scores of how strong effects are: against people's matches, and against their choices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.metrics import brightness_choices as choices
+from sightbench.metrics import brightness_matches as matches
+from sightbench.metrics.brightness import difference
+from sightbench.tracks.brightness.differences import Predictions, pair_difference
+from sightbench.tracks.brightness.report import Report, exactly
+
+
+def ceilings(stimuli: StimulusSet) -> dict[str, float | None]:
+    """By score, for the tests that these stimuli have. None where the data are too few for one."""
+    found: dict[str, float | None] = {}
+    if any(item.finding.stratum for item in stimuli.items):
+        found["agreement"] = 1.0
+    effects = {
+        item.matches.condition: item.matches.effects for item in stimuli.items if item.matches
+    }
+    if effects:
+        by_observer = np.array(list(effects.values()), float)
+        found["masking_r"] = stimuli.ceilings.get("masking_r") or matches.noise_ceiling(by_observer)
+    counts = [
+        (i.choices.first, i.choices.total) for i in stimuli.items if i.choices and not i.is_copy
+    ]
+    if counts:
+        fixed = stimuli.ceilings.get("choice_bits")
+        found["choice_bits"] = fixed or choices.noise_ceiling(*np.transpose(counts))
+    return found
+
+
+def add_matches(report: Report, given: Predictions, items: Sequence[Item]) -> None:
+    samples: dict[str, dict[int, list[Item]]] = {}
+    for item in items:
+        if item.matches and item.id in given:
+            shown = samples.setdefault(item.matches.condition, {}).setdefault(
+                item.matches.sample, []
+            )
+            shown.append(item)
+    effects = {
+        condition: own
+        for condition, by_sample in samples.items()
+        if (own := [x for shown in by_sample.values() if (x := _effect(given, shown)) is not None])
+    }
+    if len(effects) < matches.FEWEST_CONDITIONS:
+        report.unsupported["masking_r"] = "it takes three conditions with matches."
+        return
+    shown_in = {name: [item for own in samples[name].values() for item in own] for name in effects}
+    first = [own[0] for own in shown_in.values()]
+    people = pd.DataFrame([item.matches.effects for item in first if item.matches], dtype=float)
+    table = pd.DataFrame(
+        {
+            "condition": list(effects),
+            "group": [item.group for item in first],
+            "level": np.array([item.level for item in first], float),
+            "effect": [np.mean(own) for own in effects.values()],
+            "human": people.mean(axis=1),
+            "human_se": people.sem(axis=1),
+        }
+    )
+    report.scores["masking_r"] = matches.masking_r(list(effects.values()), people)
+    report.zeros["masking_r"] = exactly(0)
+    report.tables["matches"] = table
+    report.parts["masking_r"] = pd.DataFrame(
+        {
+            "covers": [sorted(item.id for item in own) for own in shown_in.values()],
+            "value": matches.correlation_terms(table.effect, table.human),
+            "weight": 1 / len(table),
+            "zero": 0.0,
+        },
+        list(effects),
+    )
+
+
+def _effect(given: Predictions, shown: Sequence[Item]) -> float | None:
+    """In one image with two targets or with one, or across a pair. None for half of a pair."""
+    by_target = {item.matches.stands_for: given[item.id] for item in shown if item.matches}
+    if targets := by_target.get(None):
+        return pair_difference(targets) if 2 in targets else float(targets[1]["mean"])
+    if len(by_target) < 2:
+        return None
+    first, second = by_target[1][1], by_target[2][1]
+    return float(difference(first["mean"], second["mean"], max(first["scale"], second["scale"])))
+
+
+def add_choices(report: Report, given: Predictions, items: Sequence[Item]) -> None:
+    rows = [
+        {"stimulus": item.stimulus, "id": item.id, "transposed": item.transposed}
+        | {"group": item.group, "level": item.level, **vars(item.choices)}
+        | {"difference": np.nan_to_num(pair_difference(given[item.id]))}
+        for item in items
+        if item.choices and item.id in given
+    ]
+    if not rows:
+        report.unsupported["choice_bits"] = "no image with choices has a prediction."
+        return
+    images = pd.DataFrame(rows).astype({"level": float})
+    copies = images.groupby("stimulus", sort=False)
+    table = copies.first().assign(difference=copies.difference.mean())
+    counts = table["first"], table.total
+    report.scores["choice_bits"] = choices.choice_bits(table.difference, *counts)
+    report.zeros["choice_bits"] = choices.choice_bits(table.pixel_difference, *counts)
+    if len(drawn := images[~images.transposed]):
+        as_drawn = choices.choice_bits(drawn.difference, drawn["first"], drawn.total)
+        report.scores["choice_bits_as_drawn"] = as_drawn
+    predicted, by_pixels = (
+        choices.probabilities(d, choices.fitted_slope(d, *counts))
+        for d in (table.difference, table.pixel_difference)
+    )
+    shown = table[["group", "level", "pixel_difference", "difference"]].assign(
+        predicted=predicted.round(4), chose_first=table["first"], choices=table.total
+    )
+    report.tables["choices"] = shown.reset_index()
+    report.parts["choice_bits"] = pd.DataFrame(
+        {
+            "covers": copies["id"].agg(sorted),
+            "value": choices.image_bits(predicted, *counts) / table.total,
+            "weight": table.total / table.total.sum(),
+            "zero": choices.image_bits(by_pixels, *counts) / table.total,
+        }
+    )

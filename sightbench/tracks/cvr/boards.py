@@ -1,0 +1,124 @@
+"""The board of a CVR entry: one for each test set and budget of labels."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+
+from sightbench.core.result import Board, Result
+from sightbench.core.submission import Manifest
+from sightbench.metrics.cvr import REGIMES
+from sightbench.tracks.cvr.declarations import CvrProtocol
+from sightbench.tracks.cvr.options import DEFAULT_SIZES, FEW_SHOT, FEW_SHOT_SIZES, GROUPS
+from sightbench.tracks.cvr.people import HUMAN_TASKS, human_note, human_scores
+from sightbench.tracks.cvr.presets import PRESETS, Paper
+
+EXAMPLES = FEW_SHOT_SIZES["train"]
+_SCHEDULES = {"paper": "full", "quick": "quick", "custom": "custom"}
+_NOTE = "Chance is 0.25. Intervals resample test problems within tasks"
+_SEEDS = ", and say nothing about training seeds."
+
+
+def training(manifest: Manifest) -> Mapping[str, str]:
+    protocol = CvrProtocol.model_validate(manifest.protocol)
+    columns = {"Training": protocol.training, "Weights": protocol.weights}
+    if protocol.training == "none":
+        return columns
+    return {**columns, "Schedule": _SCHEDULES[protocol.preset]}
+
+
+def exceeds_few_shot(manifest: Manifest, train_size: int) -> bool:
+    extra_labels = bool(manifest.protocol.get("extra_labels"))
+    return manifest.config == FEW_SHOT and (train_size > EXAMPLES or extra_labels)
+
+
+def board(
+    manifest: Manifest, family: str, dataset: str, tasks: list[str], train_size: int
+) -> Board:
+    """`dataset` names the test set, and `tasks` are all of its tasks, answered or not."""
+    protocol = CvrProtocol.model_validate(manifest.protocol)
+    columns = ["accuracy", "test_gen"]
+    is_ranked = not exceeds_few_shot(manifest, train_size)
+    if not is_ranked:
+        variant, budget = f"more labels than {EXAMPLES} examples", REGIMES[-1]
+        note = f"{_NOTE}{_SEEDS} These entries learned from more labels than few_shot allows."
+    elif manifest.config == FEW_SHOT:
+        variant, budget = f"up to {EXAMPLES} examples", EXAMPLES
+        note = (
+            f"{_NOTE}{_SEEDS} A model may learn from {EXAMPLES} labelled problems a task, or from "
+            "none, and has no validation set."
+        )
+    elif protocol.training == "none":
+        variant, budget, note = "no training", 0, f"{_NOTE}."
+    else:
+        variant, budget = _trained_variant(manifest, protocol), REGIMES[-1]
+        note = (
+            f"{_NOTE}{_SEEDS} In every regime, the smallest included, a model also has labelled "
+            "validation problems: 500 a task as published, or 200 on the quick schedule."
+        )
+        if protocol.curriculum != "reverse":
+            columns = ["SES", "AUC", "test_gen", "accuracy"]
+    if HUMAN_TASKS in human_scores(tasks):
+        columns.insert(columns.index("accuracy") + 1, HUMAN_TASKS)
+    if protocol.curriculum != "none":
+        columns.append("curriculum_gain")
+    return Board(
+        family=family,
+        variant=variant,
+        title=f"{dataset}: {variant}",
+        ranked_by=columns[0] if is_ranked else None,
+        columns=tuple(columns),
+        note=f"{note} {human_note(tasks) if manifest.split != 'test_gen' else ''}".strip(),
+        train_size=budget,
+    )
+
+
+def _trained_variant(manifest: Manifest, protocol: CvrProtocol) -> str:
+    """A curriculum adds the labels of other tasks, so it is a budget of its own."""
+    setting = _curriculum(manifest, protocol) or ["six regimes"]
+    size = manifest.dataset.options.get("val_size")
+    if size not in (None, DEFAULT_SIZES["validation"], _usual_validation(protocol)):
+        setting.append(f"{size:,} validation problems")
+    return ", ".join(setting)
+
+
+def _curriculum(manifest: Manifest, protocol: CvrProtocol) -> list[str]:
+    if protocol.curriculum == "reverse":  # Other compositions may test the same tasks.
+        return [f"reverse curriculum from {manifest.config}"]
+    return ["forward curriculum"] if protocol.curriculum == "forward" else []
+
+
+def _usual_validation(protocol: CvrProtocol) -> int:
+    return PRESETS.get(protocol.preset, Paper).validation_size
+
+
+def former_variant(manifest: Manifest) -> str | None:
+    """Release 1 had a board for each way of training, and its links name a board by this text."""
+    protocol = CvrProtocol.model_validate(manifest.protocol)
+    if protocol.training == "none" or manifest.config == FEW_SHOT:
+        return None
+    setting = [protocol.training, protocol.weights, *_curriculum(manifest, protocol)]
+    if protocol.preset != "paper":
+        setting.append(f"{protocol.preset} preset")
+    size = manifest.dataset.options.get("val_size")
+    if size not in (None, _usual_validation(protocol)):
+        setting.append(f"{size:,} validation problems")
+    return ", ".join(setting)
+
+
+def upgraded(result: Result) -> Result:
+    """A result of release 1 on today's board, with people's value for the tasks that it answered.
+
+    Scores that are new since then come with `sightbench rescore`.
+    """
+    if "groups" in result.tables:
+        return result
+    manifest, old, by_task = result.manifest, result.board, result.tables["tasks"]
+    answered = list(dict.fromkeys(by_task["task"]))
+    tasks = list(GROUPS.get(manifest.config, answered)) if result.coverage.missing else answered
+    dataset = old.title.removesuffix(f": {old.variant}")
+    return dataclasses.replace(
+        result,
+        board=board(manifest, old.family, dataset, tasks, by_task["train_size"].max()),
+        human=human_scores(answered) if result.human else {},
+    )

@@ -1,0 +1,53 @@
+"""The problems of `few_shot` as pictures, with a template for a model's choices."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+
+import pandas as pd
+from PIL import Image
+
+from sightbench.loaders.cvr.sources import PANEL_SIZE
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.options import FEW_SHOT
+from sightbench.tracks.cvr.track import TRACK
+
+_README = f"""\
+Each picture is one problem: four panels of {PANEL_SIZE} x {PANEL_SIZE} pixels, side by side.
+Three follow a rule, and one is the odd one out. They are numbered 0, 1, 2 and 3 from the left.
+
+train.csv lists each task's training problems, with the odd panel as "label". A model may learn
+from these, and from no other problem.
+
+template.csv lists the test problems. In "choice", write the number of the panel that your model
+picks, or -1 if it gives no answer. If the model did not learn from the training problems, delete
+the column "train_size". If you number panels from 1 to 4, set "First choice" to 1 when you upload.
+"""
+
+
+def _kit(config: str) -> Iterator[tuple[str, bytes]]:
+    yield "README.txt", _README.encode()
+    train, test = (data.sources(TRACK.select(config, split)) for split in ("train", "test"))
+    for name, sources in (("train.csv", train), ("template.csv", test)):
+        rows = []
+        for source in sources:
+            for index, item in enumerate(source.ids()):
+                file = f"{source.split}/{source.task}/{index:05d}.png"
+                panels, label = source.shuffled(index)
+                yield file, _side_by_side(panels)
+                asked = {"train_size": train[0].size, "choice": ""}
+                own = {"label": label} if sources is train else asked
+                rows.append({"id": item, "task": source.task, "picture": file, **own})
+        yield name, pd.DataFrame(rows).to_csv(index=False).encode()
+
+
+def _side_by_side(panels: list[bytes]) -> bytes:
+    strip = Image.new("RGB", (len(panels) * PANEL_SIZE, PANEL_SIZE))
+    for place, png in enumerate(panels):
+        strip.paste(Image.open(io.BytesIO(png)), (place * PANEL_SIZE, 0))
+    strip.save(content := io.BytesIO(), "PNG", compress_level=3)
+    return content.getvalue()
+
+
+KITS = {FEW_SHOT: _kit}

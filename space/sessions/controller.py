@@ -1,0 +1,101 @@
+"""Try it: from an address to a view of a playground, and to the values of try.jinja."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from threading import BoundedSemaphore, Lock
+from typing import Any
+
+from sightbench.core.errors import SightbenchError
+from sightbench.core.limits import MIB, TRY_IMAGE_PIXELS, UPLOAD_BYTES
+from sightbench.report.exhibits import Exhibit, exhibit_html
+from sightbench.runner import catalog
+from sightbench.space.sessions.entries import ShownEntries
+from sightbench.space.sessions.explorer import Menu
+from sightbench.tracks import all_tracks, get_track
+from sightbench.tracks.playing import UPLOAD, Playground, Request
+
+# Waiting requests hold threads that the boards need too.
+_MOST_WAITING = 12
+_ABOUT_PICTURES = (
+    f"It may have up to {TRY_IMAGE_PIXELS / 1e6:g} million pixels. It stays on this server for up "
+    "to two hours, and only someone with the address of your page can see it."
+)
+
+
+class Controller:
+    """Runs the playgrounds. `uploads` is the folder in which Gradio keeps visitors' files."""
+
+    def __init__(self, entries: ShownEntries, uploads: Path) -> None:
+        self._entries, self._uploads = entries, uploads
+        self._playgrounds = {each.name: own for each in all_tracks() if (own := each.playground())}
+        self._waiting = BoundedSemaphore(_MOST_WAITING)
+        self._running: defaultdict[object, Lock] = defaultdict(Lock)
+
+    def play(self, fields: Mapping[str, str]) -> dict[str, Any]:
+        """The address comes from a stranger, so whatever is not on offer gives way to a default."""
+        titles = {name: get_track(name).title for name in self._playgrounds}
+        track = Menu("Track", titles, fields.get("track", ""))
+        playground = self._playgrounds[track.value]
+        subject = Menu(playground.subject_noun, playground.subjects, fields.get("subject", ""))
+        models = {name: name for name in playground.models}
+        model = Menu(playground.model_noun, models, fields.get("shown", ""))
+        sliders = {
+            slider: slider.nearest(fields.get(slider.name, ""))
+            for slider in playground.sliders
+            if slider.subject == subject.value
+        }
+        address = {"tab": "try", "track": track.value, "subject": subject.value}
+        request = Request(
+            subject.value,
+            model.value,
+            _load,
+            {slider.name: value for slider, value in sliders.items()},
+            self._picture(fields.get("picture", "")) if subject.value == UPLOAD else None,
+            {**address, **fields, **address, "figures": ""},
+            partial(self._entries.of, track.value),
+            complete=bool(fields.get("figures")),
+        )
+        exhibits = self._exhibits(playground, request)
+        about = [each for each in catalog.built_in(track.value) if each.name == model.value]
+        menus = {"track": track, "subject": subject, "model": model}
+        return menus | {
+            "lost": next((menu.label.lower() for menu in (track, subject) if menu.is_lost), ""),
+            "request": request,
+            "kept": ["picture", *playground.state],
+            "sliders": sliders,
+            "mebibytes": UPLOAD_BYTES // MIB if subject.value == UPLOAD else None,
+            "about": about,
+            "exhibits": exhibits,
+            "html": exhibit_html(*exhibits),
+        }
+
+    def _picture(self, name: str) -> Path | None:
+        """exhibits.js sends a file as "picture", and Gradio puts it in a folder named by a hash."""
+        path = self._uploads / name / "picture"
+        return path if re.fullmatch("[0-9a-f]{32,128}", name) and path.is_file() else None
+
+    def _exhibits(self, playground: Playground, request: Request) -> Sequence[Exhibit]:
+        if request.subject == UPLOAD and request.picture is None:
+            is_gone = request.fields.get("picture")
+            title = "That picture is no longer here. Upload it again" if is_gone else ""
+            return [Exhibit(title or "Choose a picture", _ABOUT_PICTURES)]
+        if not self._waiting.acquire(blocking=False):
+            return [Exhibit("The server is busy", buttons={"Try again": request.link()})]
+        try:
+            # One at a time bounds the models' memory. Slow requests do not hold up quick ones.
+            with self._running[playground, request.complete]:
+                return playground.play(request)
+        except SightbenchError as error:
+            return [Exhibit("That did not work", str(error))]
+        finally:
+            self._waiting.release()
+
+
+def _load(name: str) -> Any:
+    """A new instance each time, since a model may keep what it has seen."""
+    return catalog.load(name, {})

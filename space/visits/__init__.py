@@ -1,1 +1,0 @@
-"""Explore and Try it, without Gradio."""
