@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import Floats, Score, resample_counts, resampled_means, resampled_noise
+from sightbench.core.stats import Floats, Score, resampled_means, resampled_noise
 
 STRATA = ("assimilation", "contrast", "neutral")
 # About a hundred roundings in single precision, and far below any effect that a model means.
@@ -123,24 +123,6 @@ def alignment(tests: Sequence[tuple[Score, Scale]], stimuli: int) -> Score:
             draws.append((score.draws - zero) / scale.span)
     mean_draws = np.mean(draws, axis=0) if len(draws) == len(tests) else np.nan
     return Score.from_draws(float(np.mean(values)), mean_draws, stimuli, UNIT)
-
-
-def size_correlation(effects: ArrayLike, sizes: ArrayLike, ranks: bool = False) -> Score | None:
-    """Pearson's r, or with `ranks` Spearman's. None for under three stimuli or a constant."""
-    pairs = np.array([effects, sizes], dtype=np.float64)
-    count = pairs.shape[1]
-    if count < 3 or not np.ptp(pairs, axis=1).all():
-        return None
-    weights = np.vstack([np.ones(count), resample_counts(count)])
-    x, y = (
-        # With repeats, a value's mid-rank is the weight below it plus half the weight equal to it.
-        weights @ ((1 + np.sign(row - row[:, None])) / 2) if ranks else row / np.abs(row).max()
-        for row in pairs
-    )
-    x, y = (side - (weights * side).sum(axis=1, keepdims=True) / count for side in (x, y))
-    spread = (weights * x * x).sum(axis=1) * (weights * y * y).sum(axis=1)
-    r = (weights * x * y).sum(axis=1) / np.sqrt(np.where(spread > 1e-24, spread, np.nan))
-    return Score.from_draws(r[0], r[1:], count, UNIT)
 
 
 def border_mean(image: np.ndarray, target: np.ndarray) -> float:

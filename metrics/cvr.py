@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sightbench.core.stats import Floats, Score, resample_counts, resampled_means
+from sightbench.core.stats import Floats, Score, resampled_means
 
 REGIMES = (20, 50, 100, 200, 500, 1000)
-_ROUNDING = 1e-9
 
 
 def ses_weights(train_sizes: ArrayLike) -> Floats:
@@ -88,20 +87,3 @@ def learning_curve(
             draws.append(resampled[:, 0] / resampled[:, 1])
         counts.append(len(tally))
     return LearningCurve(sizes, np.array(by_task), np.array(draws), np.array(counts))
-
-
-def difficulty_r(model: ArrayLike, people: ArrayLike) -> Score | None:
-    """Pearson's r between two accuracies by task, with an interval that resamples tasks.
-
-    None where either is the same on every task.
-    """
-    pairs = np.array([model, people], dtype=np.float64)
-    if not np.ptp(pairs, axis=1).all():
-        return None
-    count = pairs.shape[1]
-    weights = resample_counts(count) / count
-    centred = pairs[:, None] - (pairs @ weights.T)[..., None]
-    spreads = np.sqrt((weights * centred**2).sum(axis=-1))
-    spreads[spreads < _ROUNDING] = np.nan
-    draws = (weights * centred.prod(axis=0)).sum(axis=-1) / spreads.prod(axis=0)
-    return Score.from_draws(np.corrcoef(pairs)[0, 1], draws, count, "tasks")

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from sightbench.core.stats import Floats, Score, mean_score, resample_counts
+from sightbench.core.stats import Floats, Score, correlation_score, mean_score
 from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size
 
 DIMENSIONS = ("MMvec", "MMdir", "MMlen", "MMpos")
@@ -148,10 +148,9 @@ class Similarity:
 
     def scores(self) -> dict[str, Score]:
         scores = mean_scores(self.to_people)
-        counts = np.vstack([np.ones(len(self.images)), resample_counts(len(self.images))])
-        values = _correlations(self.to_people.mean(axis=1), self.among_people.mean(axis=1), counts)
-        if len(self.images) > 2 and np.isfinite(values[0]):
-            scores["Corr"] = Score.from_draws(values[0], values[1:], len(self.images), "images")
+        means = self.to_people.mean(axis=1), self.among_people.mean(axis=1)
+        if correlation := correlation_score(*means, "images"):
+            scores["Corr"] = correlation
         return scores
 
     def human(self) -> dict[str, Score]:
@@ -180,11 +179,3 @@ def similarity(
 def mean_scores(values: Floats) -> dict[str, Score]:
     columns = {"AvgMM": values.mean(axis=1), **dict(zip(DIMENSIONS, values.T, strict=True))}
     return {name: mean_score(column, "images") for name, column in columns.items()}
-
-
-def _correlations(x: Floats, y: Floats, counts: Floats) -> Floats:
-    """Pearson's r under each row of weights. NaN where either side does not vary."""
-    weights = counts / counts.sum(axis=1, keepdims=True)
-    dx, dy = x - (weights @ x)[:, None], y - (weights @ y)[:, None]
-    xx, yy, xy = ((weights * a * b).sum(axis=1) for a, b in ((dx, dx), (dy, dy), (dx, dy)))
-    return xy / np.sqrt(np.where(np.minimum(xx, yy) > 1e-24, xx * yy, np.nan))

@@ -101,6 +101,24 @@ def mean_score(values: ArrayLike, unit: str) -> Score:
     return Score.from_draws(items.mean(), resampled_means(items), len(items), unit)
 
 
+def correlation_score(x: ArrayLike, y: ArrayLike, unit: str, ranks: bool = False) -> Score | None:
+    """Pearson's r, or with `ranks` Spearman's. None for under three items or a constant."""
+    pairs = np.array([x, y], dtype=np.float64)
+    count = pairs.shape[1]
+    if count < 3 or not np.ptp(pairs, axis=1).all():
+        return None
+    weights = np.vstack([np.ones(count), resample_counts(count)])
+    sides = (
+        # With repeats, a value's mid-rank is the weight below it plus half the weight equal to it.
+        weights @ ((1 + np.sign(row - row[:, None])) / 2) if ranks else row / np.abs(row).max()
+        for row in pairs
+    )
+    dx, dy = (side - (weights * side).sum(axis=1, keepdims=True) / count for side in sides)
+    xx, yy, xy = ((weights * product).sum(axis=1) for product in (dx * dx, dy * dy, dx * dy))
+    r = xy / np.sqrt(np.where(np.minimum(xx, yy) > _LEAST_SPREAD**2, xx * yy, np.nan))
+    return Score.from_draws(r[0], r[1:], count, unit) if np.isfinite(r[0]) else None
+
+
 def tiers(draws: Sequence[Floats]) -> list[int]:
     """Each entry's rank: 1 plus the number of entries that beat it in a paired 95% bootstrap."""
     stacked = np.asarray(draws, dtype=np.float32)

@@ -4,6 +4,7 @@ from scipy import stats
 
 from sightbench.core.stats import (
     RESAMPLES,
+    correlation_score,
     mean_score,
     resample_counts,
     resampled_means,
@@ -53,3 +54,25 @@ def test_tiers_are_paired():
     entries = [base, base + 0.01, base, base + wobble - wobble.mean(), base - 5]
     # The second is far inside the first's interval, but better on every item.
     assert tiers([resampled_means(entry) for entry in entries]) == [2, 1, 2, 1, 5]
+
+
+@pytest.mark.parametrize(("ranks", "peer"), [(False, stats.pearsonr), (True, stats.spearmanr)])
+def test_correlations_and_their_resamples_equal_scipy(ranks, peer):
+    x, y = np.random.default_rng(0).integers(0, 8, (2, 16))
+    score = correlation_score(x, y, "items", ranks)
+    counts = resample_counts(16)[5].astype(int)
+    assert score.value == pytest.approx(peer(x, y)[0])
+    assert score.draws[5] == pytest.approx(peer(x.repeat(counts), y.repeat(counts))[0])
+
+
+def test_a_correlations_interval_is_scipys():
+    people, noise = np.random.default_rng(1).random((2, 45))
+    score = correlation_score(people + noise, people, "items")
+    method = stats.BootstrapMethod(method="percentile", rng=0)
+    expected = stats.pearsonr(people + noise, people).confidence_interval(method=method)
+    assert (score.low, score.high) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("values", [[0, 0, 0], [0.3, 0.1 + 0.2, 0.3], [1, 2]])
+def test_a_constant_and_a_pair_have_no_correlation(values):
+    assert correlation_score(values, np.arange(len(values)), "items") is None

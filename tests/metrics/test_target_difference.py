@@ -3,12 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from scipy.special import expit
 
 import sightbench as sb
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import resample_counts
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.metrics import brightness
 from sightbench.metrics.brightness_choices import choice_bits
@@ -34,16 +32,6 @@ def test_agreement_weighs_the_two_directions_equally():
     result = brightness.agreement(scores, strata)
     assert result.value == pytest.approx(38 / 42 / 2 + 4 / 42)
     assert result.low == pytest.approx(result.high), "resampling must stay within strata"
-
-
-@pytest.mark.parametrize(("ranks", "peer"), [(False, stats.pearsonr), (True, stats.spearmanr)])
-def test_correlations_and_their_resamples_equal_scipy(ranks, peer):
-    x, y = np.random.default_rng(0).integers(0, 8, (2, 16))
-    score = brightness.size_correlation(x, y, ranks)
-    counts = resample_counts(16)[5].astype(int)
-    assert score.value == pytest.approx(peer(x, y)[0])
-    assert score.draws[5] == pytest.approx(peer(x.repeat(counts), y.repeat(counts))[0])
-    assert brightness.size_correlation(np.zeros(16), y, ranks) is None
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sightbench.core.stats import Score, mean_score
+from sightbench.core.stats import Score, correlation_score, mean_score
 from sightbench.loaders.brightness import configs
 from sightbench.loaders.brightness.experiments import finding_of
 from sightbench.loaders.brightness.human import MURRAY_PAIRS, REPEATED
@@ -159,7 +159,7 @@ def _add_sizes(report: Report, table: pd.DataFrame, is_judged: bool) -> None:
     for name, ranks in (("size_pearson", False), ("size_spearman", True)) if len(rows) else ():
         if is_judged:
             report.unsupported[name] = NO_SIZES
-        elif correlation := metrics.size_correlation(effects, rows.human_size, ranks):
+        elif correlation := correlation_score(effects, rows.human_size, UNIT, ranks):
             report.scores[name] = correlation
         else:
             report.unsupported[name] = "it takes three stimuli whose differences are not all equal."

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.stats import Score
+from sightbench.core.stats import Score, correlation_score
 from sightbench.loaders.cvr.grammar.declaration import RELATIONS
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
-from sightbench.metrics.cvr import LearningCurve, difficulty_r
+from sightbench.metrics.cvr import LearningCurve
 from sightbench.tracks.cvr.people import HUMAN_TASKS, human_accuracy, human_scores
 
 KINDS = ("elementary", "composed")
@@ -44,7 +44,8 @@ class Breakdown:
         scores |= {name: self._accuracy(members) for name, members in self._parts().items()}
         if self._known.sum() >= FEWEST_TASKS_TO_CORRELATE:
             people = [HUMAN_ACCURACY[task].accuracy for task in self._tasks[self._known]]
-            if correlation := difficulty_r(self._curve.by_task[self._known, -1], people):
+            model = self._curve.by_task[self._known, -1]
+            if correlation := correlation_score(model, people, "tasks"):
                 scores["difficulty_r"] = correlation
         return scores
 

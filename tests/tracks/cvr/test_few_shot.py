@@ -10,7 +10,6 @@ from scipy import stats
 import sightbench as sb
 from sightbench.core.models import ModelInfo
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
-from sightbench.metrics.cvr import difficulty_r
 from sightbench.tracks import get_track
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.declarations import CvrProtocol
@@ -161,15 +160,6 @@ def test_each_group_is_the_mean_of_its_tasks(result):
         error = np.sqrt((shares * (1 - shares) / 100).sum()) / len(tasks)
         assert score.high - score.low == pytest.approx(2 * 1.96 * error, rel=0.12)
     assert result.scores.keys() <= TRACK.glossary.keys()
-
-
-def test_the_correlations_interval_is_scipys_and_a_constant_has_none():
-    people, noise = np.random.default_rng(1).random((2, 45))
-    score = difficulty_r(people + noise, people)
-    method = stats.BootstrapMethod(method="percentile", rng=0)
-    expected = stats.pearsonr(people + noise, people).confidence_interval(method=method)
-    assert (score.low, score.high) == pytest.approx(expected, abs=0.02)
-    assert difficulty_r(np.ones(45), people) is None
 
 
 def test_figures_show_the_groups_and_the_tasks(result):
