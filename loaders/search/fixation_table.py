@@ -18,7 +18,7 @@ from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import Item
 from sightbench.loaders.search.folder import warn
 from sightbench.loaders.search.joins import refuse_joins, refuse_unnamed_people
-from sightbench.loaders.search.names import folded, image_finder, tidied
+from sightbench.loaders.search.names import folded, second_uses, tidied, trial_finder
 from sightbench.loaders.search.records import check_length
 from sightbench.metrics.search.scanpaths import Fixations
 
@@ -194,27 +194,22 @@ def _unpacked(table: Table) -> tuple[Table, list[list[int]]]:
 
 
 def _images(table: Table, items: Mapping[str, Item], set_aside: Iterable[str]) -> list[str]:
-    """COCO-Search18 uses some photographs for two tasks, and ViSioNS raises their first digit."""
-    identify = image_finder([*items, *set_aside])
-    tasks = {image: name_key(item.category) for image, item in items.items() if item.category}
-    second_uses = {
-        (image[1:], task): image for image, task in tasks.items() if image[:12].isdigit()
-    }
+    find = trial_finder(items, set_aside)
     pairs = [*zip(table.texts("image"), _texts(table, "task"), strict=True)]
-    known: dict[tuple[str, str], str] = {}
+    found: dict[tuple[str, str], tuple[str, bool]] = {}
     for row, (name, task) in enumerate(pairs):
-        if (name, task) in known:
-            continue
-        image, key = identify(name, table.place(row)), name_key(task)
-        if tasks.get(image, key) != key and key in tasks.values():
-            if (image[1:], key) not in second_uses:
+        if (name, task) not in found:
+            found[name, task] = find(name, table.place(row), task)
+    shared = second_uses(items)
+    if shared.keys().isdisjoint(image for image, has_task in found.values() if not has_task):
+        # Nothing shows that the names are ViSioNS's, so a photograph's may mean either trial.
+        for pair, (image, has_task) in found.items():
+            if not has_task and image in shared.values():
                 raise SightbenchError(
-                    f"{table.place(row)}: the task is {task!r}, but the target in {image} is "
-                    f"{items[image].category!r}. Remove this scanpath, or check the dataset."
+                    f"{table.place(pairs.index(pair))}: {image} has more than one target. "
+                    f"Say which in a column task, such as {items[image].category!r}."
                 )
-            image = second_uses[image[1:], key]
-        known[name, task] = image
-    return [known[pair] for pair in pairs]
+    return [found[pair][0] for pair in pairs]
 
 
 def _subjects(table: Table) -> list[str]:

@@ -18,7 +18,7 @@ from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_n
 from sightbench.core.text import name_key, read_json
 from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData
-from sightbench.loaders.search.names import image_finder
+from sightbench.loaders.search.names import trial_finder
 from sightbench.metrics.search.scanpaths import (
     Fixations,
     Scanpath,
@@ -192,10 +192,10 @@ def parse_scanpaths(
     if not isinstance(content, dict):
         raise SightbenchError(f"{path} must be one JSON object, with a record for each image name.")
     scanpaths = {}
-    identify = image_finder([*data.trials, *data.set_aside], f"image of {data.title}:")
+    find = trial_finder(data.trials, data.set_aside, f"image of {data.title}:")
     for name, fields in content.items():
         record = Record(fields, f"{path}, record {name!r}")
-        if (image := identify(name, record.place)) in scanpaths:
+        if (image := find(name, record.place, "")[0]) in scanpaths:
             raise SightbenchError(f"{record.place} is a second one for {image}. Keep one of them.")
         if image not in data.set_aside:
             item = data.trials[image]

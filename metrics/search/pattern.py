@@ -32,7 +32,9 @@ def pattern_scores(correct: Sequence[ArrayLike], human: ArrayLike) -> dict[str, 
     displays = sum(np.size(cell) for cell in correct)
     accuracy = np.array([np.mean(np.asarray(cell)) for cell in correct])
     noise = np.column_stack([resampled_noise(cell, at) for at, cell in enumerate(correct)])
-    mean = Score.from_draws(accuracy.mean(), (accuracy + noise).mean(axis=1), displays, "displays")
+    mean = Score.from_draws(
+        accuracy.mean(), np.clip((accuracy + noise).mean(axis=1), 0, 1), displays, "displays"
+    )
     if len(correct) < FEWEST_CELLS:
         return {"accuracy": mean}
     value = float(correlation(accuracy, human))

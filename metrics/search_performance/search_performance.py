@@ -81,7 +81,7 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
         if found is not None:
             outcomes = whole_numbers(per_item(found, "found", count), "found", 0, 1)
         model = {
-            name: [scanpath(name, points, outcome=outcome)]
+            name: [scanpath(name, points[:limit] if outcome is None else points, outcome=outcome)]
             for name, points, outcome in zip(targets, predictions, outcomes, strict=True)
         }
         people = {

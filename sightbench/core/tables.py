@@ -73,18 +73,24 @@ class Table:
         return texts
 
     def numbers(
-        self, column: str, *, allow_blank: bool = False, most: int | None = None
+        self,
+        column: str,
+        *,
+        allow_blank: bool = False,
+        most: int | None = None,
+        advice: str = _NO_NUMBER,
     ) -> NDArray[np.float64]:
         """Finite numbers. With `allow_blank`, an empty cell or "NA" gives NaN.
 
         `most` is the largest likely value, for a column in which 1.000 may well be a thousand.
+        `advice` is for a cell that holds no number.
         """
-        return self._parsed(column, allow_blank, False, most, _NO_NUMBER)
+        return self._parsed(column, allow_blank, False, most, advice)
 
     def integers(
         self, column: str, *, advice: str = _NO_NUMBER, most: int | None = None
     ) -> NDArray[np.int64]:
-        """`advice` is for a cell that holds no number, and `most` is as for `numbers`."""
+        """`advice` and `most` are as for `numbers`."""
         values = self._parsed(column, False, True, most, advice)
         for row in np.flatnonzero((values != np.rint(values)) | (abs(values) > _LARGEST_WHOLE)):
             raise self._refusal(column, row, "Write a whole number.")

@@ -1,10 +1,13 @@
-"""A model's claim to have found the target, held against its fixations."""
+"""Where a model's search ends, and its claim to have found the target, by its fixations."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
 from sightbench.loaders.search.data import Item, SearchData
@@ -14,16 +17,20 @@ from sightbench.metrics.search.scanpaths import GRID, Scanpath, hits, move_box
 def checked_finds(
     scanpaths: Mapping[str, Sequence[Scanpath]], data: SearchData, source: object, recount: bool
 ) -> dict[str, list[Scanpath]]:
-    """The scanpaths by image. One that claims a find and makes none is refused, since its
-    coordinates may be misread. With `recount` it becomes a failed search."""
+    """The scanpaths by image, each ended at its find or at the dataset's limit, as in a run.
+
+    One that claims a find and makes none is refused, since its coordinates may be misread. With
+    `recount` it becomes a failed search.
+    """
     checked: dict[str, list[Scanpath]] = {image: [] for image in scanpaths}
     untrue = []
     for image, paths in scanpaths.items():
         for path in paths:
-            if path.found and not _reaches_target(path, data.trials[image], data):
+            item = data.trials[image]
+            if path.found and not on_target(path, item, data).any():
                 untrue.append(image)
-                path = replace(path, found=False)
-            checked[image].append(path)
+            cut = replace(path, fixations=path.fixations[: data.limit])
+            checked[image].append(ended(path, item, data) if path.found else cut)
     claim = (
         f"{source}: {len(untrue):,} of the searches marked as found have no fixation on the "
         f"dataset's target ({listed(dict.fromkeys(untrue), most=3)})"
@@ -38,13 +45,22 @@ def checked_finds(
     return checked
 
 
-def _reaches_target(path: Scanpath, item: Item, data: SearchData) -> bool:
+def ended(path: Scanpath, item: Item, data: SearchData) -> Scanpath:
+    """The search up to its find, or else to the dataset's limit."""
+    finds = np.flatnonzero(on_target(path, item, data)[: data.limit])
+    end = finds[0] + 1 if len(finds) else data.limit
+    return replace(path, fixations=path.fixations[:end], found=len(finds) > 0)
+
+
+def on_target(path: Scanpath, item: Item, data: SearchData) -> NDArray[np.bool_]:
     """A model states its own frame and window, so a second test bounds what those can gain it.
 
-    The widest published window is IVSN's, with a margin of half a mean target. We allow twice that.
+    The widest published window is IVSN's, with a margin of half a mean target. We allow twice that,
+    but not on the classic displays, where finds decide the rank.
     """
     cell = item.size[0] // GRID[0], item.size[1] // GRID[1]
     rise, reach = map(max, data.receptive_size, data.mean_target_size, cell)
+    slack = 1 if data.cells else 2
     stated = hits(path.fixations, move_box(item.box, item.size, path.frame), path.receptive_size)
-    near = hits(path.in_pixels(item.size), item.box, (2 * rise, 2 * reach))
-    return bool((stated & near).any())
+    near = hits(path.in_pixels(item.size), item.box, (slack * rise, slack * reach))
+    return stated & near

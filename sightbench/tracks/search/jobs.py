@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
@@ -22,7 +23,7 @@ from sightbench.tracks.search.options import PLAIN_OPTIONS, QUICK_TRIALS, Search
 from sightbench.tracks.search.protocol import Declarations, QuadrantModel, makes_fixations
 from sightbench.tracks.search.searching import Search
 from sightbench.tracks.search.submissions import Outcome, SearchProtocol, make_submission
-from sightbench.tracks.search.trials import spread, training_trials
+from sightbench.tracks.search.trials import accepts, spread, training_trials, trial_for
 
 _EXAMPLES = 3
 _QUICK_DISPLAYS_PER_CELL = 4
@@ -60,6 +61,9 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
                 f"{options.maps} holds an earlier run, whose maps would mix with these. "
                 "Name a new folder with --maps."
             )
+        if options.samples > 1:
+            message = f"{map_folders.SCANPATHS} has room for only the first sample of each trial."
+            warnings.warn(message, SightbenchWarning, stacklevel=2)
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     examples = [known_item(image, data, "examples").id for image in options.examples or ()]
     search = Search(loaded, data, options, subjects, examples or spread(images, _EXAMPLES))
@@ -72,13 +76,7 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
         plain = {image: answer for own in done.values() for image, answer in own.items()}
         outcomes = [Outcome.from_plain(plain[image], data) for image in images]
         if not any(outcome.scanpaths or outcome.readings for outcome in outcomes):
-            first = data.trials[images[0]].target
-            advice = "Choose another dataset."
-            if first and not is_present(first):
-                advice = f"It may need the targets' pictures, such as {first}. Put them there."
-            if data.key in ("cocosearch18", "people"):
-                advice = f"`sightbench download {data.key}` fetches the targets' pictures."
-            raise SightbenchError(f"{name} accepts no trial of {data.title}. {advice}")
+            raise _accepts_none(name, data, images)
         # The notes of a model that learns are those of its fitted copies.
         notes = [*(() if learns else info.notes), *(n for each in outcomes for n in each.notes)]
         role = "reference" if declared.reference else info.role
@@ -102,6 +100,16 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
         probe=lambda model, image: search.probe(model, data.trials[image]),
         when_probe_differs=MUST_NOT_REMEMBER,
     )
+
+
+def _accepts_none(name: str, data: SearchData, images: Sequence[str]) -> SightbenchError:
+    first = data.trials[images[0]].target
+    advice = "Choose another dataset."
+    if first and not is_present(first):
+        advice = f"It may need the targets' pictures, such as {first}. Put them there."
+    if data.key in ("cocosearch18", "people"):
+        advice = f"`sightbench download {data.key}` fetches the targets' pictures."
+    return SightbenchError(f"{name} accepts no trial of {data.title}. {advice}")
 
 
 def _quadrants_plan(
@@ -140,6 +148,9 @@ def fold_jobs(
     def fit(scored: int, model: Any) -> None:
         others = [image for image in fold if fold[image] != scored]
         if not (training := training_trials(model, loaded.declared, data, others)):
+            trials = (trial_for(loaded.declared, data, data.trials[image]) for image in seen)
+            if not any(accepts(model, trial) for trial in trials):
+                raise _accepts_none(loaded.info.name, data, seen)
             raise SightbenchError(
                 f"{loaded.info.name} learns in two folds, and one fold of {data.title} has no "
                 "scanpath to learn from. Use a dataset with scanpaths on more images."

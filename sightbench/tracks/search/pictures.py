@@ -66,6 +66,8 @@ def plot_scene(axes: Axes, pixels: np.ndarray | None, size: Size, box: Sequence[
     outline = Rectangle((left, top), right - left, bottom - top, fill=False, lw=1.5, zorder=2)
     outline.set(edgecolor=_BOX_COLOUR, path_effects=_OUTLINE)
     axes.add_patch(outline)
+    # A white display would have no edge.
+    axes.add_patch(Rectangle((0, 0), size[1], size[0], fill=False, lw=0.6, ec="0.6", clip_on=False))
     axes.set(xlim=(0, size[1]), ylim=(size[0], 0))
 
 

@@ -24,9 +24,9 @@ from sightbench.core.text import parse_json
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
-from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations, crop
-from sightbench.tracks.search import map_folders, quadrants, saliency_maps
-from sightbench.tracks.search.finds import checked_finds
+from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations
+from sightbench.tracks.search import map_folders, quadrant_table, saliency_maps
+from sightbench.tracks.search.finds import checked_finds, ended
 from sightbench.tracks.search.following import joined
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
 from sightbench.tracks.search.options import PLAIN_OPTIONS, RUN_OPTIONS, SearchOptions
@@ -48,7 +48,7 @@ def recognises(source: PlainFile) -> bool:
         return is_results or config_of(source, None, {}) is not None
     if source.json_object:
         return bool(re.search(r'"\s*x\s*"\s*:', source.json_object, re.IGNORECASE))
-    return has_columns(source, ("x", "y"), *ALIASES) or _has_quadrants(source)
+    return has_columns(source, ("x", "y"), *ALIASES) or quadrant_table.has_quadrants(source)
 
 
 def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
@@ -78,18 +78,14 @@ def _first_image(source: PlainFile) -> str:
     return ""
 
 
-def _has_quadrants(source: PlainFile) -> bool:
-    return has_columns(source, ("image", "quadrant"))
-
-
 def read_plain(source: PlainFile, name: str, selection: Selection[SearchOptions]) -> Submission:
     config, options, folder = selection.config, selection.options, source.folder
     options.refuse(*RUN_OPTIONS, purpose="running a model")
     data = scoring_data(config, selection.data_dir)
     if folder is None:
         options.refuse("subjects", "log_density", purpose="a run, or a folder with maps")
-    if data.cells and _has_quadrants(source) and not has_columns(source, ("x", "y"), *ALIASES):
-        return quadrants.from_table(read_table(source, ("image", "quadrant")), data, name)
+    if data.cells and quadrant_table.holds_answers(source, options):
+        return quadrant_table.read_answers(source, data, name, options)
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     if folder and not (folder / SCANPATHS).is_file():
         options.refuse(*PLAIN_OPTIONS, purpose="a file of fixations")
@@ -153,9 +149,8 @@ def _from_table(
     scanpaths: dict[str, list[Scanpath]] = {}
     for recording in sorted(recordings, key=lambda each: natural_order(each.subject)):
         item, window = data.trials[recording.image], data.receptive_size
-        kept, found = crop(recording.fixations, item.box, window)
-        scanpath = Scanpath("", kept, found, item.size, window, item.box, data.limit)
-        scanpaths.setdefault(item.id, []).append(scanpath)
+        whole = Scanpath("", recording.fixations, False, item.size, window, item.box, data.limit)
+        scanpaths.setdefault(item.id, []).append(ended(whole, item, data))
     return scanpaths
 
 

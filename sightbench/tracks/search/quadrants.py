@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,15 @@ from sightbench.core.submission import Kind, Submission
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search import pattern
-from sightbench.metrics.search.scanpaths import Scanpath, Size, crop
+from sightbench.metrics.search.scanpaths import Scanpath, Size
 from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.submissions import SearchProtocol, make_submission, refuse_repeats
 
-if TYPE_CHECKING:
-    from sightbench.core.tables import Table
-
 INVALID = 0
 """Stands for a reply that names no quadrant."""
 _ANSWERS: dict[str, Kind] = {"id": "text", "quadrant": "integer"}
-_NUMBERING = ", ".join(f"{number} {name}" for number, name in QUADRANTS.items())
+NUMBERING = ", ".join(f"{number} {name}" for number, name in QUADRANTS.items())
 _OBSERVERS = 60
 _BOARD_NOTE = (
     "pattern_r rewards finding hard what people find hard, so a model that is always right scores "
@@ -49,13 +46,12 @@ def target_quadrant(item: Item) -> int:
 
 
 def searched_quadrant(path: Scanpath, item: Item) -> int:
-    """The target's if the search hit it within the limit, and else that of its last fixation."""
-    allowed = path.fixations[: path.limit]
-    if path.found and crop(allowed, path.box, path.receptive_size)[1]:
+    """The target's if the search found it, and else that of its last fixation."""
+    if path.found:
         return target_quadrant(item)
-    if not len(allowed):
+    if not len(path):
         return INVALID
-    x, y = path.in_pixels(item.size)[len(allowed) - 1]
+    x, y = path.in_pixels(item.size)[-1]
     return quadrant_of(x, y, item.size)
 
 
@@ -64,11 +60,14 @@ def ask(model: Any, data: SearchData, images: Sequence[str], name: str) -> dict[
     scenes = np.stack([data.scene(data.trials[image]) for image in images])
     targets = [f"the {data.trials[image].category}" for image in images]
     if hasattr(model, "name_quadrants"):
-        given = list(model.name_quadrants(scenes, targets))
+        given = model.name_quadrants(scenes, targets)
     else:
-        given = list(map(model.name_quadrant, scenes, targets))
+        given = map(model.name_quadrant, scenes, targets)
+    given = list(given) if np.iterable(given) else [given] * (given is not None)
     if len(given) != len(images):
-        raise SightbenchError(f"{name} gave {len(given)} answers for {len(images)} displays.")
+        raise SightbenchError(
+            f"{name} gave {len(given)} answers for {len(images)} displays. Return one for each."
+        )
     return {i: _checked(own, f"{name} on {i}") for i, own in zip(images, given, strict=True)}
 
 
@@ -78,32 +77,17 @@ def _checked(given: object, place: str) -> int:
     answer = np.asarray(to_numpy(given))
     if answer.size != 1 or answer.dtype.kind not in "iuf" or answer.item() not in QUADRANTS:
         raise SightbenchError(
-            f"{place}: name_quadrant gave {given!r:.60}. Return {_NUMBERING}, or None."
+            f"{place}: name_quadrant gave {given!r:.60}. Return {NUMBERING}, or None."
         )
     return int(answer.item())
 
 
-def answers_submission(answers: Mapping[str, int], data: SearchData, info: ModelInfo) -> Submission:
+def answers_submission(
+    answers: Mapping[str, int], data: SearchData, info: ModelInfo, given_box: bool = False
+) -> Submission:
     table = pd.DataFrame(sorted(answers.items()), columns=list(_ANSWERS))
-    empty = make_submission([], data, data.key, info, SearchProtocol())
+    empty = make_submission([], data, data.key, info, SearchProtocol(given_box=given_box))
     return replace(empty, tables={"answers": table})
-
-
-def from_table(table: Table, data: SearchData, name: str) -> Submission:
-    """From the columns `image` and `quadrant`. An empty quadrant is a reply that named none."""
-    answers: dict[str, int] = {}
-    rows = zip(table.texts("image"), table.numbers("quadrant", allow_blank=True), strict=True)
-    for row, (image, quadrant) in enumerate(rows):
-        item = known_item(image, data, table.place(row))
-        if item.id in answers:
-            raise SightbenchError(f"{table.place(row)}: {image!r} is repeated. Keep one row.")
-        if not np.isnan(quadrant) and quadrant not in QUADRANTS:
-            raise SightbenchError(
-                f"{table.place(row)}: quadrant is {quadrant:g}. Give {_NUMBERING}, or leave it "
-                "empty where the model named none."
-            )
-        answers[item.id] = INVALID if np.isnan(quadrant) else int(quadrant)
-    return answers_submission(answers, data, ModelInfo(name=name))
 
 
 def named_quadrants(submission: Submission) -> dict[str, int]:
@@ -114,7 +98,7 @@ def named_quadrants(submission: Submission) -> dict[str, int]:
     refuse_repeats(table, ["id"], submission.source)
     for row in table[~table["quadrant"].isin([INVALID, *QUADRANTS])].head(1).itertuples():
         raise SightbenchError(
-            f"{submission.source}: the quadrant of {row.id!r} is {row.quadrant}. Give {_NUMBERING}."
+            f"{submission.source}: the quadrant of {row.id!r} is {row.quadrant}. Give {NUMBERING}."
         )
     return dict(zip(table["id"], table["quadrant"].tolist(), strict=True))
 

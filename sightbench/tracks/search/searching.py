@@ -21,13 +21,12 @@ from sightbench.metrics.search.scanpaths import (
     Fixations,
     Scanpath,
     as_fixations,
-    crop,
-    hits,
     move_box,
 )
 from sightbench.tracks.jobs import LoadedModel, are_same
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.asking import MUST_NOT_REMEMBER, Asking, MapSource
+from sightbench.tracks.search.finds import ended
 from sightbench.tracks.search.following import Readings, follow, joined
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations, Searcher, Trial
@@ -75,13 +74,13 @@ class Search:
             return outcome
         if not isinstance(model, Searcher):
             whole = _whole_scanpaths(model, trial, self._place(trial))
-            ended = [_ended(path, trial, item) for path in whole]
-            return replace(outcome, scanpaths=ended, notes=_notes(model))
+            scanpaths = [self._ended(path, trial, item) for path in whole]
+            return replace(outcome, scanpaths=scanpaths, notes=_notes(model))
         maps = self._started(model, trial)
         samples = range(self.options.samples if declared.free_search else 0)
         key = int(files.digest(item.id)[:16], 16)
         generators = (np.random.default_rng([self.options.seed, key, n]) for n in samples)
-        scanpaths = [_ended(self._search(maps, item, rng), trial, item) for rng in generators]
+        scanpaths = [self._search(maps, item, rng) for rng in generators]
         shown = scanpaths[0].fixations if scanpaths and item.id in self.examples else ()
         steps = range(1, min(len(shown), EXAMPLE_MAPS + 1))
         return replace(
@@ -162,14 +161,16 @@ class Search:
             return None
         return self._follow(self._source(model, own_trial, "in order"), [person])
 
-    def _search(self, maps: MapSource, item: Item, rng: np.random.Generator) -> Fixations:
-        model, trial = maps.model, maps.trial
+    def _ended(self, fixations: Fixations, trial: Trial, item: Item) -> Scanpath:
         box = move_box(item.box, item.size, trial.frame)
+        path = Scanpath("", fixations, False, trial.frame, trial.receptive_size, box, trial.limit)
+        return ended(path, item, self.data)
+
+    def _search(self, maps: MapSource, item: Item, rng: np.random.Generator) -> Scanpath:
+        model, trial = maps.model, maps.trial
         fixations = as_fixations(trial.start)
         maps.begin()
-        while (
-            len(fixations) < trial.limit and not hits(fixations[-1:], box, trial.receptive_size)[0]
-        ):
+        while not (path := self._ended(fixations, trial, item)).found and len(path) < trial.limit:
             if hasattr(model, "next_fixation"):
                 chosen = to_numpy(model.next_fixation(fixations.copy(), rng))
                 point = _points([chosen], f"{maps.place}: next_fixation")[0]
@@ -183,7 +184,7 @@ class Search:
             inside = np.clip(np.floor(point), 0, (trial.frame[1] - 1, trial.frame[0] - 1))
             fixations = np.vstack([fixations, inside])
         maps.begin(restart=hasattr(model, "next_fixation") and not self.loaded.built_in)
-        return fixations
+        return path
 
 
 def _in_frame(path: Scanpath, trial: Trial) -> Fixations:
@@ -218,12 +219,6 @@ def _points(values: ArrayLike, place: str) -> Fixations:
     except (TypeError, ValueError):
         pass
     raise SightbenchError(f"{place} gave {values!r:.60}. Give each fixation as a finite (x, y).")
-
-
-def _ended(fixations: Fixations, trial: Trial, item: Item) -> Scanpath:
-    box = move_box(item.box, item.size, trial.frame)
-    kept, found = crop(fixations[: trial.limit], box, trial.receptive_size)
-    return Scanpath("", kept, found, trial.frame, trial.receptive_size, box, trial.limit)
 
 
 def _levels(priority: PriorityMap) -> NDArray[np.uint8]:

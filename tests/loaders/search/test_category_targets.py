@@ -45,8 +45,9 @@ def test_coco_search18_runs_on_its_own_download(search_folder, tmp_path, monkeyp
     folder = renamed(search_folder, "COCOSearch18")
     for image, category in TRIALS.items():
         save(folder / unzipped_in / "images" / category / f"0{image[1:]}", int(image[1:12]))
-    with pytest.raises(sb.SightbenchError, match="sightbench download cocosearch18"):
-        sb.run("greedy", "search", data_dir=folder, workers=1)
+    for model in ("greedy", "guided"):
+        with pytest.raises(sb.SightbenchError, match="sightbench download cocosearch18"):
+            sb.run(model, "search", data_dir=folder, workers=1)
     for category in TRIALS.values():
         save(named.download_folder() / f"COCOSearch18/data_raw/categories/{category}.jpg", 0)
     item = named.open_data("cocosearch18", folder).trials["100000394517.jpg"]

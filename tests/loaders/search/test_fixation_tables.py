@@ -259,6 +259,26 @@ def test_a_photograph_with_two_tasks_is_found_by_its_task(tmp_path):
         read_fixations(pd.DataFrame([scanpath | {"task": "cup"}]), items, (), Layout())
 
 
+@pytest.mark.parametrize(
+    ("names", "trials"),
+    [
+        (["images/potted plant/000000394517.jpg", "bottle\\000000394517.jpg"], ["1", "0"]),
+        (["100000394517.jpg", "000000394517.jpg"], ["1", "0"]),
+        (["000000394517.jpg"], "has more than one target"),
+        (["cup/000000394517.jpg"], "the task is 'cup'"),
+    ],
+)
+def test_a_photograph_with_two_tasks_is_found_by_its_folder_or_refused(names, trials):
+    tasks = {"000000394517.jpg": "bottle", "100000394517.jpg": "potted plant", "0.png": "cup"}
+    items = {n: replace(ITEMS["0.png"], id=n, category=task) for n, task in tasks.items()}
+    table = pd.DataFrame({"image": names, "x": 400, "y": 300})
+    if isinstance(trials, str):
+        with pytest.raises(sb.SightbenchError, match=trials):
+            read_fixations(table, items, (), Layout())
+    else:
+        assert [each.image[0] for each in read_fixations(table, items, (), Layout())] == trials
+
+
 def test_the_manual_lists_every_usual_heading(root):
     manual = (root / "docs/files.md").read_text()
     assert [heading for (heading,) in ALIASES if f"`{heading}`" not in manual] == []

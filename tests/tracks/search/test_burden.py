@@ -78,6 +78,9 @@ def test_a_model_that_names_quadrants_sees_the_target_where_it_is_scored():
     model.name_quadrant = lambda image, target: 0
     with pytest.raises(sb.SightbenchError, match="1 top left"):
         sb.run(model, "search", "burden2025", images=1)
+    model.name_quadrants = lambda images, targets: None
+    with pytest.raises(sb.SightbenchError, match="gave 0 answers for 1 displays"):
+        sb.run(model, "search", "burden2025", images=1)
 
 
 @pytest.mark.parametrize(("answer", "accuracy"), [(target_quadrant, 1), (lambda item: 2, 0.25)])
@@ -106,6 +109,60 @@ def test_a_search_answers_with_a_hit_in_three_saccades_or_its_last_fixation(tmp_
     pd.DataFrame(rows, columns=["image", "x", "y"]).to_csv(tmp_path / "paths.csv", index=False)
     result = sb.score(tmp_path / "paths.csv", "search", "burden2025", coordinates="pixels")
     assert result.items["value"].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("declared", [{"frame": (2, 2)}, {"receptive_size": (200, 200)}])
+def test_a_coarse_frame_or_a_wide_window_does_not_give_the_quadrant_away(declared):
+    class Corners:
+        def start(self, trial):
+            self.far = trial.frame[0] - 1
+
+        def priority(self, fixations):
+            return np.ones((2, 2))
+
+        def next_fixation(self, fixations, rng):
+            return [(0, 0), (self.far, 0), (0, self.far)][len(fixations) - 1]
+
+    submission = sb.run(type("Corners", (Corners,), declared)(), "search", "burden2025", quick=True)
+    assert sb.score(submission).scores["accuracy"].value < 0.35
+
+
+ANSWERS = pd.DataFrame({"image": [*DATA.trials][:20]})
+TRUTH = [target_quadrant(DATA.trials[image]) for image in ANSWERS["image"]]
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        (ANSWERS.assign(quadrant=TRUTH, pred=2), {"quadrant": "pred"}),
+        (ANSWERS.assign(quadrant=2, x=100, y=100), {"quadrant": "quadrant"}),
+        (ANSWERS.assign(Answer="Top-right").rename(columns={"image": "id"}), None),
+        (ANSWERS.assign(image=lambda t: "kit/" + t["image"].str[:-4], quadrant=2), None),
+    ],
+)
+def test_tables_of_answers_are_read_as_people_save_them(table, column):
+    result = sb.score(table, "search", "burden2025", column=column, given_box=True)
+    assert result.items["value"].tolist() == [quadrant == 2 for quadrant in TRUTH]
+    assert result.board.variant == "given the box"
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (ANSWERS.assign(quadrant=TRUTH, pred=2), {}, "any of quadrant, pred may hold"),
+        (ANSWERS.assign(quadrant=2, x=100, y=100), {}, "both quadrants and fixations"),
+        (ANSWERS.assign(quadrant="north"), {}, "quadrant is 'north'. Give 1 top left"),
+        (ANSWERS.assign(said=2), {}, "--column quadrant=HEADING"),
+        (ANSWERS.assign(quadrant=2), {"frame": "10x10"}, "frame is for fixations"),
+    ],
+)
+def test_a_doubtful_table_of_answers_is_refused(table, options, message):
+    with pytest.raises(sb.SightbenchError, match=message):
+        sb.score(table, "search", "burden2025", **options)
+
+
+def test_the_interval_of_accuracy_stays_within_one():
+    assert pattern_scores([[1] * 19 + [0]], PEOPLE[:1])["accuracy"].high == 1
 
 
 def test_pattern_r_is_pearsons_and_its_interval_has_the_right_width():

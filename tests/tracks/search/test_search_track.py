@@ -187,6 +187,34 @@ def test_whole_scanpaths_are_ended_by_the_track(run):
     assert sb.score(submission).board.ranked_by is None
 
 
+@pytest.mark.parametrize(("misses", "area"), [(1, 14.5 / 15), (20, 0)])
+def test_a_search_ends_at_its_find_or_the_limit_by_every_route(tmp_path, misses, area):
+    row = sb.load_dataset("search", "arrays", split="test")[0]
+    top, left, bottom, right = row["target_box"]
+    x, y = (left + right) // 2, (top + bottom) // 2
+    away = [((x + 500) % 1024, y)]
+    points = away * misses + [(x, y)] * 3 + away * 5
+
+    class Script:
+        def scanpaths(self, trial):
+            return [points]
+
+    table = pd.DataFrame(points, columns=["x", "y"]).assign(image=row["id"])
+    sources = [sb.run(Script(), "search", "arrays", images=1), table]
+    for number, claim in enumerate(({}, {"target_found": True})):
+        record = {"X": table["x"].tolist(), "Y": table["y"].tolist(), **claim}
+        sources.append(tmp_path / f"{number}.json")
+        sources[-1].write_text(json.dumps({row["id"]: record}))
+    for source in sources:
+        scores = sb.score(source, "search", "arrays").scores
+        assert scores["AUCperf"].value == pytest.approx(area)
+        assert ("scanpath_ratio" in scores) == bool(area)
+    module = sb.load_metric("search_performance")
+    values = module.compute(predictions=[points], references=[row["target_box"]])
+    assert values["AUCperf"] == pytest.approx(area)
+    assert ("scanpath_ratio" in values) == bool(area)
+
+
 def test_arrays_have_no_rank_and_a_set_size_figure():
     result = sb.score(sb.run(Nearby(), "search", "arrays", images=12))
     assert (result.board.ranked_by, result.human) == (None, {})
