@@ -24,9 +24,9 @@ from gradio_client import Client, handle_file
 
 import sightbench as sb
 from sightbench.board import Scored, score_for_store
-from sightbench.board.names import with_model
 from sightbench.board.store import Entry, Store
 from sightbench.core import files
+from sightbench.core.result import with_model
 
 SIZES = (100, 1000)
 TARGET = 2

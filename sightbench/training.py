@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from sightbench.core.errors import missing_package
+from sightbench.core.errors import needing_packages
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
 from sightbench.core.submission import Submission
 from sightbench.runner.loading import load_learner
 
-try:
+with needing_packages(__name__):
     from sightbench.baselines.training.experiment import carry_out, make_trainer
     from sightbench.baselines.training.learner import NetworkLearner
     from sightbench.runner.learners import as_learner
-except ModuleNotFoundError as error:
-    raise missing_package(__name__, error) from error
 
 __all__ = ["NetworkLearner", "train"]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sightbench.baselines.repositories import hub_id, path_name
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, missing_package
+from sightbench.core.errors import SightbenchError, needing_packages
 
 if TYPE_CHECKING:
     from sightbench.baselines.backbones.layers import Layer
@@ -102,12 +102,10 @@ class Backbone:
 
     @property
     def network(self) -> Network:
-        try:
+        with needing_packages(f"The backbone {self.name}"):
             from sightbench.baselines.backbones.loading import load
 
             return load(*self._arguments)
-        except ModuleNotFoundError as error:
-            raise missing_package(f"The backbone {self.name}", error) from error
 
     def maps(self, images: np.ndarray, last_only: bool = False) -> list[np.ndarray]:
         """Each stage's maps, (n, channels, h, w), of RGB images shaped (n, height, width, 3).

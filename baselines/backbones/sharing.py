@@ -7,7 +7,7 @@ on until the maps that it made for the others fill their memory; then the others
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from greenlet import getcurrent, greenlet
@@ -18,15 +18,11 @@ if TYPE_CHECKING:
     from sightbench.baselines.backbones.adapter import Backbone
     from sightbench.baselines.backbones.layers import Layer
 
-Outcome = TypeVar("Outcome")
-
 _KEPT_BYTES = 256 * 2**20
 
 
-def run_together(
-    backbones: Sequence[Backbone], runs: Sequence[Callable[[], Outcome]]
-) -> list[Outcome]:
-    """Each run's outcome. The backbones are of one network, and the runs use them."""
+def run_together(backbones: Sequence[Backbone], runs: Sequence[Callable[[], object]]) -> None:
+    """The backbones are of one network, and the runs use them."""
     layers = list(dict.fromkeys(layer for each in backbones for layer in each.layers))
     kept: dict[tuple[object, ...], dict[Layer, np.ndarray]] = {}
     home = getcurrent()
@@ -41,16 +37,15 @@ def run_together(
         return kept[key]
 
     turns = [greenlet(run) for run in runs]
-    outcomes: dict[greenlet, Outcome] = {}
     try:
         for backbone in backbones:
             backbone.shared = shared
         while waiting := [turn for turn in turns if not turn.dead]:
-            outcomes |= {turn: turn.switch() for turn in waiting}
+            for turn in waiting:
+                turn.switch()
             kept.clear()
     finally:
         for backbone in backbones:
             backbone.shared = None
         for turn in filter(None, turns):  # Those that an error in another has left unfinished.
             turn.throw()
-    return [outcomes[turn] for turn in turns]

@@ -22,7 +22,7 @@ from sightbench.baselines.repositories import (
 )
 from sightbench.baselines.vlm.prompts import Question
 from sightbench.baselines.vlm.replies import CUT_OFF, Reply
-from sightbench.core.errors import SightbenchError, missing_package, unknown_name
+from sightbench.core.errors import SightbenchError, needing_packages, unknown_name
 
 _UNLIKELY = (
     "gave the options under half of their probability, and count for the likeliest option; "
@@ -163,12 +163,10 @@ class ChatNetwork:
     @contextmanager
     def _errors(self, what: str) -> Iterator[None]:
         try:
-            with memory_errors(self._name):
+            with needing_packages(self._name), memory_errors(self._name):
                 yield
         except SightbenchError:
             raise
-        except ModuleNotFoundError as error:
-            raise missing_package(self._name, error) from error
         except Exception as error:  # transformers raises all kinds.
             if "trust_remote_code" in str(error):
                 raise untrusted_code(self._name) from error

@@ -172,10 +172,6 @@ class SearchData:
     def target(self, item: Item) -> Pixels | None:
         return pixels(item.target) if item.target and is_present(item.target) else None
 
-    def saliency(self, item: Item) -> Pixels | None:
-        path = self.saliency_file(item)
-        return None if path is None else pixels(path, grey=True)
-
     def saliency_file(self, item: Item) -> Path | None:
         if self.priors is None:
             return None

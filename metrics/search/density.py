@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
 
@@ -96,13 +97,10 @@ def best_bandwidth(points: Fixations, size: Size) -> float:
         # Points that share a cell give the likelihood a second peak at narrow bandwidths.
         peak = max(range(0, len(candidates), _STRIDE), key=likelihood)
         low, high = max(low, peak - _STRIDE), min(high, peak + _STRIDE)
-    while low < high:
-        middle = (low + high) // 2
-        if likelihood(middle) < likelihood(middle + 1):
-            low = middle + 1
-        else:
-            high = middle
-    return float(candidates[low])
+    best = bisect_left(
+        range(high), True, low, key=lambda at: not likelihood(at) < likelihood(at + 1)
+    )
+    return float(candidates[best])
 
 
 def center_bias(free_viewing: Fixations, size: Size) -> Floats:

@@ -82,10 +82,8 @@ def auc_performance(scanpaths: ByImage, limit: int) -> Score:
     return _score(np.nanmean(means, axis=1), scanpaths)
 
 
-def rates_at_limits(
-    scanpaths: ByImage, limits: Sequence[int] = INTERIORS_LIMITS, *, empty_as_zero: bool = True
-) -> Floats:
-    """For trials that ended at different limits, the share found under each, as (1 + draws, L).
+def rates_at_limits(scanpaths: ByImage, *, empty_as_zero: bool = True) -> Floats:
+    """The share found under each of the limits that Interiors gave people, as (1 + draws, 4).
 
     A subject without a trial at some limit counts as 0 there (ViSioNS 2022) or is left out (2025).
     """
@@ -96,18 +94,16 @@ def rates_at_limits(
     subjects = {path.subject for paths in scanpaths.values() for path in paths}
     limit_of = np.array([group[1] for group in groups])  # type: ignore[index]
     rates = []
-    for limit in limits:
+    for limit in INTERIORS_LIMITS:
         own = means[:, limit_of == limit]
         empty = len(subjects) - own.shape[1] if empty_as_zero else 0
         rates.append(np.nansum(own, axis=1) / np.maximum(np.isfinite(own).sum(axis=1) + empty, 1))
     return np.transpose(rates)
 
 
-def auc_at_limits(
-    scanpaths: ByImage, limits: Sequence[int] = INTERIORS_LIMITS, *, empty_as_zero: bool = True
-) -> Score:
+def auc_at_limits(scanpaths: ByImage, *, empty_as_zero: bool = True) -> Score:
     """People's AUCperf on Interiors: the area under `rates_at_limits`."""
-    return _score(_area(rates_at_limits(scanpaths, limits, empty_as_zero=empty_as_zero)), scanpaths)
+    return _score(_area(rates_at_limits(scanpaths, empty_as_zero=empty_as_zero)), scanpaths)
 
 
 def _approach(path: Scanpath, target: Target) -> tuple[Fixations, bool]:

@@ -17,37 +17,28 @@ DIMENSIONS = ("MMvec", "MMdir", "MMlen", "MMpos")
 FEWEST_FIXATIONS = 3
 
 
-def multimatch_pairs(
-    scanpaths: Sequence[Fixations],
-    pairs: ArrayLike,
-    frame: Size,
-    durations: Sequence[ArrayLike] | None = None,
-) -> Floats:
-    """Vector, direction, length, position and duration similarity for pairs of indices.
+def multimatch_pairs(scanpaths: Sequence[Fixations], pairs: ArrayLike, frame: Size) -> Floats:
+    """Vector, direction, length and position similarity for pairs of indices.
 
-    A pair with fewer than three fixations on either side gives five NaNs, and the last is NaN
-    without `durations`, which hold one number a fixation.
+    A pair with fewer than three fixations on either side gives four NaNs.
     """
     wanted = np.ascontiguousarray(pairs, dtype=np.int64).reshape(-1, 2)
     if not len(wanted):
-        return np.empty((0, 5))
+        return np.empty((0, 4))
     points = np.concatenate(scanpaths, dtype=np.float64)
     lengths = np.array([len(path) for path in scanpaths], dtype=np.int64)
     # A row a fixation, with the saccade that leaves it. A scanpath's last one is never read.
-    rows = np.zeros((len(points), 7))
+    rows = np.zeros((len(points), 6))
     rows[:, :2] = points
     rows[:-1, 2:4] = np.diff(points, axis=0)
     rows[:, 4] = np.hypot(rows[:, 2], rows[:, 3])
     rows[:, 5] = np.arctan2(rows[:, 3], rows[:, 2])
-    if durations is not None:
-        rows[:, 6] = np.concatenate([np.asarray(each, dtype=np.float64) for each in durations])
     longest = int(lengths.max())
-    medians = np.full((len(wanted), 5), np.nan)
-    scratch = np.empty((longest, longest)), np.empty((5, 2 * longest))
-    count = 4 if durations is None else 5
-    _aligned_medians(rows, np.cumsum(lengths) - lengths, lengths, wanted, count, *scratch, medians)
+    medians = np.full((len(wanted), 4), np.nan)
+    scratch = np.empty((longest, longest)), np.empty((4, 2 * longest))
+    _aligned_medians(rows, np.cumsum(lengths) - lengths, lengths, wanted, *scratch, medians)
     diagonal = math.hypot(*frame)
-    return 1 - medians / (2 * diagonal, math.pi, diagonal, diagonal, 1)
+    return 1 - medians / (2 * diagonal, math.pi, diagonal, diagonal)
 
 
 @njit(cache=True)
@@ -56,7 +47,6 @@ def _aligned_medians(
     starts: NDArray[np.int64],
     lengths: NDArray[np.int64],
     pairs: NDArray[np.int64],
-    dimensions: int,
     cost: Floats,
     along: Floats,
     medians: Floats,
@@ -78,15 +68,13 @@ def _aligned_medians(
         while i >= 0:
             a, b = u + i, v + j
             turn = abs(rows[a, 5] - rows[b, 5])
-            longer = max(rows[a, 6], rows[b, 6])
             differences = (
                 _apart(rows, a, b, 2),
                 min(turn, 2 * math.pi - turn),
                 abs(rows[a, 4] - rows[b, 4]),
                 _apart(rows, a, b, 0),
-                abs(rows[a, 6] - rows[b, 6]) / longer if longer else 0.0,
             )
-            for k in range(dimensions):
+            for k in range(4):
                 # Routes are short, so inserting in order beats sorting afterwards.
                 at = steps
                 while at and along[k, at - 1] > differences[k]:
@@ -110,7 +98,7 @@ def _aligned_medians(
                     i -= 1
                 else:
                     i, j = i - 1, j - 1
-        for k in range(dimensions):
+        for k in range(4):
             medians[pair, k] = (along[k, (steps - 1) // 2] + along[k, steps // 2]) / 2
 
 
@@ -127,14 +115,14 @@ def comparable(scanpaths: Sequence[Scanpath], frame: Size, receptive_size: Size)
 
 
 def within(scanpaths: Sequence[Fixations], frame: Size) -> Floats:
-    """The four spatial similarities of every unordered pair."""
+    """The four similarities of every unordered pair."""
     pairs = np.transpose(np.triu_indices(len(scanpaths), 1))
-    return multimatch_pairs(scanpaths, pairs, frame)[:, :4]
+    return multimatch_pairs(scanpaths, pairs, frame)
 
 
 def between(first: Sequence[Fixations], second: Sequence[Fixations], frame: Size) -> Floats:
     pairs = [(i, len(first) + j) for i in range(len(first)) for j in range(len(second))]
-    return multimatch_pairs([*first, *second], pairs, frame)[:, :4]
+    return multimatch_pairs([*first, *second], pairs, frame)
 
 
 @dataclass(frozen=True)

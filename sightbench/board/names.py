@@ -6,15 +6,11 @@ import dataclasses
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 from sightbench.board.senders import printable
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
-from sightbench.core.result import Result
-from sightbench.core.submission import Submission
-
-Holder = TypeVar("Holder", Result, Submission)
+from sightbench.core.result import with_model
 
 _PEOPLE = ("people", "person", "human", "humans", "human observers", "human subjects", "ceiling")
 _KINDS_OF_FILE = {
@@ -52,12 +48,6 @@ def name_from(path: Path) -> str:
             f"{path.name} does not say which model it is from. Give the model's name (--name)."
         )
     return path.resolve().name if path.is_dir() else path.stem
-
-
-def with_model(holder: Holder, **changes: object) -> Holder:
-    """A copy in which these fields of the model are changed."""
-    model = holder.manifest.model.model_copy(update=changes)
-    return dataclasses.replace(holder, manifest=holder.manifest.model_copy(update={"model": model}))
 
 
 def _skeleton(name: str) -> str:

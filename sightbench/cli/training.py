@@ -1,15 +1,13 @@
 """Commands that train the CVR networks."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from sightbench.cli import arguments
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, needing_packages
 
 commands = typer.Typer()
 
@@ -68,7 +66,7 @@ def train(
     from sightbench.core.submission import check_submission_path
     from sightbench.tracks.scoring import open_submission, score_submission
 
-    with _needing_torch():
+    with needing_packages("Training"):
         from sightbench.baselines.training import experiment
         from sightbench.runner import outputs
         from sightbench.runner.loading import load_learner
@@ -134,7 +132,7 @@ def grid(
     """
     from sightbench.core.submission import check_submission_path
 
-    with _needing_torch():
+    with needing_packages("Training"):
         from sightbench.baselines.training.executors import Executor
         from sightbench.runner.grid import Grid, expand
 
@@ -179,16 +177,6 @@ def _options(words: list[str]) -> dict[str, Any]:
     if isinstance(options.get("log_with"), str):
         options["log_with"] = [options["log_with"]]
     return options
-
-
-@contextmanager
-def _needing_torch() -> Iterator[None]:
-    from sightbench.core.errors import missing_package
-
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise missing_package("Training", error) from error
 
 
 def _duration(seconds: float) -> str:

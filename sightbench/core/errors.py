@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _TORCH_EXTRA = {
@@ -46,10 +47,24 @@ def unknown_name(kind: str, name: object, known: Iterable[str], hint: str = "") 
     return SightbenchError(f"Unknown {kind} {name!r}. {advice} {hint}".rstrip())
 
 
-def missing_package(needed_by: str, error: ModuleNotFoundError) -> SightbenchError:
-    package = (error.name or "a package").partition(".")[0]
-    fix = 'In the sightbench folder, run: pip install ".[torch]"'
-    return SightbenchError(
-        f"{needed_by} needs {package}, which is not installed. "
-        + (fix if package in _TORCH_EXTRA else "Install it in this environment.")
-    )
+@contextmanager
+def placed(place: object) -> Iterator[None]:
+    """Begin the message of any error of ours with the place of the mistake."""
+    try:
+        yield
+    except SightbenchError as error:
+        raise SightbenchError(f"{place}: {error}") from None
+
+
+@contextmanager
+def needing_packages(needed_by: str) -> Iterator[None]:
+    """Turn a failed import into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "a package").partition(".")[0]
+        fix = 'In the sightbench folder, run: pip install ".[torch]"'
+        raise SightbenchError(
+            f"{needed_by} needs {package}, which is not installed. "
+            + (fix if package in _TORCH_EXTRA else "Install it in this environment.")
+        ) from error

@@ -83,8 +83,8 @@ def write_bytes(path: StrPath, content: bytes, *, durable: bool = False) -> None
         draft.write_bytes(content)
 
 
-def write_text(path: StrPath, text: str, *, durable: bool = False) -> None:
-    write_bytes(path, text.encode(), durable=durable)
+def write_text(path: StrPath, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def check_writable(path: StrPath) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from pydantic import Field
 
 from sightbench.core.options import Typed
 from sightbench.core.stats import RESAMPLES, Score, sample_size
-from sightbench.core.submission import Manifest
+from sightbench.core.submission import Manifest, Submission
 
 FORMAT_VERSION = 1
 
@@ -70,7 +70,7 @@ class Result:
     `human` has people's value under the name of the score. `unsupported` says why a score is
     absent, and `unranked` why the entry takes no rank. `tables` are small breakdowns, from which
     the figures are drawn. `items` has a row for each scored item, with its `id` and its `value`
-    of the board's first score, and is not stored.
+    of the board's first score, and `ids` names all that the submission answered. Neither is stored.
     """
 
     manifest: Manifest
@@ -83,6 +83,7 @@ class Result:
     notes: tuple[str, ...] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     items: pd.DataFrame | None = None
+    ids: frozenset[str] = frozenset()
 
     def to_pandas(self) -> pd.DataFrame:
         """One row a score, with its interval, its count and the human value."""
@@ -125,6 +126,15 @@ class Result:
         lines += [f"No {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
         lines += [f"Unranked: {self.unranked}"] if self.unranked else []
         return "\n".join([*lines, *manifest.model.notes, *self.notes])
+
+
+Holder = TypeVar("Holder", Result, Submission)
+
+
+def with_model(holder: Holder, **changes: object) -> Holder:
+    """A copy in which these fields of the model are changed."""
+    model = holder.manifest.model.model_copy(update=changes)
+    return replace(holder, manifest=holder.manifest.model_copy(update={"model": model}))
 
 
 def aligned(rows: list[list[str]]) -> str:

@@ -61,9 +61,9 @@ def sample_size(score: Score) -> str:
     return f"1 {irregular.get(score.unit, score.unit.removesuffix('s'))}"
 
 
-def resample_counts(n: int, stratum: int = 0) -> Floats:
+def resample_counts(n: int) -> Floats:
     """How often each of `n` items is drawn in each resample, as (RESAMPLES, n)."""
-    return np.concatenate(list(_count_chunks(n, stratum)))
+    return np.concatenate(list(_count_chunks(n, stratum=0)))
 
 
 def resampled_means(values: ArrayLike, stratum: int = 0) -> Floats:

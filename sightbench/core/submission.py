@@ -17,7 +17,7 @@ import pyarrow as pa
 from pydantic import JsonValue
 
 from sightbench.core import files, limits
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed, checked
 from sightbench.core.parquet import TableReader, to_arrow, to_parquet
@@ -98,6 +98,12 @@ class Submission:
             mode="json", exclude_defaults=True, exclude={"package_version"}
         )
         return files.digest([manifest, tables, attached])
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        """The items that it answers."""
+        columns = (table["id"] for table in self.tables.values() if "id" in table)
+        return frozenset().union(*(column.unique().tolist() for column in columns))
 
     def table(self, name: str, columns: Mapping[str, Kind]) -> pd.DataFrame:
         """A table, checked to have these columns. Only a `number` column may have gaps."""
@@ -210,7 +216,5 @@ def _read_manifest(archive: zipfile.ZipFile, source: str) -> Manifest:
             f"{source} has submission format {version}, and sightbench {VERSION} reads format "
             f"{FORMAT_VERSION}. Upgrade sightbench."
         )
-    try:
+    with placed(source):
         return checked(Manifest, fields, "manifest field")
-    except SightbenchError as error:
-        raise SightbenchError(f"{source}: {error}") from None

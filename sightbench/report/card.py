@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
-
-import pandas as pd
 
 from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
 from sightbench.report.comparison import Pair, first_score, human_scores
+from sightbench.report.templating import render
 
 _WIDTH = 100
 _HUMAN_COLUMNS = 2
@@ -64,20 +62,13 @@ def card_section(title: str, section: Section) -> str:
     return "\n".join([_heading(title, section), *table, *map(wrapped, _notes(section))])
 
 
-def card_section_html(title: str, section: Section) -> str:
-    """For a notebook, whose own style it takes. The model's row is bold."""
-    table = ""
-    if section.result.scores:
-        head, *rows = _rows(section)
-        frame = pd.DataFrame([row[1:] for row in rows], columns=["model", *head[2:]])
-        style = frame.style.hide().format(escape="html").format_index(escape="html", axis=1)
-        own = [at for at, row in enumerate(rows) if row[0]]
-        style.set_properties((own, slice(None)), **{"font-weight": "bold"})
-        table = style.set_table_styles(
-            [{"selector": "th, td", "props": "text-align: left; padding: 0.2em 0.6em"}]
-        ).to_html()
-    notes = "<br>".join(map(escape, _notes(section)))
-    return f"<h4>{escape(_heading(title, section))}</h4>{table}<p><small>{notes}</small></p>"
+def card_html(heading: str, sections: Mapping[str, Section], failures: Sequence[str]) -> str:
+    """For a notebook. `sections` go by their titles."""
+    parts = [
+        (_heading(title, section), _rows(section) if section.result.scores else [], _notes(section))
+        for title, section in sections.items()
+    ]
+    return str(render("card", heading=heading, sections=parts, failures=failures))
 
 
 def _heading(title: str, section: Section) -> str:

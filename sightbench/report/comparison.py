@@ -79,8 +79,8 @@ class Pair:
             return f"{_PARTS_SHOWN} of {tied} tied for the largest gap in {self.parts_score}"
         return f"most different in {self.parts_score}"
 
-    def verdict(self, names: Sequence[str] | None = None) -> str:
-        names = names or self.names
+    def verdict(self) -> str:
+        names = self.names
         if self.differences[self.leading].low is None:
             return f"The difference in {self.leading} has no interval, so there is no verdict."
         if (higher := self.higher) is None:

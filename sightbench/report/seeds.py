@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core import files
-from sightbench.core.result import Result
+from sightbench.core.result import Result, with_model
 from sightbench.core.stats import Score
 from sightbench.report.comparison import PARTS, first_score, same_items
 
@@ -64,14 +64,12 @@ def pooled(group: Sequence[Result]) -> Result:
         parts = pd.concat(each.tables[PARTS] for each in group)
         tables[PARTS] = parts.groupby(["id", "covers"], as_index=False).mean(numeric_only=True)
     name, leading = _without_seed(first.manifest.model.name), first_score(first)
-    model = first.manifest.model.model_copy(update={"name": name})
     note = (
         f"The mean of {len(group)} seeds, whose {leading} has a standard deviation of "
         f"{spread(group, leading):.3f}. Intervals resample the items, and not the seeds."
     )
     return dataclasses.replace(
-        first,
-        manifest=first.manifest.model_copy(update={"model": model}),
+        with_model(first, name=name),
         scores={score: _mean([each.scores[score] for each in group]) for score in shared},
         unranked=next((each.unranked for each in group if each.unranked), None),
         notes=(note, *first.notes),

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from sightbench.baselines import repositories
 from sightbench.baselines.training import locating
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, listed, missing_package
+from sightbench.core.errors import SightbenchError, listed, needing_packages
 from sightbench.core.models import Origin, record_origin
 from sightbench.runner import catalog
 from sightbench.tracks import all_tracks
@@ -50,7 +50,7 @@ def load_model(model: Any, parameters: Mapping[str, Any]) -> Any:
         name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
         return _from_python(model, name, Origin(name) if is_factory(model) else None, parameters)
     name = str(model)
-    try:
+    with needing_packages(f"The model {name}"):
         if catalog.is_file(name):
             found, origin = catalog.from_file(name)
             return _from_python(found, name, origin, parameters)
@@ -66,8 +66,6 @@ def load_model(model: Any, parameters: Mapping[str, Any]) -> Any:
         if is_repository(name):
             return _from_repository(name, parameters)
         return catalog.load(name, parameters)
-    except ModuleNotFoundError as error:
-        raise missing_package(f"The model {name}", error) from error
 
 
 def is_repository(name: str) -> bool:

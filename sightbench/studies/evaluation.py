@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,9 @@ from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo, describe
 from sightbench.core.options import Selection, checked
-from sightbench.core.result import Result
+from sightbench.core.result import Result, with_model
 from sightbench.core.submission import Submission
-from sightbench.report.card import Section, card_section, card_section_html, wrapped
+from sightbench.report.card import Section, card_html, card_section, wrapped
 from sightbench.runner import loading, outputs, running
 from sightbench.studies.requests import Request
 from sightbench.studies.shipped import beside_baselines
@@ -55,10 +53,10 @@ class ReportCard(Mapping[str, Result]):
         for track, path in outputs.output_paths(list(self), Path(folder), None).items():
             self.submissions[track].save(path)
 
-    def add(self, submission: Submission) -> None:
+    def add(self, submission: Submission, controls: Sequence[str] = ()) -> None:
         track = submission.manifest.track
         self._results[track] = score_submission(submission)
-        self.submissions[track] = submission
+        self.submissions[track], self._controls[track] = submission, controls
 
     def run(
         self,
@@ -67,16 +65,19 @@ class ReportCard(Mapping[str, Result]):
         selection: Selection[Any],
         resume: bool = False,
         path: Path | None = None,
-        **changes: Any,
+        name: str | None = None,
+        seed: int | None = None,
     ) -> None:
-        """A track that fails loses no other. `changes` are to the record of the model."""
+        """A track that fails loses no other. `name` and `seed` go into the model's record."""
         chosen = get_track(track)
         try:
-            submission = _with_model(running.run(model, chosen, selection, resume), changes)
+            submission = open_submission(running.run(model, chosen, selection, resume), name=name)
+            if seed is not None:
+                parameters = {**submission.manifest.model.parameters, "seed": seed}
+                submission = with_model(submission, parameters=parameters)
             if path:
                 submission.save(path)
-            self.add(submission)
-            self._controls[track] = chosen.declarations.of(running.for_track(model, track)).controls
+            self.add(submission, chosen.declarations.of(running.for_track(model, track)).controls)
         except Exception as error:
             self.failures[track] = error
 
@@ -87,7 +88,7 @@ class ReportCard(Mapping[str, Result]):
 
     def section(self, track: str) -> Section:
         if track not in self._sections:
-            controls = self._controls.get(track, ())
+            controls = self._controls[track]
             self._sections[track] = beside_baselines(self.submissions[track], self[track], controls)
         return self._sections[track]
 
@@ -106,19 +107,8 @@ class ReportCard(Mapping[str, Result]):
         return "\n\n".join([self.heading, *map(self.text, (*self, *self.failures))])
 
     def _repr_html_(self) -> str:
-        sections = [card_section_html(get_track(each).title, self.section(each)) for each in self]
-        failures = [f"<pre>{escape(self.text(track))}</pre>" for track in self.failures]
-        return "\n".join([f"<h3>{escape(self.heading)}</h3>", *sections, *failures])
-
-
-def _with_model(submission: Submission, changes: Mapping[str, Any]) -> Submission:
-    submission = open_submission(submission, name=changes.get("name"))
-    if changes.get("seed") is None:
-        return submission
-    model = submission.manifest.model
-    model = model.model_copy(update={"parameters": {**model.parameters, "seed": changes["seed"]}})
-    manifest = submission.manifest.model_copy(update={"model": model})
-    return dataclasses.replace(submission, manifest=manifest)
+        sections = {get_track(track).title: self.section(track) for track in self}
+        return card_html(self.heading, sections, [self.text(track) for track in self.failures])
 
 
 def new_card(model: Any, name: str | None) -> ReportCard:

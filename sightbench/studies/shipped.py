@@ -39,9 +39,7 @@ def beside_baselines(submission: Submission, result: Result, controls: Sequence[
         note = "The shipped rows follow other people or answer other items, so none is shown."
         return Section(result, notes=[note])
     if result.coverage.missing:
-        notes.append(
-            "The other rows were fitted and run in full, and are scored on the same subset."
-        )
+        notes.append("The other rows come from full runs, and are scored on the same subset.")
     if own.board.family != result.board.family:
         notes.append(f"The table is on the shipped rows' board, “{own.board.title}”.")
     guests: dict[str, list[str]] = {}
@@ -142,22 +140,16 @@ def _on_items_of(
     folder = like.data_dir if isinstance(like, Submission) else None
     if data_dir and track.reads_folder(Path(data_dir)):
         folder = Path(data_dir)
-    if like is not None and _ids(like) and _ids(like) < _ids(whole):
+    if like is not None and like.ids and like.ids < whole.ids:
         manifest = whole.manifest.model_copy(update={"quick": like.manifest.quick})
         return dataclasses.replace(_cut_to(whole, like), manifest=manifest, data_dir=folder)
     return whole if track.is_built_in(whole.manifest.config) else entry.result
 
 
-def _ids(answered: Opened) -> set[str]:
-    tables = answered.tables.values() if isinstance(answered, Submission) else [answered.items]
-    return {item for table in tables if table is not None for item in table.get("id", ())}
-
-
 def _cut_to(submission: Submission, other: Opened) -> Submission:
     """Without the rows for items that the other did not answer."""
-    ids = _ids(other)
     tables = {
-        name: table[table["id"].isin(ids)] if "id" in table else table
+        name: table[table["id"].isin(other.ids)] if "id" in table else table
         for name, table in submission.tables.items()
     }
     return dataclasses.replace(submission, tables=tables)

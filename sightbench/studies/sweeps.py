@@ -18,7 +18,7 @@ from typing import Any
 
 from sightbench.baselines.repositories import path_name
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, missing_package
+from sightbench.core.errors import SightbenchError, needing_packages
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
 from sightbench.core.submission import read_submission
@@ -253,10 +253,8 @@ def _distinct_names(paths: Sequence[str]) -> dict[str, str]:
 def _elsewhere(
     work: Sequence[Job], out: Path, jobs: int | None, slurm: Mapping[str, Any] | None
 ) -> Iterator[ReportCard]:
-    try:
+    with needing_packages("A study in several jobs"):
         from sightbench.baselines.training.executors import Executor
-    except ModuleNotFoundError as error:
-        raise missing_package("A study in several jobs", error) from error
 
     logs, token = out / "logs", secrets.token_hex(4)
     receipts = [logs / f"{token}-{number}.json" for number in range(len(work))]
@@ -269,13 +267,13 @@ def _elsewhere(
         if failures[position]:
             yield _failed(job, SightbenchError(failures[position]))
             continue
-        for name, folder, data_dirs, reasons in json.loads(receipt.read_bytes()):
+        for name, folder, tracks, reasons in json.loads(receipt.read_bytes()):
             card = ReportCard(
                 name, failures={t: SightbenchError(why) for t, why in reasons.items()}
             )
-            for track, data_dir in data_dirs.items():
+            for track, (data_dir, controls) in tracks.items():
                 submission = read_submission(Path(folder, f"{track}.sub"))
-                card.add(replace(submission, data_dir=data_dir and Path(data_dir)))
+                card.add(replace(submission, data_dir=data_dir and Path(data_dir)), controls)
             yield card
         receipt.unlink()
 
@@ -294,7 +292,7 @@ def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> 
         [
             card.name,
             folder,
-            {track: each.data_dir for track, each in card.submissions.items()},
+            {track: (card.submissions[track].data_dir, card._controls[track]) for track in card},
             {track: card.reason(track) for track in card.failures},
         ]
         for card, folder in done

@@ -62,7 +62,7 @@ def score_submission(submission: Submission) -> Result:
     reason = submission.manifest.model.unranked
     if submission.manifest.quick:
         reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."
-    return dataclasses.replace(result, unranked=reason) if reason else result
+    return dataclasses.replace(result, unranked=reason or result.unranked, ids=submission.ids)
 
 
 def identify(

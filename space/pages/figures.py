@@ -12,9 +12,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from sightbench.board.names import with_model
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
+from sightbench.core.result import with_model
 from sightbench.report.dark import darken
 from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track

@@ -44,7 +44,8 @@ def test_resamples_are_seeded_whole_and_independent_between_strata():
     assert counts.shape == (RESAMPLES, 3000)
     assert (counts.sum(axis=1) == 3000).all()
     assert (counts == resample_counts(3000)).all()
-    assert abs(np.corrcoef(counts.ravel(), resample_counts(3000, 1).ravel())[0, 1]) < 0.01
+    shares = [resampled_means(np.eye(300), stratum).ravel() for stratum in (0, 1)]
+    assert abs(np.corrcoef(shares)[0, 1]) < 0.01
 
 
 def test_tiers_are_paired():

@@ -37,12 +37,11 @@ def test_multimatch_gives_the_packages_values_on_real_pairs(reference):
     assert len(rows) == 49
     for row in rows:
         sides = [
-            np.array([row[f"{side}_{field}"].split() for field in ("x", "y", "duration")], float).T
-            for side in "ab"
+            np.array([row[f"{side}_{field}"].split() for field in "xy"], float).T for side in "ab"
         ]
         frame = int(row["screen_height"]), int(row["screen_width"])
-        ours = multimatch_pairs([s[:, :2] for s in sides], [0, 1], frame, [s[:, 2] for s in sides])
-        names = ("vector", "direction", "length", "position", "duration")
+        ours = multimatch_pairs(sides, [0, 1], frame)
+        names = ("vector", "direction", "length", "position")
         assert ours[0] == pytest.approx([float(row[name]) for name in names], abs=1e-9)
 
 
@@ -50,11 +49,9 @@ def test_multimatch_gives_the_packages_values_on_real_pairs(reference):
 def test_multimatch_agrees_with_the_package_and_is_symmetric(seed, n, m):
     rng = np.random.default_rng(seed)
     sides = [rng.uniform(-20, 700, (count, 3)) + np.array([0, 0, 30]) for count in (n, m)]
-    ours = multimatch_pairs(
-        [s[:, :2] for s in sides], [(0, 1), (1, 0)], (600, 800), [s[:, 2] for s in sides]
-    )
+    ours = multimatch_pairs([s[:, :2] for s in sides], [(0, 1), (1, 0)], (600, 800))
     tables = [np.rec.fromarrays(s.T, names="start_x,start_y,duration") for s in sides]
-    theirs = multimatch_gaze.docomparison(*tables, screensize=[800, 600])
+    theirs = multimatch_gaze.docomparison(*tables, screensize=[800, 600])[:4]
     np.testing.assert_allclose(ours, [theirs, theirs], atol=1e-9, rtol=0)
 
 

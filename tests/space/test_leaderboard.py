@@ -17,9 +17,9 @@ import sightbench as sb
 from sightbench.board import Details, Leaderboard, Sender, score_for_store
 from sightbench.board.boards import standings
 from sightbench.board.models import model_key
-from sightbench.board.names import with_model
 from sightbench.board.store import BASELINE_ROWS, Entry, Scored, Store
 from sightbench.core import files
+from sightbench.core.result import with_model
 from sightbench.core.stats import RESAMPLES, Score
 from sightbench.space.compacting import compacted
 from sightbench.tracks import get_track

@@ -16,10 +16,9 @@ from starlette.testclient import TestClient
 import sightbench as sb
 from sightbench.board import Leaderboard, Sender, score_for_store
 from sightbench.board.models import model_key, name_key
-from sightbench.board.names import with_model
 from sightbench.board.store import Contents, Entry, Store
 from sightbench.core import files
-from sightbench.core.result import ReportedRow
+from sightbench.core.result import ReportedRow, with_model
 from sightbench.report.dark import darken
 from sightbench.report.figures import new_figure
 from sightbench.space.pages.figures import figures_html

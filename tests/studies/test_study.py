@@ -137,6 +137,11 @@ def test_a_study_on_slurm_gives_the_cards_of_one_here(build, slurm):
         )
 
 
+def test_a_job_hands_back_the_controls_of_its_card(build, search_folder):
+    (card,) = sb.study(build(), track="search", data_dir=search_folder, out="study", jobs=2)
+    assert "guided (no likeness)" in card._controls["search"]
+
+
 def test_rows_of_different_sizes_go_into_one_batch(search_folder):
     def batch(rows):
         return next(iter(torch.utils.data.DataLoader(rows, len(rows), collate_fn=sb.collate)))

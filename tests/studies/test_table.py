@@ -67,6 +67,13 @@ def test_a_shipped_row_is_scored_on_the_same_items(card):
         sb.table([card, "odgo"])
 
 
+@pytest.mark.parametrize("quick", [False, True])
+def test_a_result_stands_for_the_same_items_as_its_submission(quick):
+    submission = sb.run("pixels", "brightness", "illusion_game", quick=quick, workers=1)
+    tables = [sb.table([own, "pixel_decoder"]) for own in (submission, sb.score(submission))]
+    pd.testing.assert_frame_equal(*tables)
+
+
 def test_results_of_other_items_do_not_share_a_column(card):
     whole = sb.score(sb.run(Ink(), "cvr", "task_size_color_1", test_size=50, skip_test_gen=True))
     table = sb.table([card["cvr"], whole]).xs("accuracy", axis=1, level="score").drop("people")

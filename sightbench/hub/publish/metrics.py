@@ -2,32 +2,16 @@
 
 from __future__ import annotations
 
-import html
-
 from huggingface_hub import RepoCard
 from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from sightbench.core.version import VERSION
 from sightbench.hub.publish.repository import CARD, Repository, card
 from sightbench.hub.publish.standalone import standalone_script
 from sightbench.hub.publish.wheel import licence_text
 from sightbench.metrics import catalog
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>
-:root {{ color-scheme: light dark; }}
-body {{ font: 1rem/1.5 system-ui, sans-serif; max-width: 50rem; margin: auto; padding: 1rem; }}
-pre {{ background: #8882; padding: 1rem; overflow-x: auto; }}
-table {{ border-collapse: collapse; display: block; overflow-x: auto; }}
-th, td {{ border-bottom: 1px solid #8886; padding: 0.4rem 0.8rem 0.4rem 0; text-align: left; }}
-</style>
-{body}
-</html>
-"""
+from sightbench.report.templating import render
 
 
 def metric_repositories(namespace: str) -> list[Repository]:
@@ -46,7 +30,7 @@ def _repository(name: str, namespace: str) -> Repository:
         f"runs without sightbench, and needs only: `pip install {' '.join(libraries)}`\n"
     )
     markdown = MarkdownIt("commonmark").enable("table")
-    page = _PAGE.format(title=html.escape(header["title"]), body=markdown.render(body))
+    page = render("metric", title=header["title"], body=Markup(markdown.render(body)))
     files = {
         **{path: text.encode() for path, text in scripts.items()},
         "requirements.txt": "".join(f"{library}\n" for library in libraries).encode(),

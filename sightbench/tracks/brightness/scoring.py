@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, placed
 from sightbench.core.files import digest
 from sightbench.core.options import checked
 from sightbench.core.result import Board, Coverage, Result
@@ -101,10 +101,8 @@ def score_on(submission: Submission, stimuli: StimulusSet) -> Result:
 
 def predictions_of(submission: Submission, stimuli: StimulusSet) -> Predictions:
     manifest = submission.manifest
-    try:
+    with placed(submission.source):
         output = checked(BrightnessProtocol, manifest.protocol, "protocol field").output
-    except SightbenchError as error:
-        raise SightbenchError(f"{submission.source}: {error}") from None
     if (manifest.dataset.digest, manifest.split) != (stimuli.digest, "test"):
         holder = "the experiment's folder" if stimuli.config == OWN else stimuli.config
         raise SightbenchError(

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from sightbench.core.stats import Score, correlation_score
 from sightbench.loaders.cvr.grammar.declaration import RELATIONS
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
-from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
+from sightbench.loaders.cvr.registry import get_task
 from sightbench.metrics.cvr import LearningCurve
+from sightbench.tracks.cvr.options import GROUPS
 from sightbench.tracks.cvr.people import HUMAN_TASKS, human_accuracy, human_scores
 
 KINDS = ("elementary", "composed")
@@ -28,7 +29,7 @@ class Breakdown:
         self._answered = np.isfinite(curve.by_task[:, -1])
         self._known = self._answered & np.isin(tasks, [*HUMAN_ACCURACY] if with_people else [])
         self._with_people = with_people
-        kinds = {"elementary": TASK_NAMES[:9], "composed": TASK_NAMES[9:]}
+        kinds = {"elementary": GROUPS["elementary"], "composed": GROUPS["compositions"]}
         members = {kind: np.isin(tasks, names) for kind, names in kinds.items()}
         relations = [get_task(task).relations for task in tasks]
         members |= {name: np.array([name in own for own in relations]) for name in RELATIONS}

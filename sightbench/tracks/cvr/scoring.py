@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.options import Selection, checked
 from sightbench.core.result import Coverage, Result
 from sightbench.core.stats import Score
@@ -119,14 +119,12 @@ def _claims(
         raise DataUnavailable(
             f"{submission.source} answers problems from a folder. Name it with --data-dir."
         )
-    try:
+    with placed(submission.source):
         folder = data_dir if from_folder else None
         selection = track.select(manifest.config, manifest.split, folder, manifest.dataset.options)
         protocol = checked(CvrProtocol, manifest.protocol, "protocol field")
         tested_sources(selection, protocol, selection.split)
         return selection, protocol
-    except SightbenchError as error:
-        raise SightbenchError(f"{submission.source}: {error}") from None
 
 
 def _check_data(submission: Submission, own: list[Source], others: list[list[Source]]) -> None:
