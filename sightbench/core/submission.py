@@ -103,7 +103,8 @@ class Submission:
     def ids(self) -> frozenset[str]:
         """The items that it answers."""
         columns = (table["id"] for table in self.tables.values() if "id" in table)
-        return frozenset().union(*(column.unique().tolist() for column in columns))
+        texts = filter(pd.api.types.is_string_dtype, columns)
+        return frozenset().union(*(column.unique().tolist() for column in texts))
 
     def table(self, name: str, columns: Mapping[str, Kind]) -> pd.DataFrame:
         """A table, checked to have these columns. Only a `number` column may have gaps."""
