@@ -41,6 +41,17 @@ def confine(threads: int | None, gpu: str | None) -> None:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """torch's generators start from `seed`, and afterwards go on from where they were."""
+    gpus = [device] if device and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus, device_type="cuda"):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        yield
+
+
 def free_bytes() -> int:
     if device_kind() == "cuda":
         return int(torch.cuda.mem_get_info(own_device())[0])

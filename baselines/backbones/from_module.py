@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,17 +35,6 @@ def unwrapped(module: nn.Module) -> nn.Module:
 def default_name(module: nn.Module) -> str:
     module = unwrapped(module)
     return getattr(module, "pretrained_cfg", {}).get("architecture") or type(module).__name__
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """torch's generators start from `seed`, and afterwards go on from where they were."""
-    gpus = [device] if device and device.type == "cuda" else []
-    with torch.random.fork_rng(gpus, device_type="cuda"):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
-        yield
 
 
 def snapshot(module: nn.Module, name: str) -> nn.Module:
@@ -88,7 +75,7 @@ def network_of(module: nn.Module, name: str, mean: Any, std: Any, size: int | No
 
     def run(images: Tensor) -> object:
         images = (images * grey).sum(1, keepdim=True) if is_grey else images
-        with seeded(0, device):  # Some networks add noise even when they are not training.
+        with devices.seeded(0, device):  # Some networks add noise even when not training.
             return forward(images.contiguous())
 
     architecture = _architecture(module)

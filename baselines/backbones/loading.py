@@ -6,9 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from sightbench.baselines import repositories
-from sightbench.baselines.backbones.from_module import seeded
 from sightbench.baselines.backbones.network import Built, Network
-from sightbench.baselines.devices import memory_errors
+from sightbench.baselines.devices import memory_errors, seeded
 from sightbench.core.errors import SightbenchError
 
 

@@ -9,11 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch import nn
 
+from sightbench.baselines.devices import seeded
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.session import Session
 from sightbench.baselines.training.state import Progress
@@ -53,8 +53,7 @@ class NetworkLearner:
         raise SightbenchError(f"{describe(self).name} needs a method build(joint).")
 
     def new_network(self, joint: bool, tasks: Sequence[str], seed: int) -> nn.Module:
-        with loop.forked_randomness():
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             network = self.build(joint)
         if joint and hasattr(network, "task_embedding"):
             network.task_embedding.keep_only(self.numbers(tasks, joint).tolist())

@@ -22,6 +22,7 @@ from accelerate.utils import broadcast
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from sightbench.baselines.devices import seeded
 from sightbench.baselines.training.state import Progress, load_state, save_state
 from sightbench.core.errors import SightbenchError
 from sightbench.core.progress import progress_bar
@@ -111,7 +112,7 @@ def fit(
     saved_at = time.monotonic()
     with (
         progress_bar(label, schedule.steps, " steps") as bar,
-        forked_randomness(accelerator.device),
+        seeded(seed, accelerator.device),
         ThreadPoolExecutor(1) as reader,
     ):
         bar.disable = not accelerator.is_main_process
@@ -158,11 +159,6 @@ def fit(
 def place(module: nn.Module, device: torch.device) -> nn.Module:
     """Panels come with their channels last, which convolutions are also quickest at."""
     return module.to(device, memory_format=torch.channels_last)
-
-
-def forked_randomness(device: torch.device | None = None) -> Any:
-    """Leaves the caller's random numbers as they were."""
-    return torch.random.fork_rng(devices=[device] if device and device.type == "cuda" else [])
 
 
 def _seed_step(accelerator: Accelerator, seed: int, step: int) -> None:

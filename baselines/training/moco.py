@@ -14,6 +14,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from sightbench.baselines.cvr.layers import normalised
+from sightbench.baselines.devices import seeded
 from sightbench.baselines.training import loop
 from sightbench.baselines.training.state import Progress
 from sightbench.baselines.training.views import NOISE_PER_VIEW, view
@@ -156,8 +157,7 @@ def pretrain(
         first = (problems.labels[indices] == 0).astype(int)
         return problems.one_panel(indices, first), noise.astype("float32")
 
-    with loop.forked_randomness():
-        torch.default_generator.manual_seed(seed + 1)
+    with seeded(seed + 1):
         objective = Moco(encoder, recipe, schedule, accelerator.gather, accelerator.process_index)
     if processes > 1 and accelerator.device.type == "cuda":
         objective = nn.SyncBatchNorm.convert_sync_batchnorm(objective)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import math
 from contextlib import suppress
 from typing import Any
@@ -15,6 +13,7 @@ from sightbench.baselines.vlm.pictures import Picture
 from sightbench.baselines.vlm.prompts import Question
 from sightbench.baselines.vlm.reading import named_option
 from sightbench.baselines.vlm.replies import CUT_OFF, Reply
+from sightbench.core.pictures import data_uri, file_content
 
 _TOO_LONG = ("context length", "context size", "context window", "max_new_tokens")
 OPTIONAL_FIELDS = {
@@ -95,6 +94,4 @@ def _bare(token: str) -> str:
 
 
 def _data_url(picture: Picture) -> str:
-    png = io.BytesIO()
-    Image.fromarray(picture).save(png, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return data_uri(file_content(Image.fromarray(picture)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from datasets import List, Value
 from PIL import Image
 
+from sightbench.core.pictures import file_content
 from sightbench.loaders.brightness.configs import BATTERY, TESTS, items_of
 from sightbench.loaders.brightness.items import StimulusSet
 from sightbench.loaders.brightness.rows import stimulus_row
@@ -69,7 +69,6 @@ class BrightnessBuilder(SplitBuilder):
 
 
 def _preview(image: np.ndarray) -> dict[str, Any]:
-    picture, png = Image.fromarray(np.rint(image * 255).astype(np.uint8)), io.BytesIO()
+    picture = Image.fromarray(np.rint(image * 255).astype(np.uint8))
     picture.thumbnail((PREVIEW_PX, PREVIEW_PX), Image.Resampling.BOX)
-    picture.save(png, format="png")
-    return {"bytes": png.getvalue(), "path": None}
+    return {"bytes": file_content(picture), "path": None}

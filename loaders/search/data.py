@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -17,7 +16,7 @@ from PIL import Image
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.pictures import check_area, open_picture
+from sightbench.core.pictures import check_area, file_content, open_picture
 from sightbench.metrics.search.scanpaths import Box, Scanpath, Size
 
 VERSION = "1"
@@ -201,9 +200,7 @@ def encoded(picture: Picture) -> bytes:
     """The picture as a file's content."""
     if isinstance(picture, Path):
         return files.read_bytes(picture)
-    sink = io.BytesIO()
-    picture().save(sink, "PNG", compress_level=3)
-    return sink.getvalue()
+    return file_content(picture(), compress_level=3)
 
 
 def _cell(picture: Picture | None, size: Size | None = None) -> dict[str, Any] | None:

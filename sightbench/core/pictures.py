@@ -1,10 +1,11 @@
-"""Users' picture files, whose area is checked before a pixel is decoded."""
+"""Picture files. A user's has its area checked before a pixel is decoded."""
 
 from __future__ import annotations
 
+import base64
 import io
 import warnings
-from typing import IO
+from typing import IO, Any
 
 from PIL import Image
 
@@ -30,3 +31,12 @@ def open_picture(file: StrPath | IO[bytes], source: object, most: int | None = N
 def check_area(pixels: int, source: object, most: int | None = None) -> None:
     limit = most or limits.IMAGE_PIXELS
     limits.check(pixels, limit, f"{source} has", "pixels", "Give a smaller one.")
+
+
+def file_content(picture: Image.Image, kind: str = "png", **options: Any) -> bytes:
+    picture.save(content := io.BytesIO(), kind, **options)
+    return content.getvalue()
+
+
+def data_uri(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

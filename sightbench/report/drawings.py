@@ -5,8 +5,6 @@ Sizes are (height, width), and points are (x, y).
 
 from __future__ import annotations
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -16,6 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from sightbench.core import files
+from sightbench.core.pictures import data_uri, file_content
 from sightbench.metrics.search.scanpaths import Box, Size
 
 # Okabe and Ito's colours, as in the figures.
@@ -34,11 +33,9 @@ class Bitmap:
     def of(
         cls, pixels: np.ndarray, kind: Literal["png", "jpeg"] = "png", blocky: bool = False
     ) -> Bitmap:
-        content = io.BytesIO()
-        Image.fromarray(pixels).save(content, kind, quality=88, subsampling=0, compress_level=3)
-        return cls(
-            f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}", blocky
-        )
+        picture = Image.fromarray(pixels)
+        content = file_content(picture, kind, quality=88, subsampling=0, compress_level=3)
+        return cls(data_uri(content, kind), blocky)
 
     def name(self, size: Size) -> str:
         return "bitmap-" + files.digest([self.uri, size])[:16]

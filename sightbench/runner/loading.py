@@ -132,7 +132,7 @@ def _module_name(found: Any, name: str, parameters: Mapping[str, Any]) -> str | 
 def _seeded(seed: object) -> AbstractContextManager[None]:
     if not isinstance(seed, int) or "torch" not in sys.modules:
         return nullcontext()
-    from sightbench.baselines.backbones.from_module import seeded
+    from sightbench.baselines.devices import seeded
 
     return seeded(seed)
 

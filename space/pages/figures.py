@@ -7,13 +7,13 @@ import io
 import logging
 import threading
 import warnings
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
+from sightbench.core.pictures import data_uri
 from sightbench.core.result import with_model
 from sightbench.report.dark import darken
 from sightbench.space.pages.templates import render
@@ -65,5 +65,5 @@ def _uris(
             if each == "dark":
                 darken(figure)
             figure.savefig(png := io.BytesIO(), format="png")
-            uris.append(f"data:image/png;base64,{b64encode(png.getvalue()).decode()}")
+            uris.append(data_uri(png.getvalue()))
         return tuple(uris)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 from PIL import Image
 
+from sightbench.core.pictures import file_content
 from sightbench.loaders.cvr.sources import PANEL_SIZE
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import FEW_SHOT
@@ -46,8 +47,7 @@ def _side_by_side(panels: list[bytes]) -> bytes:
     strip = Image.new("RGB", (len(panels) * PANEL_SIZE, PANEL_SIZE))
     for place, png in enumerate(panels):
         strip.paste(Image.open(io.BytesIO(png)), (place * PANEL_SIZE, 0))
-    strip.save(content := io.BytesIO(), "PNG", compress_level=3)
-    return content.getvalue()
+    return file_content(strip, compress_level=3)
 
 
 KITS = {FEW_SHOT: _kit}

@@ -9,6 +9,7 @@ from sightbench.loaders.cvr.problems import make_problem
 torch = pytest.importorskip("torch")
 pytest.importorskip("accelerate")
 
+from sightbench.baselines.devices import seeded  # noqa: E402
 from sightbench.baselines.training import loop, supervised  # noqa: E402
 from sightbench.baselines.training.session import Session  # noqa: E402
 from sightbench.tracks.cvr.presets import Schedule  # noqa: E402
@@ -67,8 +68,7 @@ def test_each_model_fits_a_small_batch(name, count, shrink, steps):
     loop.fit(
         objective, batches, Schedule(count, steps, steps), Session(precision="fp32").accelerator()
     )
-    with torch.no_grad(), loop.forked_randomness():
-        torch.manual_seed(0)
+    with torch.no_grad(), seeded(0):
         scores = network(*batch[:2])
     assert scores.argmax(dim=1).tolist() == labels.tolist()
     assert torch.nn.functional.cross_entropy(scores, batch[2]) < 0.75 * before

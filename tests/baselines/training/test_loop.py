@@ -5,6 +5,7 @@ from accelerate.tracking import GeneralTracker
 from torch import nn
 
 import sightbench as sb
+from sightbench.baselines.devices import seeded
 from sightbench.baselines.training import loop, moco, state, supervised
 from sightbench.baselines.training.session import Session
 from sightbench.baselines.training.views import view
@@ -120,8 +121,7 @@ def test_mixed_precision_trains_in_bf16_and_answers_in_fp32(tiny, problems):
 def test_the_moco_loss_falls_below_that_of_guessing(optimizer, rate):
     """Colour and the amount of ink survive every view, so a small encoder can tell panels apart."""
     problems = Problems([data.source(get_track("cvr").select(), "task_color", "train", 10)])
-    with loop.forked_randomness():
-        torch.manual_seed(0)
+    with seeded(0):
         encoder = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(3, 16))
     encoder.num_features = 16
     recipe = moco.Recipe(optimizer, rate, 10, 1e-6, 0.1, 0.2, 2, hidden=64, width=16)
