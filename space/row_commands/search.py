@@ -35,7 +35,15 @@ COMMANDS = (
         "ivsn",
     ),
     *_runs(
-        "burden2025", "uniform", "random_items", "blind", "habit", "template", "guided", "greedy"
+        "burden2025",
+        "uniform",
+        "random_items",
+        "blind",
+        "habit",
+        "template",
+        "guided",
+        "greedy",
+        "timm/resnet18.a1_in1k",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -51,7 +59,6 @@ PENDING = (
     ),
     *_runs(
         "burden2025",
-        "timm/resnet18.a1_in1k",
         "cibs",
         "timm/resnet50.a1_in1k",
         "facebook/dinov2-small",
