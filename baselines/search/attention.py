@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.ndimage import zoom
@@ -59,16 +61,18 @@ class Attention:
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
         wanted = self._features([target], self.target_side)[0].max(axis=(1, 2))
         attention = np.empty(scene.shape[:2], np.float32)
-        tiles = [
-            np.s_[top : top + _TILE, left : left + _TILE]
-            for top in range(0, scene.shape[0], _TILE)
-            for left in range(0, scene.shape[1], _TILE)
-        ]
-        for first in range(0, len(tiles), _TILES_A_BATCH):
-            batch = tiles[first : first + _TILES_A_BATCH]
-            features = self._features([scene[tile] for tile in batch], _TILE)
-            for tile, response in zip(batch, np.tensordot(wanted, features, (0, 1)), strict=True):
-                attention[tile] = _enlarged(response, attention[tile].shape)
+        # A plain background gives many equal tiles, and the network need see only one of them.
+        alike = defaultdict(list)
+        for top, left in product(*(range(0, length, _TILE) for length in attention.shape)):
+            tile = np.s_[top : top + _TILE, left : left + _TILE]
+            alike[resized(scene[tile], (_TILE, _TILE)).tobytes()].append(tile)
+        groups = list(alike.values())
+        for first in range(0, len(groups), _TILES_A_BATCH):
+            batch = groups[first : first + _TILES_A_BATCH]
+            features = self._features([scene[tiles[0]] for tiles in batch], _TILE)
+            for tiles, response in zip(batch, np.tensordot(wanted, features, (0, 1)), strict=True):
+                for tile in tiles:
+                    attention[tile] = _enlarged(response, attention[tile].shape)
         return stretched(attention)
 
     def _features(self, pictures: list[np.ndarray], side: int) -> np.ndarray:

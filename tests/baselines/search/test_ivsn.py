@@ -37,6 +37,15 @@ def test_on_vgg16_a_tile_is_the_papers_computation(textured_trial):
     assert np.abs(attention(trial.scene, trial.target) - expected).max() < 1e-4
 
 
+def test_equal_tiles_get_the_response_that_each_has_alone(textured_trial):
+    trial = textured_trial(size=(224, 224), side=32, colour=True)
+    plain = np.full_like(trial.scene, 255)
+    attention = Attention.as_in("ivsn", Backbone("resnet10t", pretrained=False))
+    pair = np.hsplit(attention(np.hstack([plain, trial.scene]), trial.target), 2)
+    repeated = attention(np.hstack([plain, trial.scene, trial.scene, plain]), trial.target)
+    assert np.abs(repeated - np.hstack([*pair, *pair[::-1]])).max() < 1e-5
+
+
 def test_elm_runs_on_resnext(textured_trial):
     attention = Attention.as_in("elm", Backbone(RESNEXT101, pretrained=False))
     trial = textured_trial(size=(100, 120), corner=(10, 10))
