@@ -44,6 +44,7 @@ COMMANDS = (
         "guided",
         "greedy",
         "timm/resnet18.a1_in1k",
+        "cibs",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -59,7 +60,6 @@ PENDING = (
     ),
     *_runs(
         "burden2025",
-        "cibs",
         "timm/resnet50.a1_in1k",
         "facebook/dinov2-small",
         "sibs",
