@@ -45,6 +45,7 @@ COMMANDS = (
         "greedy",
         "timm/resnet18.a1_in1k",
         "cibs",
+        "facebook/dinov2-small",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -61,7 +62,6 @@ PENDING = (
     *_runs(
         "burden2025",
         "timm/resnet50.a1_in1k",
-        "facebook/dinov2-small",
         "sibs",
         "ivsn",
         "nnibs",
