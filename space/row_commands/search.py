@@ -46,6 +46,7 @@ COMMANDS = (
         "timm/resnet18.a1_in1k",
         "cibs",
         "facebook/dinov2-small",
+        "timm/resnet50.a1_in1k",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -61,7 +62,6 @@ PENDING = (
     ),
     *_runs(
         "burden2025",
-        "timm/resnet50.a1_in1k",
         "sibs",
         "ivsn",
         "nnibs",
