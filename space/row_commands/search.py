@@ -29,6 +29,7 @@ COMMANDS = (
         "facebook/dinov2-small",
         "facebook/dinov2-small --param likeness_alone=True",
         "timm/resnet18.a1_in1k --param pretrained=False",
+        "sibs",
         "elm_base-resnet18",
         "elm_final-resnet18",
         "nnibs",
@@ -56,7 +57,6 @@ COMMANDS = (
 PENDING = (
     *_runs(
         "interiors",
-        "sibs",
         "facebook/dinov2-small --param pretrained=False",
         "eccnet --images 10 --subjects 01",
     ),
