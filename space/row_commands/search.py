@@ -30,6 +30,7 @@ COMMANDS = (
         "facebook/dinov2-small --param likeness_alone=True",
         "timm/resnet18.a1_in1k --param pretrained=False",
         "sibs",
+        "facebook/dinov2-small --param pretrained=False",
         "elm_base-resnet18",
         "elm_final-resnet18",
         "nnibs",
@@ -57,7 +58,6 @@ COMMANDS = (
 PENDING = (
     *_runs(
         "interiors",
-        "facebook/dinov2-small --param pretrained=False",
         "eccnet --images 10 --subjects 01",
     ),
     *_runs(
