@@ -67,8 +67,4 @@ PENDING = (
         "nnibs",
     ),
 )
-"""Rows that have not been run yet.
-
-Those on Interiors, but for eccnet, ship as they were made on 47 of its 57 people, on a board of
-their own, and a run replaces them.
-"""
+"""Rows that have not been run yet."""

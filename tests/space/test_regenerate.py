@@ -12,10 +12,9 @@ from sightbench.space.row_commands.cvr import ON_ORIGINAL
 def test_there_is_a_command_for_each_shipped_row():
     entries = Store(BASELINE_ROWS).contents().entries
     assert len({place(entry) for entry in entries}) == len(entries)
-    # A battery's three parts have its command, and rows on fewer people than today's have none.
+    # A battery's three parts have its command.
     batteries = [entry for entry in entries if entry.result.manifest.config == "battery"]
-    outdated = [entry for entry in entries if "47 people" in entry.result.board.title]
-    made = len(entries) - 3 * len(batteries) - len(outdated)
+    made = len(entries) - 3 * len(batteries)
     assert made == len(set(COMMANDS)) + len(ON_ORIGINAL)
     assert not set(COMMANDS) & set(PENDING)
 
