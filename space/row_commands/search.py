@@ -49,6 +49,7 @@ COMMANDS = (
         "cibs",
         "facebook/dinov2-small",
         "timm/resnet50.a1_in1k",
+        "sibs",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -62,7 +63,6 @@ PENDING = (
     ),
     *_runs(
         "burden2025",
-        "sibs",
         "ivsn",
         "nnibs",
     ),
