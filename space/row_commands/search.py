@@ -50,6 +50,7 @@ COMMANDS = (
         "facebook/dinov2-small",
         "timm/resnet50.a1_in1k",
         "sibs",
+        "nnibs",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -64,7 +65,6 @@ PENDING = (
     *_runs(
         "burden2025",
         "ivsn",
-        "nnibs",
     ),
 )
 """Rows that have not been run yet."""
