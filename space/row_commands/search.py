@@ -51,6 +51,7 @@ COMMANDS = (
         "timm/resnet50.a1_in1k",
         "sibs",
         "nnibs",
+        "ivsn",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
@@ -64,7 +65,6 @@ PENDING = (
     ),
     *_runs(
         "burden2025",
-        "ivsn",
     ),
 )
 """Rows that have not been run yet."""
