@@ -31,6 +31,7 @@ COMMANDS = (
         "timm/resnet18.a1_in1k --param pretrained=False",
         "sibs",
         "facebook/dinov2-small --param pretrained=False",
+        "eccnet --images 10 --subjects 01",
         "elm_base-resnet18",
         "elm_final-resnet18",
         "nnibs",
@@ -61,7 +62,6 @@ COMMANDS = (
 PENDING = (
     *_runs(
         "interiors",
-        "eccnet --images 10 --subjects 01",
     ),
     *_runs(
         "burden2025",
