@@ -53,6 +53,7 @@ COMMANDS = (
         "sibs",
         "nnibs",
         "ivsn",
+        "elm_base-resnet18",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
