@@ -54,6 +54,7 @@ COMMANDS = (
         "nnibs",
         "ivsn",
         "elm_base-resnet18",
+        "elm_final-resnet18",
     ),
     *_runs("cocosearch18", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
