@@ -24,7 +24,6 @@ from sightbench.tracks import get_track
 
 _TRACKS = (cvr, brightness, search)
 COMMANDS = tuple(command for track in _TRACKS for command in track.COMMANDS)
-PENDING = search.PENDING
 
 
 def regenerate(commands: Sequence[str], store: Store, data: dict[str, Path]) -> None:
@@ -78,10 +77,9 @@ def main() -> None:
     parser.add_argument("--store", type=Path, default=BASELINE_ROWS)
     parser.add_argument("--list", action="store_true", help="print the commands, and run none")
     parser.add_argument("--ship", nargs="+", type=Path, help="add these finished submissions")
-    parser.add_argument("--pending", action="store_true", help="the rows that do not ship yet")
     parser.add_argument("--original", type=Path, help="the rows on these original CVR folders")
     arguments = parser.parse_args()
-    offered = PENDING if arguments.pending else COMMANDS
+    offered = COMMANDS
     data = {"interiors": arguments.data_dir} if arguments.data_dir else {}
     if arguments.original:
         offered, data = cvr.ON_ORIGINAL, {"few_shot": arguments.original}

@@ -60,13 +60,3 @@ COMMANDS = (
     *_runs("unrestricted", "uniform", "center_bias", "blind", "habit", "walk_to_box"),
     *_runs("arrays", "blind", "guided", "cibs"),
 )
-
-PENDING = (
-    *_runs(
-        "interiors",
-    ),
-    *_runs(
-        "burden2025",
-    ),
-)
-"""Rows that have not been run yet."""

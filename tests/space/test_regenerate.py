@@ -5,7 +5,7 @@ import pytest
 import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import BASELINE_ROWS, Store
-from sightbench.space.regenerate import COMMANDS, PENDING, place, regenerate
+from sightbench.space.regenerate import COMMANDS, place, regenerate
 from sightbench.space.row_commands.cvr import ON_ORIGINAL
 
 
@@ -16,7 +16,6 @@ def test_there_is_a_command_for_each_shipped_row():
     batteries = [entry for entry in entries if entry.result.manifest.config == "battery"]
     made = len(entries) - 3 * len(batteries)
     assert made == len(set(COMMANDS)) + len(ON_ORIGINAL)
-    assert not set(COMMANDS) & set(PENDING)
 
 
 def test_a_command_gives_the_shipped_row_and_replaces_an_outdated_one(tmp_path):
