@@ -1,7 +1,8 @@
 """Panels as ordinary 8-bit RGB PNG files.
 
-Rows are left unfiltered and compressed by ISA-L. On line drawings that is several times quicker
-than Pillow, in both directions.
+Rows are left unfiltered and packed by runs, which on line drawings is several times quicker than
+Pillow. ISA-L only reads them: it does not always write the same bytes for the same pixels, and a
+folder's ids are a digest of its files.
 """
 
 from __future__ import annotations
@@ -36,7 +37,9 @@ def encode_pixels(pixels: np.ndarray) -> bytes:
     height, width, _ = pixels.shape
     rows = np.zeros((height, 1 + 3 * width), np.uint8)  # Each begins with its filter: none.
     rows[:, 1:] = pixels.reshape(height, -1)
-    return _opening(width, height) + _chunk(b"IDAT" + isal_zlib.compress(rows.data, 1)) + _END
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    packed = packer.compress(rows.data) + packer.flush()
+    return _opening(width, height) + _chunk(b"IDAT" + packed) + _END
 
 
 @njit(cache=True)
