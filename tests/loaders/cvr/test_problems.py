@@ -102,6 +102,12 @@ def test_any_canvas_survives_both_decoders(monkeypatch):
             assert np.array_equal(png.decode_panels([file]), palette[canvas])
 
 
+def test_a_picture_always_has_the_same_bytes():
+    """A folder's ids are a digest of its files, so a change here needs a line in the changelog."""
+    diagonal = np.dstack([255 - 255 * np.eye(128, dtype=np.uint8)] * 3)
+    assert hashlib.sha256(png.encode_pixels(diagonal)).hexdigest()[:16] == "97dcd1d873c41514"
+
+
 def test_foreign_files_are_decoded_and_damaged_ones_refused():
     problem = make_problem(3, "test", 0)
     own, pixels = problem.panel_pngs()[0], problem.render()[0]
