@@ -48,7 +48,8 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     with torch.random.fork_rng(gpus, device_type="cuda"):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+            index = torch.cuda.current_device() if gpu.index is None else gpu.index
+            torch.cuda.default_generators[index].manual_seed(seed)
         yield
 
 
