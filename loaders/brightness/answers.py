@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.tables import Table
+from sightbench.readers.tables import Table
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".mat", ".bmp", ".pgm", ".jpg", ".jpeg")
 COLUMNS = {

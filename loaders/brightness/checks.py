@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sightbench.core.array_files import checked_plane
 from sightbench.core.errors import SightbenchError, listed
+from sightbench.readers.array_files import checked_plane
 
 # Rescaling leaves intensities a few rounding errors outside their range.
 RANGE_SLACK = 1e-6

@@ -11,13 +11,13 @@ import numpy as np
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import digest
 from sightbench.core.progress import progress
-from sightbench.core.tables import Table
 from sightbench.loaders.brightness import answers
 from sightbench.loaders.brightness.answers import Design
 from sightbench.loaders.brightness.configs import OWN
 from sightbench.loaders.brightness.human import ASSIMILATION, CONTRAST, NEITHER, NEUTRAL, Finding
 from sightbench.loaders.brightness.items import Choices, Item, Matches, StimulusSet
 from sightbench.metrics.brightness import border_mean, difference, target_values
+from sightbench.readers.tables import Table
 
 LEAST_LEAD = 0.25
 """A stimulus has a direction where one target leads the other by this share of its observers."""

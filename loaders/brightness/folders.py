@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core import files
-from sightbench.core.array_files import read_array
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.progress import progress
-from sightbench.core.tables import Table, read_table
 from sightbench.loaders.brightness.answers import (
     COLUMNS,
     IMAGE_SUFFIXES,
@@ -26,6 +24,8 @@ from sightbench.loaders.brightness.checks import checked_image, checked_mask, ch
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.readers.array_files import read_array
+from sightbench.readers.tables import Table, read_table
 
 DESIGN_COLUMNS = ("condition", "stands_for", "group", "level")
 DESIGN_HEADINGS = ({"id": "stimulus"}, {"name": "stimulus"}, {"image": "stimulus"})

@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.tables import Source, Table, read_table
 from sightbench.core.text import name_key
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import Item
@@ -21,6 +20,7 @@ from sightbench.loaders.search.joins import refuse_joins, refuse_unnamed_people
 from sightbench.loaders.search.names import folded, second_uses, tidied, trial_finder
 from sightbench.loaders.search.records import check_length
 from sightbench.metrics.search.scanpaths import Fixations
+from sightbench.readers.tables import Source, Table, read_table
 
 Key = TypeVar("Key", bound=Hashable)
 

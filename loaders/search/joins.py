@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.tables import Table, as_text
 from sightbench.core.text import name_key
+from sightbench.readers.tables import Table, as_text
 
 _OF_ONE_FIXATION = re.compile(
     r"^(currentfix|next|previous|validity)|blink|aoi|interestarea|ontarget|(found|hit)$"

@@ -12,10 +12,10 @@ import numpy as np
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.pictures import check_area
-from sightbench.core.sheets import delimiter_of
 from sightbench.core.stats import Floats
 from sightbench.core.text import read_json, read_text
 from sightbench.metrics.search.scanpaths import Fixations
+from sightbench.readers.sheets import delimiter_of
 
 _TITLE = re.compile(r"\s*(#|[^\W\d])")
 

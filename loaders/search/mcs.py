@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.tables import Table, read_table
 from sightbench.loaders.search import fixation_table, folder, lab
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording
 from sightbench.metrics.search.scanpaths import Fixations, Size, as_fixations, move, move_box
+from sightbench.readers.tables import Table, read_table
 
 SIZE = (508, 564)
 _CATEGORIES = {"c": "clock", "m": "microwave"}

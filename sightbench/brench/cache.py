@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from sightbench.core.array_files import UNREADABLE
 from sightbench.core.errors import SightbenchWarning
 from sightbench.core.files import whole_file
+from sightbench.readers.array_files import UNREADABLE
 
 FORMAT_VERSION = 1
 

@@ -19,13 +19,13 @@ from sightbench.brench.stimuli import resolve
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
-from sightbench.core.plain_files import PlainFile
-from sightbench.core.tables import Table, read_table
 from sightbench.loaders.brightness import answers, folders
 from sightbench.loaders.brightness.checks import checked_ppd
 from sightbench.loaders.brightness.configs import CONFIGS, OWN, stimulus_set
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import Table, read_table
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.brightness import jobs, scoring
 from sightbench.tracks.brightness.functions import as_model

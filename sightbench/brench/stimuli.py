@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sightbench.core.array_files import checked_plane, picture_pixels, read_array
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.loaders.brightness import sweeps
 from sightbench.loaders.brightness.checks import checked_image, checked_mask
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
+from sightbench.readers.array_files import checked_plane, picture_pixels, read_array
 
 
 @dataclass(frozen=True, eq=False)

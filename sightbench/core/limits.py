@@ -6,6 +6,8 @@ Read a limit as `limits.NAME`, so that a test can lower it.
 
 from __future__ import annotations
 
+import zipfile
+
 from sightbench.core.errors import SightbenchError
 
 MIB = 1024**2
@@ -43,3 +45,11 @@ def check(count: int, limit: int, subject: str, unit: str, advice: str) -> None:
     if count > limit:
         most = f"{limit // MIB:,} MiB" if unit == "bytes" and limit >= MIB else f"{limit:,} {unit}"
         raise SightbenchError(f"{subject} over {most}, the limit. {advice}")
+
+
+def check_archive(archive: zipfile.ZipFile, source: object, advice: str) -> None:
+    """zipfile unpacks no more than the directory states, so its sizes can be trusted."""
+    members = archive.infolist()
+    check(len(members), ARCHIVE_MEMBERS, f"{source} has", "parts", advice)
+    unpacked = sum(member.file_size for member in members)
+    check(unpacked, UNPACKED_BYTES, f"{source} unpacks to", "bytes", advice)

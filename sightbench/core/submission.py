@@ -21,7 +21,6 @@ from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed, checked
 from sightbench.core.parquet import TableReader, to_arrow, to_parquet
-from sightbench.core.sheets import check_archive
 from sightbench.core.text import parse_json, read_file
 from sightbench.core.version import VERSION
 
@@ -180,7 +179,7 @@ def read_submission(path: files.StrPath) -> Submission:
 
 
 def _unpack(archive: zipfile.ZipFile, source: str) -> Submission:
-    check_archive(archive, source, _SMALLER)
+    limits.check_archive(archive, source, _SMALLER)
     manifest = _read_manifest(archive, source)
     reader = TableReader(source, _SMALLER)
     tables, attachments = {}, {}

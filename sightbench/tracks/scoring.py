@@ -18,9 +18,9 @@ from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import checked
-from sightbench.core.plain_files import PlainFile, opened
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission, is_submission, read_submission
+from sightbench.readers.plain_files import PlainFile, opened
 from sightbench.tracks import TRACKS, all_tracks, get_track
 from sightbench.tracks.base import existing_folder
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from sightbench import SightbenchError
-from sightbench.core.tables import read_table
+from sightbench.readers.tables import read_table
 
 SAME_TABLE = {
     "plain": b"id,value\na,1.5\nb,2\n",

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from sightbench.core.array_files import read_array
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
-from sightbench.core.plain_files import PlainFile
 from sightbench.core.progress import progress
 from sightbench.core.submission import Submission
-from sightbench.core.tables import has_columns, read_table
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, TESTS, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.readers.array_files import read_array
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.brightness.lookup import find, stimuli_of
 from sightbench.tracks.brightness.options import BrightnessOptions
 from sightbench.tracks.brightness.submissions import make_submission, target_rows

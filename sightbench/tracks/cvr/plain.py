@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
-from sightbench.core.plain_files import PlainFile
 from sightbench.core.submission import Submission
-from sightbench.core.tables import Table, has_columns, read_table
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import Table, has_columns, read_table
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.answer_key import marked
 from sightbench.tracks.cvr.options import FEW_SHOT, FEW_SHOT_SIZES, GROUPS, CvrOptions

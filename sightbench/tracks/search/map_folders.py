@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core import files
+from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.pictures import check_area
-from sightbench.core.sheets import check_archive
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import records
@@ -106,7 +105,7 @@ def write_summaries(folder: Path, summaries: list[MapSummary]) -> None:
 def _read_summaries(path: Path) -> list[MapSummary]:
     try:
         with np.load(path, allow_pickle=False) as saved:
-            check_archive(saved.zip, path, "Run the model again.")
+            limits.check_archive(saved.zip, path, "Run the model again.")
             if saved["version"] != SUMMARY_VERSION:
                 raise ValueError("another version")
             height, width = map(int, saved["shape"])

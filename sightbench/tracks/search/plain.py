@@ -16,15 +16,15 @@ from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.parallel import parallel_map
-from sightbench.core.plain_files import PlainFile
 from sightbench.core.progress import progress
 from sightbench.core.submission import Submission
-from sightbench.core.tables import has_columns, read_table
 from sightbench.core.text import parse_json
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
 from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.search import map_folders, quadrant_table, saliency_maps
 from sightbench.tracks.search.finds import checked_finds, ended
 from sightbench.tracks.search.following import joined

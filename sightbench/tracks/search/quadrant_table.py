@@ -8,13 +8,13 @@ import numpy as np
 
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.models import ModelInfo
-from sightbench.core.plain_files import PlainFile
 from sightbench.core.submission import Submission
-from sightbench.core.tables import Table, has_columns, read_table
 from sightbench.core.text import name_key
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.fixation_table import ALIASES
 from sightbench.loaders.search.names import image_finder
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import Table, has_columns, read_table
 from sightbench.tracks.search.options import PLAIN_OPTIONS, SearchOptions
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import INVALID, NUMBERING, answers_submission

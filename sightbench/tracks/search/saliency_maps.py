@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sightbench.core.array_files import grey, read_array
 from sightbench.core.errors import SightbenchError
-from sightbench.core.plain_files import MAP_SUFFIXES
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.names import image_finder
 from sightbench.metrics.search.maps import PriorityMap, check_covers
+from sightbench.readers.array_files import grey, read_array
+from sightbench.readers.plain_files import MAP_SUFFIXES
 from sightbench.tracks.search.following import follow
 from sightbench.tracks.search.submissions import Outcome
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
-from sightbench.core.sheets import Sheet, from_frame
+from sightbench.readers.sheets import Sheet, from_frame
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15

@@ -44,14 +44,6 @@ def check_size(source: str, rows: int, columns: int) -> None:
     limits.check(rows * columns, limits.CELLS, f"{source} has", "cells", _TRIM)
 
 
-def check_archive(archive: zipfile.ZipFile, source: object, advice: str) -> None:
-    """zipfile unpacks no more than the directory states, so its sizes can be trusted."""
-    members = archive.infolist()
-    limits.check(len(members), limits.ARCHIVE_MEMBERS, f"{source} has", "parts", advice)
-    unpacked = sum(member.file_size for member in members)
-    limits.check(unpacked, limits.UNPACKED_BYTES, f"{source} unpacks to", "bytes", advice)
-
-
 def from_frame(
     frame: pd.DataFrame, source: str, lines: Iterable[int], line_word: str = "row"
 ) -> Sheet:
@@ -74,7 +66,7 @@ def from_workbook(content: bytes, source: str) -> list[Sheet]:
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_archive(archive, source, "Save the table as .csv.")
+            limits.check_archive(archive, source, "Save the table as .csv.")
             archive.getinfo("xl/workbook.xml")
             _check_extents(archive, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))

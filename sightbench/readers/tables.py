@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
-from sightbench.core.numerals import ambiguous_mark, decimal_mark, parse_number
-from sightbench.core.plain_files import PlainFile
-from sightbench.core.sheets import Sheet
 from sightbench.core.text import name_key
+from sightbench.readers.numerals import ambiguous_mark, decimal_mark, parse_number
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.sheets import Sheet
 
 _HEADER_SEARCH_ROWS = 50
 _BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null", "none"}

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from sightbench.core import limits, sheets
+from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
 from sightbench.core.text import decode, read_file
+from sightbench.readers import sheets
 
 _ZIP, _PARQUET, _OLD_WORKBOOK, _MATLAB = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", b"MATLAB "
 _REMARK = r"(?:#|//|```).*"
@@ -72,7 +73,7 @@ class PlainFile:
             return [sheets.from_parquet(content, self._name)]
         if content.startswith(_OLD_WORKBOOK):
             raise SightbenchError(f"{self} is an old Excel file. Save it as .xlsx or .csv.")
-        from sightbench.core.matlab_tables import from_matlab
+        from sightbench.readers.matlab_tables import from_matlab
 
         return from_matlab(self.path, content, self._name)
 
@@ -108,7 +109,7 @@ def _unpack(path: Path, folder: str) -> None:
     limits.check(path.stat().st_size, limits.FILE_BYTES, f"{path} is", "bytes", "Make it smaller.")
     try:
         with zipfile.ZipFile(path) as archive:
-            sheets.check_archive(archive, path, "Unpack it, and name the folder.")
+            limits.check_archive(archive, path, "Unpack it, and name the folder.")
             archive.extractall(folder, [n for n in archive.namelist() if "__MACOSX" not in n])
     except sheets.BAD_ZIP as error:
         raise SightbenchError(

@@ -1,0 +1,1 @@
+"""Users' tables, arrays and archives, in the forms in which they are really saved."""
