@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 import sightbench as sb
-from sightbench.baselines.vlm import pictures
+from sightbench.adapters.vlm import pictures
 from sightbench.board import Leaderboard
 from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY

@@ -1,3 +1,4 @@
+from .adapters.batches import collate as collate
 from .api import backbone as backbone
 from .api import compare as compare
 from .api import load_dataset as load_dataset
@@ -9,7 +10,6 @@ from .api import run as run
 from .api import save_eval_results as save_eval_results
 from .api import score as score
 from .api import table as table
-from .baselines.batches import collate as collate
 from .core.errors import SightbenchError as SightbenchError
 from .core.errors import SightbenchWarning as SightbenchWarning
 from .core.result import Result as Result

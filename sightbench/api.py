@@ -141,7 +141,7 @@ def backbone(
     Example:
         >>> model = sb.backbone(torchvision.models.resnet18(), layers=["layer2", "layer4"])
     """
-    from sightbench.baselines import read_outs
+    from sightbench.adapters import read_outs
     from sightbench.runner import catalog
 
     given = {"layers": layers, "name": name, "mean": mean, "std": std, "size": size}

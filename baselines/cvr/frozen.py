@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.core import files
 from sightbench.core.arrays import cached_array
 from sightbench.tracks.cvr.protocol import Panels

@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.cvr.frozen import BLOCK, panel_features
 from sightbench.baselines.cvr.layers import TaskEmbedding, mlp
 from sightbench.baselines.cvr.similarity import oddness

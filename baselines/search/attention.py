@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.ndimage import zoom
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.grid import as_rgb, resized, stretched
 
 VGG16 = "timm/vgg16.tv_in1k"

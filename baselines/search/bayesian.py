@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.attention import Attention
 from sightbench.baselines.search.grid import CELLS, COLUMNS, PIXELS, ROWS, block_maxima, stretched
 from sightbench.baselines.search.ideal import ideal_criterion

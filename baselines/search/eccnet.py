@@ -12,7 +12,7 @@ import torch
 from scipy.ndimage import correlate1d, gaussian_filter
 from torch import Tensor, nn
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.attention import VGG16
 from sightbench.baselines.search.grid import as_rgb, block_means, resized, stretched
 from sightbench.baselines.search.similarity import target_of

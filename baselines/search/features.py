@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.grid import stretched
 from sightbench.baselines.search.guided import Guided, size_in_scene
 from sightbench.baselines.search.similarity import BLOCKS, similarity_blocks

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.attention import VGG16, Attention
 from sightbench.baselines.search.similarity import target_of
 from sightbench.metrics.search.scanpaths import Fixations

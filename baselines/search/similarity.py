@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.attention import Attention
 from sightbench.baselines.search.correlation import correlation_map
 from sightbench.baselines.search.grid import (

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import Field, JsonValue, field_validator
 from torch import Tensor, nn
 
-from sightbench.baselines.devices import device_kind
+from sightbench.adapters.devices import device_kind
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.locating import RECORD, WEIGHTS

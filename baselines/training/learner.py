@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch import nn
 
-from sightbench.baselines.devices import seeded
+from sightbench.adapters.devices import seeded
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.session import Session
 from sightbench.baselines.training.state import Progress

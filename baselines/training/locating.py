@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from sightbench.baselines.repositories import NotOnHub, hub_errors, hub_id
+from sightbench.adapters.repositories import NotOnHub, hub_errors, hub_id
 from sightbench.core.errors import SightbenchError
 
 RECORD = "sightbench.json"

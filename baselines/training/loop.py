@@ -22,7 +22,7 @@ from accelerate.utils import broadcast
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sightbench.baselines.devices import seeded
+from sightbench.adapters.devices import seeded
 from sightbench.baselines.training.state import Progress, load_state, save_state
 from sightbench.core.errors import SightbenchError
 from sightbench.core.progress import progress_bar

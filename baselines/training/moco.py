@@ -13,8 +13,8 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from sightbench.adapters.devices import seeded
 from sightbench.baselines.cvr.layers import normalised
-from sightbench.baselines.devices import seeded
 from sightbench.baselines.training import loop
 from sightbench.baselines.training.state import Progress
 from sightbench.baselines.training.views import NOISE_PER_VIEW, view

@@ -14,7 +14,7 @@ from accelerate.state import AcceleratorState, is_initialized
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from pydantic import Field
 
-from sightbench.baselines.devices import device_kind
+from sightbench.adapters.devices import device_kind
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Typed

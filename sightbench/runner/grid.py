@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from sightbench.baselines.devices import confine
+from sightbench.adapters.devices import confine
 from sightbench.baselines.training import loop, supervised
 from sightbench.baselines.training.executors import Executor
 from sightbench.baselines.training.experiment import make_trainer, outcome

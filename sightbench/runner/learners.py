@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
+from sightbench.adapters.read_outs import BackboneModel, layer_names
 from sightbench.baselines.cvr.head import READ_OUT, Head
-from sightbench.baselines.read_outs import BackboneModel, layer_names
 from sightbench.baselines.training.checkpoints import (
     TrainedModel,
     check_model,

@@ -13,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sightbench.baselines import repositories
+from sightbench.adapters import repositories
 from sightbench.baselines.training import locating
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed, needing_packages
@@ -60,7 +60,7 @@ def load_model(model: Any, parameters: Mapping[str, Any]) -> Any:
                 "builds the network, and name that, as in: net.py:build --checkpoint FILE"
             )
         if "server" in parameters and not catalog.is_python_model(name):
-            from sightbench.baselines.vlm.served import ServedVlm
+            from sightbench.adapters.vlm.served import ServedVlm
 
             return catalog.build(partial(ServedVlm, name), name, parameters)
         if is_repository(name):
@@ -97,7 +97,7 @@ def _from_python(found: Any, name: str, origin: Origin | None, given: Mapping[st
         with _seeded(given.get("seed")):
             model = catalog.build(found, name, own)
     if "torch" in sys.modules and not _has_abilities(model):
-        from sightbench.baselines import read_outs
+        from sightbench.adapters import read_outs
 
         if read_outs.is_module(model):
             wrap = partial(read_outs.from_module, model, _module_name(found, name, own), own)
@@ -132,7 +132,7 @@ def _module_name(found: Any, name: str, parameters: Mapping[str, Any]) -> str | 
 def _seeded(seed: object) -> AbstractContextManager[None]:
     if not isinstance(seed, int) or "torch" not in sys.modules:
         return nullcontext()
-    from sightbench.baselines.devices import seeded
+    from sightbench.adapters.devices import seeded
 
     return seeded(seed)
 
@@ -141,8 +141,8 @@ def _with_weights(
     module: Any, name: str, origin: Origin | None, parameters: Mapping[str, Any]
 ) -> tuple[Any, Origin]:
     """A copy of a module that has a track's methods, with a checkpoint's weights."""
-    from sightbench.baselines.backbones.from_module import snapshot
-    from sightbench.baselines.backbones.weights import load_weights
+    from sightbench.adapters.backbones.from_module import snapshot
+    from sightbench.adapters.backbones.weights import load_weights
 
     path, origin = Path(str(parameters["checkpoint"])).expanduser(), origin or Origin()
     load_weights(module := snapshot(module, name), path, parameters.get("weights_key"))
@@ -153,8 +153,8 @@ def _with_weights(
 
 def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
     """A backbone, a vision-language model, or a checkpoint of ours."""
-    from sightbench.baselines.read_outs import from_repository
-    from sightbench.baselines.vlm.local import LocalVlm, is_vision_language
+    from sightbench.adapters.read_outs import from_repository
+    from sightbench.adapters.vlm.local import LocalVlm, is_vision_language
 
     is_timm = name.startswith("timm/") and repositories.hub_id(name)
     try:

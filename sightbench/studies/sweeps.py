@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sightbench.baselines.repositories import path_name
+from sightbench.adapters.repositories import path_name
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, needing_packages
 from sightbench.core.files import StrPath
@@ -71,7 +71,7 @@ class Job:
 
 
 def _by_layer(model: Any, layers: Any) -> list[Any]:
-    from sightbench.baselines.read_outs import BackboneModel, layer_names
+    from sightbench.adapters.read_outs import BackboneModel, layer_names
 
     if not isinstance(model, BackboneModel):
         raise SightbenchError(
@@ -86,7 +86,7 @@ def _run_all(models: Sequence[Any], runs: Sequence[Any]) -> None:
     if len(runs) == 1:
         runs[0]()
     else:
-        from sightbench.baselines.backbones.sharing import run_together
+        from sightbench.adapters.backbones.sharing import run_together
 
         run_together([model._backbone for model in models], runs)
 
@@ -280,7 +280,7 @@ def _elsewhere(
 
 def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> str:
     """A job's whole work, in its own process. Its receipt says where the submissions are."""
-    from sightbench.baselines.devices import confine
+    from sightbench.adapters.devices import confine
 
     confine(threads, gpu)
     job, receipt = order

@@ -35,7 +35,7 @@ def saved(build, tmp_path, *names):
 def test_layers_share_each_pass_and_answer_as_they_do_alone(
     build, search_folder, tmp_path, monkeypatch
 ):
-    from sightbench.baselines.backbones import network, sharing
+    from sightbench.adapters.backbones import network, sharing
 
     counts, maps = collections.Counter(), network.Network.maps
 

@@ -137,7 +137,7 @@ def test_bad_input_and_broken_features_are_named(few_scenes):
 
 def test_an_untrained_backbone_is_decoded_and_named_as_such(few_scenes):
     pytest.importorskip("timm")
-    from sightbench.baselines.backbones import Backbone
+    from sightbench.adapters.backbones import Backbone
 
     model = Decoder(backbone := Backbone("resnet10t", pretrained=False))
     scene = scenes.render(4)

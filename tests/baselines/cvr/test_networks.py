@@ -9,7 +9,7 @@ from sightbench.loaders.cvr.problems import make_problem
 torch = pytest.importorskip("torch")
 pytest.importorskip("accelerate")
 
-from sightbench.baselines.devices import seeded  # noqa: E402
+from sightbench.adapters.devices import seeded  # noqa: E402
 from sightbench.baselines.training import loop, supervised  # noqa: E402
 from sightbench.baselines.training.session import Session  # noqa: E402
 from sightbench.tracks.cvr.presets import Schedule  # noqa: E402

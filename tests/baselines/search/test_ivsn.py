@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter
 
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search.attention import RESNEXT101, VGG16, Attention
 from sightbench.baselines.search.ivsn import IVSN
 from sightbench.core.models import describe

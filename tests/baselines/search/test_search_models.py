@@ -3,7 +3,7 @@
 import pytest
 
 import sightbench as sb
-from sightbench.baselines.backbones import Backbone
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.search import MODELS
 from sightbench.core.errors import SightbenchError
 

@@ -5,7 +5,7 @@ from accelerate.tracking import GeneralTracker
 from torch import nn
 
 import sightbench as sb
-from sightbench.baselines.devices import seeded
+from sightbench.adapters.devices import seeded
 from sightbench.baselines.training import loop, moco, state, supervised
 from sightbench.baselines.training.session import Session
 from sightbench.baselines.training.views import view

@@ -1,5 +1,0 @@
-"""A timm model, a transformers vision encoder or any torch module, as a source of feature maps."""
-
-from sightbench.baselines.backbones.adapter import Backbone, Stage
-
-__all__ = ["Backbone", "Stage"]

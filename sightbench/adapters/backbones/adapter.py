@@ -1,0 +1,186 @@
+"""Feature maps of images of any size. torch is imported only when a backbone is made."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from sightbench.adapters.repositories import hub_id, path_name
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, needing_packages
+
+if TYPE_CHECKING:
+    from sightbench.adapters.backbones.layers import Layer
+    from sightbench.adapters.backbones.network import Network
+
+_PIXELS_A_CPU_PASS = 160_000  # More no longer fit a processor's cache.
+_PIXELS_A_GPU_PASS = 2**21
+_SHARED_CREDIT = "The score belongs to the backbone and its read-out together."
+
+
+class Stage(NamedTuple):
+    stride: int
+    channels: int
+
+
+class Backbone:
+    """A model by its Hub id, its folder or timm's name for it, with its own normalisation.
+
+    Without `pretrained` its weights are random, from `seed`. The object holds no weights, so it is
+    cheap to send to another process.
+    """
+
+    shared: Callable[[np.ndarray], Mapping[Layer, np.ndarray]] | None = None
+    """Gives the maps while other layers of the network are being run too. See `sharing`."""
+
+    def __init__(
+        self, name: str, pretrained: bool = True, trust_remote_code: bool = False, seed: int = 0
+    ) -> None:
+        for flag, value in (("pretrained", pretrained), ("trust_remote_code", trust_remote_code)):
+            if not isinstance(value, bool):
+                raise SightbenchError(f"{flag} is {value!r}. Give True or False.")
+        folder = Path(name).expanduser()
+        stamp = None
+        if folder.exists():
+            folder = (folder if folder.is_dir() else folder.parent).resolve()
+            stamp = tuple(path.stat().st_mtime_ns for path in sorted(folder.iterdir()))
+        self.source = str(folder) if stamp is not None else name
+        self.name = path_name(folder) if stamp is not None else (hub_id(name) or [name])[0]
+        self.pretrained = pretrained
+        self.row_name = self.name if pretrained else f"{self.name} (untrained)"
+        self.trained_on = f"the training images of {self.name}" if pretrained else ""
+        self._arguments = (self.source, pretrained, trust_remote_code, seed, stamp)
+        self._describe()
+
+    def _describe(self) -> None:
+        network = self.network
+        self.fingerprint = network.fingerprint
+        """A digest of the weights and the normalisation."""
+        commit = network.built.revision if self.pretrained else None
+        self.revision = commit or f"sha256:{self.fingerprint[:16]}"
+        self.tile = network.tile
+        self._network_key = files.digest([self.fingerprint, network.built.architecture, self.tile])
+        self._read(network.layers)
+
+    def _read(self, layers: Sequence[Layer]) -> None:
+        self.layers = tuple(layers)
+        self.stages = tuple(Stage(layer.stride, layer.channels) for layer in layers)
+        self.layer_names = tuple(layer.place for layer in layers if isinstance(layer.place, str))
+        """Empty where the layers are those that timm or transformers gives."""
+        self.cache_key = self._network_key
+        self.notes = (_SHARED_CREDIT, *self.network.built.notes)
+        if self.layer_names:
+            self.cache_key = files.digest([self._network_key, self.layer_names, self._response()])
+            self.notes += (f"Layers read: {', '.join(self.layer_names)}.",)
+
+    def _response(self) -> str:
+        """A digest of its maps of noise. It covers what no code shows, such as a closure's data."""
+        side = min(self.tile, self.network.built.side)
+        noise = np.random.default_rng(0).integers(0, 256, (1, side, side, 3), np.uint8)
+        maps = self.encode(noise, self.layers)
+        if not all(np.isfinite(each).all() for each in maps):
+            raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
+        return files.digest(b"".join(each.tobytes() for each in maps))
+
+    def with_layers(self, names: Sequence[str]) -> Backbone:
+        """The same network, read at these submodules."""
+        other = copy.copy(self)
+        other._read(self.network.named(names))
+        return other
+
+    def __deepcopy__(self, _memo: object) -> Backbone:
+        """It learns nothing, so the copies of a read-out share it."""
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"shared": None}
+
+    @property
+    def network(self) -> Network:
+        with needing_packages(f"The backbone {self.name}"):
+            from sightbench.adapters.backbones.loading import load
+
+            return load(*self._arguments)
+
+    def maps(self, images: np.ndarray, last_only: bool = False) -> list[np.ndarray]:
+        """Each stage's maps, (n, channels, h, w), of RGB images shaped (n, height, width, 3).
+
+        Values are 8-bit, or floats from 0 to 1. Cell i covers the pixels from i × stride on.
+        No pixel is lost or resampled: the last row and column are repeated up to a size that the
+        network takes, and an image larger than `tile` goes in as equal tiles.
+        """
+        layers = self.layers[-1:] if last_only else self.layers
+        if self.shared is None:
+            return self.encode(images, layers)
+        by_layer = self.shared(images)
+        return [by_layer[layer] for layer in layers]
+
+    def encode(self, images: np.ndarray, layers: Sequence[Layer]) -> list[np.ndarray]:
+        """As `maps`, of any of the network's layers."""
+        network, (count, height, width) = self.network, images.shape[:3]
+        (down, tall), (across, wide) = _split(height, network), _split(width, network)
+        if (down * tall, across * wide) != (height, width):
+            margins = ((0, 0), (0, down * tall - height), (0, across * wide - width), (0, 0))
+            images = np.pad(images, margins, mode="edge")
+        tiles = images.reshape(count, down, tall, across, wide, 3).swapaxes(2, 3)
+        tiles = tiles.reshape(-1, tall, wide, 3)
+        at_once = tiles_a_pass(tall * wide, network)
+        passes = [
+            [stage.cpu().numpy() for stage in network.maps(tiles[at : at + at_once], layers)]
+            for at in range(0, len(tiles), at_once)
+        ]
+        maps = []
+        for parts in zip(*passes, strict=True):
+            cells = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            channels, rows, columns = cells.shape[1:]
+            cells = cells.reshape(count, down, across, channels, rows, columns)
+            joined = cells.transpose(0, 1, 4, 2, 5, 3).reshape(count, down * rows, -1, channels)
+            covered = joined[:, : -(-height * rows // tall), : -(-width * columns // wide)]
+            maps.append(np.moveaxis(covered, 3, 1))
+        return maps
+
+    def tiled(self, image: np.ndarray) -> list[np.ndarray]:
+        """Each stage's map, (channels, h, w), of one grey or RGB image."""
+        rgb = image if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)
+        return [stage[0] for stage in self.maps(rgb[None])]
+
+    def features(self, images: np.ndarray, most_stride: int | None = None) -> np.ndarray:
+        """The deepest of `maps` with at most that many pixels a step."""
+        strides = [stage.stride for stage in self.stages]
+        allowed = max(most_stride or max(strides), min(strides))
+        return self.maps(images)[max(at for at, stride in enumerate(strides) if stride <= allowed)]
+
+
+class ModuleBackbone(Backbone):
+    """A module that was in memory. Its revision is a digest of its weights, code and settings."""
+
+    def __init__(self, network: Network, trained_on: str) -> None:
+        # Behind a function, the module's classes are not taken for a user's code that may learn.
+        self._network = lambda: network
+        self.name = self.row_name = self.source = network.name
+        self.pretrained, self.trained_on = True, trained_on
+        self._describe()
+        self.revision = f"sha256:{self._network_key[:16]}"
+
+    @property
+    def network(self) -> Network:
+        return self._network()
+
+
+def _split(length: int, network: Network) -> tuple[int, int]:
+    """The number of tiles along an axis, and their side."""
+    count = math.ceil(length / network.tile)
+    if not network.takes_any_size:
+        return count, network.tile
+    return count, math.ceil(length / count / network.step) * network.step
+
+
+def tiles_a_pass(pixels: int, network: Network) -> int:
+    """A power of two, so that passes over a block of panels have one shape."""
+    most = _PIXELS_A_CPU_PASS if network.device.type == "cpu" else _PIXELS_A_GPU_PASS
+    return 2 ** max(0, math.floor(math.log2(most / pixels)))

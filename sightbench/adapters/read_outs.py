@@ -1,0 +1,160 @@
+"""A backbone on all three tracks, through one fixed read-out for each."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sightbench.adapters.backbones.adapter import Backbone, ModuleBackbone
+from sightbench.adapters.repositories import path_name
+from sightbench.baselines.brightness.decoder import Decoder
+from sightbench.baselines.cvr.frozen import LeastAlike
+from sightbench.baselines.search.features import GuidedByFeatures, SimilarityAlone
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError
+from sightbench.core.files import StrPath
+from sightbench.tracks.cvr.protocol import Panels
+
+Layers = str | Iterable[str] | None
+
+
+class BackboneModel:
+    """A network with a read-out for each track. `layers` names the submodules that are read.
+
+    `likeness_alone` searches by the features only, as IVSN does, and takes no rank. `parameters`
+    go into every submission.
+    """
+
+    def __init__(
+        self, backbone: Backbone, parameters: Mapping[str, Any], likeness_alone: bool = False
+    ) -> None:
+        if not isinstance(likeness_alone, bool):
+            raise SightbenchError(f"likeness_alone is {likeness_alone!r}. Give True or False.")
+        self._backbone, self._likeness_alone = backbone, likeness_alone
+        self.layers = backbone.layer_names
+        self.parameters = dict(parameters)
+        if self.layers:
+            ends = list(backbone.network.trace.maps)
+            self.parameters |= {"layers": self.layers, "depth": ends.index(self.layers[-1])}
+        self._read_outs: dict[str, Any] = {
+            "cvr": LeastAlike(backbone),
+            "brightness": Decoder(backbone),
+            "search": (SimilarityAlone if likeness_alone else GuidedByFeatures)(backbone),
+        }
+        for read_out in self._read_outs.values():
+            read_out.parameters = {**read_out.parameters, **self.parameters}
+            read_out.features_key = backbone.cache_key  # An interrupted run is matched by it.
+        # The name is that of the default output, where likeness alone must not replace the other.
+        self.name, self.revision = self._read_outs["search"].name, backbone.revision
+        # The rows that show what the features add, for the report card.
+        untrained = () if self.layers else (f"{backbone.name} (untrained)",)
+        alone = () if self.layers else (f"{backbone.name} (likeness alone)",)
+        self._read_outs["brightness"].controls = (*untrained, "pixel_decoder")
+        self._read_outs["search"].controls = (*untrained, "guided (no likeness)", *alone)
+
+    def __repr__(self) -> str:
+        names = self.layers or [f"stage {n + 1}" for n in range(len(self._backbone.stages))]
+        lines = [
+            f"  {name}: {stage.channels} channels, stride {stage.stride}"
+            for name, stage in zip(names, self._backbone.stages, strict=True)
+        ]
+        return "\n".join([f"Backbone {self.name} ({self.revision}), read at:", *lines])
+
+    def choose(self, panels: Panels, task: str) -> np.ndarray:
+        return self._read_outs["cvr"].choose(panels, task)
+
+    def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
+        return self._read_outs["brightness"].predict(image, ppd)
+
+    def _read_out_for(self, track: str) -> Any:
+        return self._read_outs.get(track)
+
+    def _varied(self, layers: Layers, name: str | None) -> BackboneModel:
+        """The same network at other layers, or under another name."""
+        if name is not None and not (isinstance(name, str) and name.strip()):
+            raise SightbenchError(f"name is {name!r}. Give the model's name as text.")
+        backbone = copy.copy(self._backbone)
+        if layers is not None:
+            backbone = backbone.with_layers(layer_names(layers))
+            backbone.row_name += f" ({', '.join(backbone.layer_names)})"
+        backbone.row_name = name or backbone.row_name
+        return BackboneModel(backbone, self.parameters, self._likeness_alone)
+
+
+def layer_names(layers: Any) -> list[str]:
+    given = layers.split(",") if isinstance(layers, str) else layers
+    given = list(given) if isinstance(given, Iterable) else [given]
+    if not given or not all(isinstance(each, str | Integral) for each in given):
+        raise SightbenchError(
+            f"layers is {layers!r}. Give the names of submodules as text, such as "
+            '["layer2", "layer4"], or on the command line --layers layer2,layer4.'
+        )
+    return list(dict.fromkeys(str(each).strip() for each in given))
+
+
+def is_module(model: object) -> bool:
+    """torch is not imported to find out: where it is not loaded yet, no module exists."""
+    return isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ()))
+
+
+def from_repository(
+    source: str,
+    /,
+    pretrained: bool = True,
+    likeness_alone: bool = False,
+    trust_remote_code: bool = False,
+    layers: Layers = None,
+    name: str | None = None,
+    seed: int | None = None,
+) -> BackboneModel:
+    """A timm or transformers model by its Hub id or folder."""
+    backbone = Backbone(source, pretrained, trust_remote_code, 0 if pretrained else seed or 0)
+    return BackboneModel(backbone, _seed(seed), likeness_alone)._varied(layers, name)
+
+
+def from_module(
+    module: Any,
+    default_name: str | None,
+    parameters: Mapping[str, Any],
+    /,
+    layers: Layers = None,
+    name: str | None = None,
+    mean: Any = None,
+    std: Any = None,
+    size: int | None = None,
+    checkpoint: StrPath | None = None,
+    weights_key: str | None = None,
+    seed: int | None = None,
+    trained_on: str = "",
+    likeness_alone: bool = False,
+) -> BackboneModel:
+    """A copy of a torch module. `parameters` are those that it was built with."""
+    from sightbench.adapters.backbones import from_module as modules
+    from sightbench.adapters.backbones.weights import load_weights
+
+    if size is not None and not (isinstance(size, Integral) and size > 1):
+        raise SightbenchError(f"size is {size!r}. Give the side of its square images, in pixels.")
+    called = default_name or modules.default_name(module)
+    module = modules.snapshot(module, called)
+    if checkpoint is not None:
+        path = Path(str(checkpoint)).expanduser()
+        load_weights(module, path, weights_key)
+        called = path_name(path)
+    network = modules.network_of(module, called, mean, std, size)
+    used = {"mean": network.built.mean, "std": network.built.sd, "size": network.built.side}
+    # Seeds are pooled only within one architecture, and a name such as Sequential tells none.
+    used["architecture"] = files.digest(repr(module))[:8]
+    backbone = ModuleBackbone(network, trained_on)
+    model = BackboneModel(backbone, {**parameters, **used, **_seed(seed)}, likeness_alone)
+    return model._varied(layers, name)
+
+
+def _seed(seed: int | None) -> dict[str, int]:
+    return {} if seed is None else {"seed": seed}

@@ -1,0 +1,189 @@
+"""A chat model from transformers, with its own processor."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from PIL import Image
+
+from sightbench.adapters.backbones.from_transformers import quiet
+from sightbench.adapters.devices import check_fits, device_kind, memory_errors
+from sightbench.adapters.repositories import (
+    Repository,
+    first_line,
+    missing_weights,
+    untrusted_code,
+)
+from sightbench.adapters.vlm.prompts import Question
+from sightbench.adapters.vlm.replies import CUT_OFF, Reply
+from sightbench.core.errors import SightbenchError, needing_packages, unknown_name
+
+_UNLIKELY = (
+    "gave the options under half of their probability, and count for the likeliest option; "
+    "likelihoods=False reads what the model writes instead"
+)
+
+
+class ChatNetwork:
+    """It answers one question at a time, so no padding or batch can change a reply.
+
+    `record` holds what a reply depends on, beside the model's files.
+    """
+
+    def __init__(
+        self, repository: Repository, trust_remote_code: bool, changes: dict[str, Any]
+    ) -> None:
+        self._name = repository.name
+        trust = {"trust_remote_code": trust_remote_code}
+        with quiet(), self._errors("cannot be loaded"):
+            folder = repository.folder(weights=False)
+            config = transformers.AutoConfig.from_pretrained(folder, **trust)
+            self._processor = self._load_processor(folder, trust, changes)
+            self._model = self._load_model(repository, config, trust)
+        self.record = {
+            "image_processor": json.loads(self._processor.image_processor.to_json_string()),
+            "dtype": str(self._model.dtype).removeprefix("torch."),
+            "device": self._model.device.type,
+            "transformers": transformers.__version__,
+        }
+
+    def weigh_options(self, question: Question, start: str) -> Reply:
+        """The options' probabilities as the token that follows `start`."""
+        spellings = self._spellings(question.prompt.options, start)
+        inputs, output = self._generate(question, start, max_new_tokens=1, output_logits=True)
+        probabilities = output.logits[0][0].cpu().double().softmax(dim=-1)
+        if not probabilities.isfinite().all():
+            return Reply(text="(likelihoods that are not numbers)")
+        found = {option: float(probabilities[tokens].sum()) for option, tokens in spellings.items()}
+        return Reply(
+            text=start + self._processor.tokenizer.decode([int(probabilities.argmax())]),
+            likelihoods=found,
+            processed=_processed(question, inputs),
+            remarks=(_UNLIKELY,) if sum(found.values()) < 0.5 else (),
+        )
+
+    def write(self, question: Question, max_tokens: int) -> Reply:
+        inputs, output = self._generate(question, None, max_new_tokens=max_tokens)
+        first = 1 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+        written = output.sequences[0, first:]
+        text = self._processor.tokenizer.decode(written, skip_special_tokens=True)
+        ends = self._model.generation_config.eos_token_id
+        has_ended = int(written[-1]) in (ends if isinstance(ends, list) else [ends])
+        remarks = (CUT_OFF,) if len(written) >= max_tokens and not has_ended else ()
+        return Reply(text=text, processed=_processed(question, inputs), remarks=remarks)
+
+    def _generate(self, question: Question, start: str | None, **options: Any) -> tuple[Any, Any]:
+        """What the processor makes of the question, and what the model makes of that."""
+        content = [
+            {"type": "text", "text": part}
+            if isinstance(part, str)
+            else {"type": "image", "image": Image.fromarray(part)}
+            for part in question.parts
+        ]
+        messages = [{"role": "user", "content": content}]
+        if start is not None:
+            messages.append({"role": "assistant", "content": [{"type": "text", "text": start}]})
+        with quiet(), self._errors("failed on a question"), torch.inference_mode():
+            inputs = self._processor.apply_chat_template(
+                messages,
+                add_generation_prompt=start is None,
+                continue_final_message=start is not None,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+            ).to(self._model.device, dtype=self._model.dtype)
+            return inputs, self._model.generate(
+                **inputs, do_sample=False, num_beams=1, return_dict_in_generate=True, **options
+            )
+
+    def _spellings(self, options: str, start: str) -> dict[str, list[int]]:
+        """The single tokens that spell each option after `start`, with a space or without."""
+        tokenizer = self._processor.tokenizer
+        before = tokenizer.encode(start, add_special_tokens=False)
+        spellings = {}
+        for option in options:
+            texts = [start + option, f"{start} {option}"]
+            encoded = tokenizer(texts, add_special_tokens=False)["input_ids"]
+            tokens = {ids[-1] for ids in encoded if ids[:-1] == before} - {tokenizer.unk_token_id}
+            if not tokens or self._model.config.is_encoder_decoder:
+                raise SightbenchError(
+                    f"{self._name} has no next token that stands for the option {option}. Add "
+                    "--param likelihoods=False to read what it writes."
+                )
+            spellings[option] = sorted(tokens)
+        return spellings
+
+    def _load_processor(self, folder: Path, trust: dict[str, bool], changes: dict[str, Any]) -> Any:
+        processor = transformers.AutoProcessor.from_pretrained(folder, **trust)
+        if not hasattr(processor, "image_processor") or not hasattr(processor, "tokenizer"):
+            raise SightbenchError(
+                f"{self._name} has no processor for both images and text. Save its processor in "
+                "the same folder, or serve it and give --server URL."
+            )
+        if not getattr(processor, "chat_template", None):
+            processor.chat_template = processor.tokenizer.chat_template
+        if not processor.chat_template:
+            raise SightbenchError(
+                f"{self._name} has no chat template, so it cannot be asked a question. Name a "
+                "model that was tuned for chat, often called Instruct."
+            )
+        images = processor.image_processor
+        settings = json.loads(images.to_json_string())
+        for name in changes.keys() - settings.keys():
+            raise unknown_name("processor setting", name, settings)
+        if changes:
+            processor.image_processor = type(images).from_dict(settings | changes)
+        return processor
+
+    def _load_model(self, repository: Repository, config: Any, trust: dict[str, bool]) -> Any:
+        kind: Any = transformers.AutoModelForImageTextToText
+        own = repository.config.get("auto_map") or {}
+        if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            kind = kind if kind.__name__ in own else transformers.AutoModelForCausalLM
+        # Half precision is slow on most CPUs.
+        dtype = stated_dtype(config) if device_kind() == "cuda" else torch.float32
+        check_fits(self._name, lambda: kind.from_config(config, **trust), dtype.itemsize)
+        model, loading = kind.from_pretrained(
+            repository.folder(),
+            dtype=dtype,
+            device_map={"": device_kind()},
+            output_loading_info=True,
+            **trust,
+        )
+        if missing := sorted(loading["missing_keys"]):
+            raise missing_weights(self._name, missing)
+        return model
+
+    @contextmanager
+    def _errors(self, what: str) -> Iterator[None]:
+        try:
+            with needing_packages(self._name), memory_errors(self._name):
+                yield
+        except SightbenchError:
+            raise
+        except Exception as error:  # transformers raises all kinds.
+            if "trust_remote_code" in str(error):
+                raise untrusted_code(self._name) from error
+            raise SightbenchError(
+                f"{self._name} {what} with transformers {transformers.__version__} "
+                f"({first_line(error)}). Check its files, or serve it and give --server URL."
+            ) from error
+
+
+def stated_dtype(config: Any) -> torch.dtype:
+    """Some models state their precision only for their language part."""
+    return config.dtype or config.get_text_config().dtype or torch.float32
+
+
+def _processed(question: Question, inputs: Any) -> str:
+    height, width, _ = question.pictures[0].shape
+    shape = tuple(getattr(inputs.get("pixel_values"), "shape", ()))
+    tokens = inputs["input_ids"].shape[1]
+    count = len(question.examples) + len(question.pictures)
+    return f"{count} of {width} × {height}: pixel_values {shape}, {tokens} tokens"

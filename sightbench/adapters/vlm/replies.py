@@ -1,0 +1,108 @@
+"""What a model said, and the store that keeps it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from sightbench.adapters.vlm.prompts import Question
+from sightbench.adapters.vlm.reading import named_option
+from sightbench.core import files
+from sightbench.core.options import Typed
+
+CUT_OFF = "ran out of tokens, which the parameter max_tokens limits"
+_VERSION_1_LIMIT = 1024
+
+
+class Reply(Typed):
+    """`likelihoods` are the options' probabilities, where known.
+
+    `processed` says what became of the pictures. `remarks` say what was unusual about the reply,
+    in words that follow "3 replies".
+    """
+
+    text: str
+    likelihoods: dict[str, Annotated[float, Field(ge=0)]] | None = None
+    model: str | None = None
+    """What a server called the model that answered."""
+    processed: str | None = None
+    remarks: tuple[str, ...] = ()
+    structured: bool = False
+    """Whether it was asked for as JSON."""
+    max_tokens: int = 0
+    run: str = ""
+    """The same for all the replies that one run got."""
+
+    @property
+    def is_cut_off(self) -> bool:
+        return CUT_OFF in self.remarks
+
+    def shares(self, options: str) -> list[float] | None:
+        """How the reply divides among the options, or None if it is no answer."""
+        if self.is_cut_off:
+            return None
+        weights = self.likelihoods or {named_option(self.text, options) or "": 1.0}
+        total = sum(weights.get(option, 0.0) for option in options)
+        return [weights.get(option, 0.0) / total for option in options] if total > 0 else None
+
+
+class StoredReply:
+    """The file for one model's reply to one question. `served_as` is a server's name for it."""
+
+    def __init__(
+        self, name: str, served_as: str | None, settings: dict[str, Any], question: Question
+    ) -> None:
+        self._name, self._served_as, self._settings = name, served_as, settings
+        self._question = question
+        self._limit = settings["max_tokens"]
+
+    @cached_property
+    def path(self) -> Path:
+        return self._path_for(self._settings | {"max_tokens": None, "served_as": self._served_as})
+
+    def read(self) -> Reply | None:
+        """A finished reply holds for any higher limit, and a cut-off one only for its own."""
+        for reply in self._candidates():
+            if reply.max_tokens == self._limit or (
+                reply.max_tokens < self._limit and not reply.is_cut_off
+            ):
+                return reply
+        return None
+
+    def write(self, reply: Reply) -> None:
+        """A lower limit never costs a longer reply that is there."""
+        if not (reply.is_cut_off and (there := _load(self.path)) and not there.is_cut_off):
+            files.write_text(self.path, reply.model_dump_json(exclude_defaults=True))
+
+    def _candidates(self) -> Iterator[Reply]:
+        if reply := _load(self.path):
+            yield reply
+        # Version 1 of the store filed a reply by its token limit, and not by who gave it.
+        settings = {name: value for name, value in self._settings.items() if name != "structured"}
+        for limit in (self._limit, _VERSION_1_LIMIT):
+            reply = _load(self._path_for(settings | {"max_tokens": limit}))
+            if reply and self._served_as in (None, reply.model or self._name):
+                yield reply.model_copy(update={"max_tokens": limit})
+
+    @cached_property
+    def _shown(self) -> list[Any]:
+        return [
+            part if isinstance(part, str) else [part.shape, files.digest(part.tobytes())]
+            for part in self._question.parts[:-1]
+        ]
+
+    def _path_for(self, settings: dict[str, Any]) -> Path:
+        prompt = self._question.prompt
+        key = files.digest([settings, prompt.version, prompt.text, self._shown])
+        return files.kept("replies", files.file_stem(self._name), key[:2], f"{key[:32]}.json")
+
+
+def _load(path: Path) -> Reply | None:
+    with suppress(OSError, ValueError):
+        return Reply.model_validate_json(path.read_bytes())
+    return None

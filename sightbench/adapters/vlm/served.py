@@ -1,0 +1,272 @@
+"""A model behind an OpenAI-compatible chat server. Nothing here needs torch."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from pydantic import Field, JsonValue
+
+from sightbench.adapters.vlm import completions
+from sightbench.adapters.vlm.connection import OPENAI_KEY, RESUMES, Connection, RefusalError
+from sightbench.adapters.vlm.model import Settings, Vlm
+from sightbench.adapters.vlm.prompts import Question
+from sightbench.adapters.vlm.replies import Reply
+from sightbench.core import files
+from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.options import checked
+
+MAX_TOKENS = 16_384
+"""Room for hidden reasoning, which counts against the limit."""
+CHECKS = 8
+"""How many of an earlier run's replies are asked for again, where a name is all we know."""
+
+_DATED = re.compile(r"(?<!\d)20\d\d-?(?:0[1-9]|1[0-2])")
+_SAME_SHARE = 0.1
+_ALTERNATIVES = 5  # The most that some servers give.
+_OUR_FIELDS = {"model", "messages", "stream", "n"}
+_UNRECORDED = {"key_variable", "concurrency", "timeout_s", "check_replies", "examples"}
+_SHORTEST_REAL_KEY = 12
+_SAMPLED = "were sampled, since the server refuses a temperature of 0"
+
+
+class _ServedSettings(Settings):
+    server: str
+    structured: bool
+    revision: str | None = Field(coerce_numbers_to_str=True)
+    request: dict[str, JsonValue]
+    key_variable: str | None
+    concurrency: int = Field(ge=1, le=256, strict=True)
+    timeout_s: float = Field(gt=0, le=86_400)
+    check_replies: bool
+
+
+class ServedVlm(Vlm):
+    """`request` holds more fields for each request. `revision` tells apart models of one name."""
+
+    def __init__(
+        self,
+        name: str,
+        server: str,
+        likelihoods: bool = True,
+        max_tokens: int = MAX_TOKENS,
+        revision: str | None = None,
+        request: dict[str, Any] | None = None,
+        key_variable: str | None = None,
+        concurrency: int = 4,
+        timeout_s: float = 600,
+        structured: bool = True,
+        examples: int = 0,
+        check_replies: bool = True,
+    ) -> None:
+        asked = {"server": server, "likelihoods": likelihoods, "max_tokens": max_tokens}
+        asked |= {"revision": revision, "request": {} if request is None else request}
+        asked |= {"key_variable": key_variable, "concurrency": concurrency, "timeout_s": timeout_s}
+        asked |= {"structured": structured, "examples": examples, "check_replies": check_replies}
+        self._given = given = checked(_ServedSettings, asked, "model parameter")
+        self._connection = Connection(given.server, given.key_variable, given.timeout_s)
+        self._rejected: set[str] = set()
+        settings = given.model_dump(exclude=_UNRECORDED) | {"server": self._connection.url}
+        if fixed := sorted(_OUR_FIELDS & given.request.keys()):
+            raise SightbenchError(f"The parameter request cannot set {listed(fixed)}. Remove it.")
+        key = self._connection.key
+        if len(key) >= _SHORTEST_REAL_KEY and key in json.dumps([name, settings]):
+            raise SightbenchError(
+                "The key is in the server's address or in a parameter, and those are recorded in "
+                f"the submission. Keep it in {self._connection.key_variable} only."
+            )
+        super().__init__(name, settings, given.examples)
+
+    @property
+    def revision(self) -> str | None:
+        """The user's, or else what the server calls the model, which is often a dated name."""
+        served_as = self._tally.served_as
+        return self._given.revision or (None if served_as == self.name else served_as)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        structured = sum(reply.structured for reply, _ in self._tally.replies)
+        return super().parameters | {"structured_requests": structured}
+
+    def _each(
+        self, work: Callable[[Question], Reply], questions: Sequence[Question]
+    ) -> Iterator[Reply]:
+        self._connection.stop.clear()
+        # The first question goes alone: it finds a wrong key, rejected fields, and who answers.
+        given = 0
+        while given < len(questions) and self._tally.served_as is None:
+            yield work(questions[given])
+            given += 1
+
+        def work_or_stop(question: Question) -> Reply:
+            try:
+                return work(question)
+            except Exception as error:
+                failures.append(error)
+                self._connection.stop.set()
+                raise
+
+        failures: list[Exception] = []
+        with ThreadPoolExecutor(self._given.concurrency) as pool:
+            try:
+                for job in [pool.submit(work_or_stop, question) for question in questions[given:]]:
+                    if job.exception():
+                        raise failures[0]  # The later ones only say that the run was stopped.
+                    yield job.result()
+            finally:
+                self._connection.stop.set()
+
+    def _stored_or_new(self, question: Question) -> Reply:
+        """Only a new reply tells which model the server has now, so a run starts with one."""
+        first = None
+        if self._tally.served_as is None:
+            files.check_writable(self._place_of(question).path)
+            first = self._stamped(self._reply(question))
+            if self._tally.served_as is None:
+                return first
+        place = self._place_of(question)
+        if (stored := place.read()) is None:
+            files.check_writable(place.path)
+            place.write(new := first or self._stamped(self._reply(question)))
+            return new
+        if self._is_to_check(stored):
+            is_alike = first and first.structured == stored.structured
+            again = first if first and is_alike else self._reply(question, stored.structured)
+            self._check_same(stored, again, question.prompt.options)
+        return stored
+
+    def _is_to_check(self, stored: Reply) -> bool:
+        """Other weights can be served under one name, unless it is dated or the user vouches."""
+        tally, given = self._tally, self._given
+        is_known = given.revision or _DATED.search(str(tally.served_as)) or stored.run == tally.run
+        if is_known or not given.check_replies or stored.is_cut_off:
+            return False
+        with tally.lock:
+            tally.checked[stored.run] += 1
+            return tally.checked[stored.run] <= CHECKS
+
+    def _check_same(self, stored: Reply, again: Reply, options: str) -> None:
+        before, now = (reply.shares(options) or [0.0] * len(options) for reply in (stored, again))
+        if not np.allclose(before, now, rtol=0, atol=_SAME_SHARE):
+            raise SightbenchError(
+                f"{self.name} at {self._connection.url} now answers a question differently than "
+                "it did in an earlier run, so its stored replies may be another model's. If the "
+                "model has changed, give it a label with --param revision=LABEL, and every "
+                "question is asked anew. If it is the same model and its replies vary by chance, "
+                "--param check_replies=False reuses them."
+            )
+
+    def _reply(self, question: Question, structured: bool = True) -> Reply:
+        messages, options = completions.messages(question), question.prompt.options
+        rejected, guesses = set(self._rejected), list[set[str]]()
+        unwanted = set() if structured else {"response_format"}
+        while True:
+            left_out = rejected.union(unwanted, *guesses[-1:])
+            body = {"model": self.name, "messages": messages} | self._fields(options, left_out)
+            try:
+                completion = self._connection.complete(body | self._given.request)
+                break
+            except RefusalError as refusal:
+                if reply := completions.reply_in_refusal(refusal):
+                    return reply
+                if field := self._named_in(refusal, body):
+                    rejected.add(field)
+                elif guess := self._next_guess(refusal, options, rejected | unwanted, guesses):
+                    guesses.append(guess)
+                else:
+                    raise self._explained(refusal, question) from None
+        self._rejected |= left_out - unwanted
+        reply = completions.reply_in_completion(completion, options, self._given.likelihoods)
+        if reply is None:
+            raise SightbenchError(
+                f"{self._connection.url} sent no chat completion, but {str(completion)[:120]!r}. "
+                "Name the root of an OpenAI-compatible API, which usually ends in /v1."
+            )
+        self._check_model(reply.model or self._tally.served_as or self.name)
+        remarks = reply.remarks + ((_SAMPLED,) if "temperature" in left_out else ())
+        return reply.model_copy(
+            update={"remarks": remarks, "structured": "response_format" in body}
+        )
+
+    def _check_model(self, served_as: str) -> None:
+        self._tally.served_as = before = self._tally.served_as or served_as
+        if served_as != before:
+            raise SightbenchError(
+                f"The model at {self._connection.url} changed from {before!r} to {served_as!r} "
+                "during the run, and a submission holds the replies of one model. Run the command "
+                "again for the new model, or name a version that the server keeps fixed."
+            )
+
+    def _fields(self, options: str, left_out: set[str]) -> dict[str, Any]:
+        given = self._given
+        limit = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
+        fields: dict[str, Any] = {limit: given.max_tokens, "temperature": 0}
+        if given.structured:
+            fields["response_format"] = completions.answer_format(options)
+        if given.likelihoods and "logprobs" not in left_out:
+            fields |= {"logprobs": True, "top_logprobs": _ALTERNATIVES}
+        return {name: value for name, value in fields.items() if name not in left_out}
+
+    def _named_in(self, refusal: RefusalError, body: dict[str, Any]) -> str | None:
+        """The field that the server rejects. A token limit that the user set is never dropped."""
+        fixed = set() if self._given.max_tokens == MAX_TOKENS else {"max_completion_tokens"}
+        for field, words in completions.OPTIONAL_FIELDS.items():
+            if field in body.keys() - fixed and refusal.mentions(*words):
+                return field
+        return None
+
+    def _next_guess(
+        self, refusal: RefusalError, options: str, left_out: set[str], tried: list[set[str]]
+    ) -> set[str] | None:
+        """The fields to do without next, where a server does not say which it rejects."""
+        if refusal.status not in (400, 422, 501) or self._tally.served_as is not None:
+            return None
+        sent = self._fields(options, left_out).keys()
+        guesses = ({"response_format"}, {"logprobs"}, {"response_format", "logprobs"})
+        return next((guess for guess in guesses if guess <= sent and guess not in tried), None)
+
+    def _explained(self, refusal: RefusalError, question: Question) -> SightbenchError:
+        url, variable = self._connection.url, self._connection.key_variable
+        said = f"It answered {refusal}."
+        if refusal.status in (401, 403) or refusal.mentions("api key", "api_key"):
+            if variable is None:
+                return SightbenchError(
+                    f"{url} needs a key. Put it in an environment variable, and name that with "
+                    f"--param key_variable=NAME. {OPENAI_KEY} goes only to OpenAI unless you name "
+                    f"it so. {said}"
+                )
+            problem = f"refuses the key in {variable}" if self._connection.key else "needs a key"
+            return SightbenchError(
+                f"{url} {problem}. Put its key in the environment variable {variable}, or name "
+                f"another with --param key_variable=NAME. {said}"
+            )
+        if refusal.status in (402, 429):
+            return SightbenchError(f"The account at {url} has no credit left. {said} {RESUMES}")
+        if refusal.mentions("image", "multimodal", "multi-modal", "vision input"):
+            if question.examples and refusal.mentions("at most", "too many", "maximum", "limit"):
+                return SightbenchError(
+                    f"{self.name} at {url} does not take {len(question.examples) + 1} images in a "
+                    f"request. Raise the server's limit, or ask for fewer examples. {said}"
+                )
+            if len(question.pictures) > 1 and refusal.mentions("at most 1", "one image", "single"):
+                return SightbenchError(
+                    f"{self.name} at {url} takes one image a request, and a judgement needs two. "
+                    f"Raise the server's limit, or give --track cvr. {said}"
+                )
+            if self.name in (self._connection.models() or [self.name]):
+                return SightbenchError(
+                    f"{self.name} at {url} does not take these images. Name a vision-language "
+                    f"model. {said}"
+                )
+        if (known := self._connection.models()) and self.name not in known:
+            return unknown_name(f"model at {url}:", self.name, known, said)
+        if refusal.status in (404, 405):
+            return SightbenchError(
+                f"{url} has no model {self.name!r}, or is not the root of an OpenAI-compatible "
+                f"API, which usually ends in /v1. Check both. {said}"
+            )
+        return SightbenchError(f"{url} refused the request for {self.name}. {said} {RESUMES}")
