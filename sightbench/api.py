@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.files import StrPath
 from sightbench.tracks import all_tracks, get_track
+from sightbench.views import figures_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
-    from sightbench.tracks.comparing import Comparison, Source
+    from sightbench.studies.comparing import Comparison, Source
 
 _SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
 
@@ -283,8 +284,8 @@ def compare(
     Example:
         >>> print(sb.compare("mine.sub", "odog"))
     """
+    from sightbench.studies.comparing import compare_models
     from sightbench.studies.sources import Wanted, opened
-    from sightbench.tracks.comparing import compare_models
 
     if len(models) < 2:
         raise SightbenchError("A comparison takes two models or more. Name another.")
@@ -350,11 +351,11 @@ def plot(
     if out is not None:
         check_figure_path(out)
     folder = None if data_dir is None else existing_folder(data_dir)
-    owners = [track for track in all_tracks() if kind in track.figures()] if kind else []
+    owners = [track for track in all_tracks() if kind in figures_of(track.name)] if kind else []
     wanted = Wanted(owners[0].name if len(owners) == 1 else None, data_dir=folder)
     found = results_of(results, wanted)
     tracks = sorted({result.manifest.track for result in found})
-    own = get_track(tracks[0]).figures() if len(tracks) == 1 else {}
+    own = figures_of(tracks[0]) if len(tracks) == 1 else {}
     if kind is None or kind in figures.FIGURES:
         summary = summarised(found, wanted)
         if kind is None and own and figures.fitting_kind(summary) == "profile":

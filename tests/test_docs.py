@@ -16,6 +16,7 @@ import sightbench as sb
 from sightbench.core import limits
 from sightbench.loaders.search import limits as search_limits
 from sightbench.tracks import all_tracks
+from sightbench.views import figures_of
 from tests import surface
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -212,7 +213,7 @@ def test_every_picture_and_kind_of_figure_is_listed():
     text = TEXT[DOCS / "figures.md"]
     pictures = re.findall(r"^\| `pictures/([^`/]+)", text, re.M)
     assert sorted(pictures) == sorted(path.name for path in DOCS.glob("pictures/[!.]*"))
-    kinds = [(track.name, kind) for track in all_tracks() for kind in track.figures()]
+    kinds = [(track.name, kind) for track in all_tracks() for kind in figures_of(track.name)]
     assert re.findall(r"^\| ([a-z]+) \| `(\w+)` \|", text, re.M) == kinds
 
 

@@ -7,6 +7,7 @@ import typer
 
 from sightbench.cli import arguments
 from sightbench.core.errors import unknown_name
+from sightbench.views import contact_sheet
 
 commands = typer.Typer()
 
@@ -52,7 +53,7 @@ def show(
     selection = chosen.select(config, split, data_dir, arguments.track_options(words))
     path = out or Path(f"{track}-{readable_stem(selection.config)}.png")
     check_figure_path(path)
-    save_figure(chosen.contact_sheet(selection), path)
+    save_figure(contact_sheet(track, selection), path)
     print(f"Wrote {path}")
 
 

@@ -152,7 +152,7 @@ def compare(
     from json import dumps
 
     from sightbench import api
-    from sightbench.tracks.comparing import check_report_path
+    from sightbench.studies.comparing import check_report_path
 
     sources, flags = arguments.split_at_options(words)
     options = arguments.track_options(flags)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from sightbench.metrics import catalog as metrics
 from sightbench.runner import catalog as models
 from sightbench.tracks import TRACKS, all_tracks
+from sightbench.views import figures_of
 
 Groups = dict[str, list[tuple[str, str]]]
 
@@ -43,7 +44,7 @@ def _figures() -> Groups:
     from sightbench.studies.figures import FIGURES
 
     groups: dict[str, Mapping[str, object]] = {
-        f"{track.name} figures": track.figures() for track in all_tracks()
+        f"{track.name} figures": figures_of(track.name) for track in all_tracks()
     }
     return {
         title: [(kind, (draw.__doc__ or "").partition("\n")[0]) for kind, draw in kinds.items()]

@@ -11,11 +11,21 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from sightbench.core import files
 from sightbench.core.options import Typed
 from sightbench.core.stats import RESAMPLES, Score, sample_size
 from sightbench.core.submission import Manifest, Submission
 
 FORMAT_VERSION = 1
+PARTS = "parts"
+STORED_DECIMALS = 6
+
+
+def parts_table(covers: Mapping[str, Any], scores: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """`covers` has plain data on what was answered of each part. The series are by part."""
+    digests = pd.Series({part: files.digest(what)[:8] for part, what in covers.items()}, dtype=str)
+    table = pd.DataFrame({"covers": digests, **scores}).sort_index()
+    return table.round(STORED_DECIMALS).rename_axis("id").reset_index()
 
 
 class Board(Typed):

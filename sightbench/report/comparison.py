@@ -9,31 +9,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.result import Result
+from sightbench.core.result import PARTS, STORED_DECIMALS, Result
 from sightbench.core.stats import Floats, Score, tiers
 
-PARTS = "parts"
-_STORED_DECIMALS = 6
 _PARTS_SHOWN = 6
 
 
 def first_score(result: Result) -> str:
     """The score that leads a result, or nothing where it has none."""
     return next(iter(result.scores), "")
-
-
-def parts_table(covers: Mapping[str, Any], scores: Mapping[str, pd.Series]) -> pd.DataFrame:
-    """`covers` has plain data on what was answered of each part. The series are by part."""
-    digests = pd.Series({part: files.digest(what)[:8] for part, what in covers.items()}, dtype=str)
-    table = pd.DataFrame({"covers": digests, **scores}).sort_index()
-    return table.round(_STORED_DECIMALS).rename_axis("id").reset_index()
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +160,7 @@ def _paired_draws(first: Score, second: Score) -> list[Floats] | None:
     if first.draws is None or second.draws is None or first.n != second.n or first.n == 1:
         return None
     # A stored result's draws are rounded, and must not lose to the same model's fresh ones.
-    return [np.round(draws, _STORED_DECIMALS) for draws in (first.draws, second.draws)]
+    return [np.round(draws, STORED_DECIMALS) for draws in (first.draws, second.draws)]
 
 
 def _difference(first: Score, second: Score) -> Score:
@@ -185,7 +174,7 @@ def _by_part(first: Result, second: Result, score: str | None) -> pd.DataFrame:
     if score is None:
         return pd.DataFrame(columns=["id", "first", "second", "difference"])
     a, b = (result.tables[PARTS].set_index("id")[score].dropna() for result in (first, second))
-    table = pd.DataFrame({"first": a, "second": b, "difference": (a - b).round(_STORED_DECIMALS)})
+    table = pd.DataFrame({"first": a, "second": b, "difference": (a - b).round(STORED_DECIMALS)})
     return table.sort_values("difference", key=lambda d: -d.abs(), kind="stable").reset_index()
 
 

@@ -14,8 +14,8 @@ from sightbench.core.result import Result
 from sightbench.core.submission import Manifest, Submission
 from sightbench.report.card import Section
 from sightbench.report.comparison import compare_pair, first_score
+from sightbench.studies.comparing import Opened
 from sightbench.tracks import get_track
-from sightbench.tracks.comparing import Opened
 
 _BEST_SHOWN = {"model": 3, "trivial": 2, "reference": 1}
 _FILE_SUFFIXES = (".sub", ".csv", ".tsv", ".json", ".xlsx", ".parquet", ".mat", ".zip")

@@ -8,17 +8,10 @@ options      what a user may set
 protocol     what a model gets, returns and may declare
 submissions  what a submission holds
 
-These are optional, and found by their names:
+plain        optional. `recognises`, `config_of` and `read_plain`: from a user's own files to a
+             submission
 
-plain        `recognises`, `config_of` and `read_plain`: from a user's own files to a submission
-figures      `FIGURES`: results, in matplotlib
-pictures     `contact_sheet`: the data, in matplotlib
-gallery      `gallery_of` and `galleries`: items with the entries' answers
-playground   `PLAYGROUND`: what a visitor can try by hand
-starter      `KITS`: the stimuli and a template, for users without Python
-emblem.svg   a sketch of the task
-
-The modules beside the packages serve all tracks.
+The modules beside the packages serve all tracks. How a track is shown is in `views`.
 """
 
 from __future__ import annotations

@@ -1,12 +1,10 @@
-"""What a track has to say about itself, and where its optional parts are found."""
+"""What a track has to say about itself."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
@@ -17,14 +15,10 @@ from sightbench.core.options import Selection, TrackOptions, checked
 from sightbench.tracks import TRACKS
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
-    from sightbench.tracks.exploring import Gallery, ShownEntry
     from sightbench.tracks.jobs import LoadedModel, Plan
-    from sightbench.tracks.playing import Playground
 
 
 class DataUnavailable(SightbenchError):
@@ -136,7 +130,7 @@ class Track(ABC, Generic[TrackOptions]):
         return False
 
     def plan(self, loaded: LoadedModel[Any], selection: Selection[TrackOptions]) -> Plan:
-        return self._part("jobs", "runs no model").plan(loaded, selection)
+        return import_module(f"{TRACKS[self.name]}.jobs").plan(loaded, selection)
 
     @abstractmethod
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
@@ -165,44 +159,6 @@ class Track(ABC, Generic[TrackOptions]):
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         """Published rows for the board on which an entry with this manifest stands."""
         return ()
-
-    def contact_sheet(self, selection: Selection[TrackOptions]) -> Figure:
-        return self._part("pictures", "has no pictures of its data").contact_sheet(selection)
-
-    def figures(self) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
-        """Each kind of figure, the default first. It draws results, given the data folder."""
-        return self._part("figures").FIGURES if self._has("figures") else {}
-
-    def gallery(self, entry: ShownEntry, data_dir: Path | None) -> Gallery | None:
-        """The data that this entry answered."""
-        return self._part("gallery").gallery_of(entry, data_dir) if self._has("gallery") else None
-
-    def galleries(
-        self, entries: Sequence[ShownEntry], data: Mapping[str, Path]
-    ) -> Sequence[Gallery]:
-        """What visitors may browse, the richest first. `data` has a folder for some configs."""
-        return self._part("gallery").galleries(entries, data) if self._has("gallery") else ()
-
-    def playground(self) -> Playground | None:
-        """What visitors may try by hand."""
-        return self._part("playground").PLAYGROUND if self._has("playground") else None
-
-    def starter_kits(self) -> Mapping[str, Callable[[str], Iterator[tuple[str, bytes]]]]:
-        """By config: what gives the files of a kit of stimuli and a template, with their names."""
-        return self._part("starter").KITS if self._has("starter") else {}
-
-    def emblem(self) -> str:
-        """A sketch of the task for a newcomer, as SVG with its own label."""
-        file = files(TRACKS[self.name]) / "emblem.svg"
-        return file.read_text(encoding="utf-8") if file.is_file() else ""
-
-    def _has(self, part: str) -> bool:
-        return find_spec(f"{TRACKS[self.name]}.{part}") is not None
-
-    def _part(self, part: str, without_it: str = "") -> Any:
-        if not self._has(part):
-            raise SightbenchError(f"The {self.name} track {without_it}.")
-        return import_module(f"{TRACKS[self.name]}.{part}")
 
 
 def existing_folder(path: StrPath) -> Path:

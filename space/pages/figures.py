@@ -18,6 +18,7 @@ from sightbench.core.result import with_model
 from sightbench.report.dark import darken
 from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track
+from sightbench.views import figures_of
 
 _FIGURES_KEPT = 256
 _LEGEND_LENGTH = 24
@@ -33,7 +34,7 @@ def figures_html(entries: Sequence[Entry], data: Mapping[str, Path], theme: str 
     withheld = () if track.is_built_in(config) or config in data else track.figures_of_data
     captions: dict[tuple[str, ...], str] = {}  # One kind may fall back on another.
     failed = []
-    for kind, draw in track.figures().items():
+    for kind, draw in figures_of(track.name).items():
         try:
             if kind not in withheld and (
                 own := _uris(tuple(entries), kind, data.get(config), theme)
@@ -57,7 +58,7 @@ def _uris(
     with _drawing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         try:
-            figure = get_track(entries[0].track).figures()[kind](results, folder)
+            figure = figures_of(entries[0].track)[kind](results, folder)
         except SightbenchError:
             return ()
         uris = []

@@ -19,6 +19,7 @@ from sightbench.report.templating import Templates
 from sightbench.space.pages.links import LINKS
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track
+from sightbench.views import emblem, starter_kits
 
 TAGLINE = "Where does a vision model see as people do, and where not?"
 PAGE_SIZE = 50
@@ -79,7 +80,7 @@ def breakable(name: str) -> Markup:
 
 _CALLED = (
     *(Axis, Page, all_tracks, breakable, further_scores, get_track),
-    *(human_value, model_key, reveals_people, status),
+    *(human_value, model_key, reveals_people, status, emblem, starter_kits),
 )
 render = Templates(
     _FOLDER, links=LINKS, TAGLINE=TAGLINE, FILTERS=FILTERS, **{f.__name__: f for f in _CALLED}

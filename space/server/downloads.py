@@ -16,7 +16,9 @@ from sightbench.board.tables import BoardTable
 from sightbench.core.errors import SightbenchError
 from sightbench.space.pages.templates import render
 from sightbench.space.uploads.scorer import SPAWN
-from sightbench.tracks import TRACKS, get_track, kits
+from sightbench.tracks import TRACKS
+from sightbench.views import starter_kit as kits
+from sightbench.views import starter_kits
 
 _MEDIA_TYPES = {"csv": "text/csv", "tex": "text/plain"}
 _KIT_WAIT_SECONDS = 8
@@ -49,7 +51,7 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
     async def kit(request: Request) -> Response:
         """The first request draws it, in another process. Until then, the browser asks again."""
         key = track, config = request.path_params["track"], request.path_params["config"]
-        if track not in TRACKS or config not in get_track(track).starter_kits():
+        if track not in TRACKS or config not in starter_kits(track):
             return PlainTextResponse("There is no such kit.", 404)
         if not (path := kits.kit_path(*key)).exists():
             if key not in drawing:

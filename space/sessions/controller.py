@@ -16,8 +16,9 @@ from sightbench.report.exhibits import Exhibit, exhibit_html
 from sightbench.runner import catalog
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import Menu
-from sightbench.tracks import all_tracks, get_track
-from sightbench.tracks.playing import UPLOAD, Playground, Request
+from sightbench.tracks import TRACKS, get_track
+from sightbench.views import playground_of
+from sightbench.views.playground import UPLOAD, Playground, Request
 
 # Waiting requests hold threads that the boards need too.
 _MOST_WAITING = 12
@@ -32,7 +33,7 @@ class Controller:
 
     def __init__(self, entries: ShownEntries, uploads: Path) -> None:
         self._entries, self._uploads = entries, uploads
-        self._playgrounds = {each.name: own for each in all_tracks() if (own := each.playground())}
+        self._playgrounds = {name: own for name in TRACKS if (own := playground_of(name))}
         self._waiting = BoundedSemaphore(_MOST_WAITING)
         self._running: defaultdict[object, Lock] = defaultdict(Lock)
 

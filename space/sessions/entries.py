@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from sightbench.board import Leaderboard
 from sightbench.board.store import Entry
-from sightbench.tracks.exploring import ShownEntry
+from sightbench.views.gallery import ShownEntry
 
 _KEY_DIGITS = 12
 

@@ -12,7 +12,8 @@ from sightbench.core.errors import SightbenchError
 from sightbench.report.exhibits import Exhibit, address, exhibit_html
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.tracks import TRACKS, get_track
-from sightbench.tracks.exploring import Gallery, ShownEntry
+from sightbench.views import galleries_of
+from sightbench.views.gallery import Gallery, ShownEntry
 
 ENTRIES_SHOWN = 24
 _DIFFER = "differ"
@@ -39,7 +40,7 @@ def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
     """A choice that does not go with those before it gives way to the first that does."""
     track = Menu("Track", {name: get_track(name).title for name in TRACKS}, fields.get("track", ""))
     shown = entries.of(track.value)
-    found = get_track(track.value).galleries(list(shown.values()), entries.leaderboard.data)
+    found = galleries_of(track.value, list(shown.values()), entries.leaderboard.data)
     galleries = {each.key: each for each in found}
     dataset = Menu("Dataset", {each.key: each.title for each in found}, fields.get("dataset", ""))
     if not galleries:

@@ -15,8 +15,8 @@ from sightbench.report.drawings import Dot
 from sightbench.space.pages.templates import render
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import explore
-from sightbench.tracks import get_track
-from sightbench.tracks.exploring import ShownEntry
+from sightbench.views import gallery_of
+from sightbench.views.gallery import ShownEntry
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_any_problem_opens_by_its_id_with_the_submitted_choice(two_models):
         assert (own.tag, own.detail) == ("unverified", "0.3% on the task; no training")
         assert explore(two_models, dict(parse_qsl(view["link"]()[1:])))["html"] == view["html"]
     pair = [each for each in two_models.of("cvr").values() if each.name in ("m3", "m998")]
-    assert get_track("cvr").gallery(pair[0], None).example("task_size", pair) == rows[3]["id"]
+    assert gallery_of(pair[0], None).example("task_size", pair) == rows[3]["id"]
 
 
 def test_filters_list_a_models_mistakes_and_where_two_differ(two_models):
@@ -198,7 +198,7 @@ def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
         if (each.name, each.result.manifest.config) == ("walk_to_box", "interiors")
     )
     shown = ShownEntry(entry.result, withheld)
-    gallery = get_track("search").gallery(shown, None)
+    gallery = gallery_of(shown, None)
     example = entry.result.tables["examples"].iloc[0]
     assert example["id"] in gallery.items("all")
     (answer,) = gallery.exhibit(example["id"], [shown]).answers

@@ -7,8 +7,8 @@ import pandas as pd
 from PIL import Image
 
 import sightbench as sb
-from sightbench.tracks import kits
 from sightbench.tracks.cvr import data
+from sightbench.views import starter_kit as kits
 
 
 def unpacked(track, config, folder):

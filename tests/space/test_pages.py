@@ -367,9 +367,8 @@ def test_models_on_other_data_are_not_paired(view, leaderboard, uploads):
     assert "Only odog is on this track" in view("compare", a=own, b=model_key(odog)).text
 
 
-def test_pages_need_no_figures_and_no_emblem(holding, plain, monkeypatch):
-    monkeypatch.setattr(type(get_track("cvr")), "figures", lambda _: {})
-    monkeypatch.setattr(type(get_track("cvr")), "emblem", lambda _: "")
+def test_pages_need_no_figures_and_no_emblem(holding, plain, monkeypatch, tmp_path):
+    monkeypatch.setattr("sightbench.views._FOLDER", tmp_path)
     board = holding(plain[0])
     assert "0.900" in shown(board, "overview").text and "No entries" in shown(board, "search").text
     page = shown(board, "models", entry=plain[0].digest, figures="light")

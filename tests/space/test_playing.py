@@ -14,10 +14,10 @@ from sightbench.runner import catalog
 from sightbench.space.pages.templates import render
 from sightbench.space.sessions.controller import Controller
 from sightbench.space.sessions.entries import ShownEntries
-from sightbench.tracks import get_track
-from sightbench.tracks.playing import Request, Slider
+from sightbench.views import playground_of
+from sightbench.views.playground import Request, Slider
 
-BRIGHTNESS = get_track("brightness").playground()
+BRIGHTNESS = playground_of("brightness")
 PICTURE = "0" * 64
 
 
@@ -50,7 +50,7 @@ def said(exhibit):
 
 
 def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_path, monkeypatch):
-    monkeypatch.setattr("sightbench.tracks.cvr.playground.RIVALS_SHOWN", 1000)
+    monkeypatch.setattr("sightbench.views.cvr.playground.RIVALS_SHOWN", 1000)
     file = answers(tmp_path / "a.csv", right=1000)
     play.board.submit(sb.load_submission(file, "cvr", "task_size", name="sizes only"))
     link, tasks, own, questions = "?round=7", [], 0, set()
@@ -87,7 +87,7 @@ def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_p
 
 
 def test_the_harder_round_has_only_tasks_that_people_did(play, monkeypatch):
-    monkeypatch.setattr("sightbench.tracks.cvr.playground.RIVALS_SHOWN", 0)
+    monkeypatch.setattr("sightbench.views.cvr.playground.RIVALS_SHOWN", 0)
     _, problems = play(subject="compositions", round="3", answers="ABCD" * 5, next="1")
     tasks = {answer.who.split()[1] for answer in problems.answers}
     assert len(tasks) == 9
@@ -210,7 +210,8 @@ sys.modules["torch"] = None
 from sightbench.runner.loading import load_model
 from sightbench.tracks.scoring import open_submission
 from sightbench.tracks import all_tracks
-print(len([load_model(name, {}) for t in all_tracks() for name in t.playground().models]))
+from sightbench.views import playground_of
+print(len([load_model(name, {}) for t in all_tracks() for name in playground_of(t.name).models]))
 """
     assert int(python(code)) == len(BRIGHTNESS.models) + 4
 

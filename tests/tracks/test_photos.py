@@ -7,7 +7,7 @@ from PIL import Image
 
 from sightbench import SightbenchError
 from sightbench.core import limits
-from sightbench.tracks.photos import fitted, read_photo
+from sightbench.views.photos import fitted, read_photo
 
 DARK, LIGHT = 51, 204
 

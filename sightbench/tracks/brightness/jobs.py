@@ -95,7 +95,7 @@ def _read_map(model: Any, name: str, item: Item, figures: Path | None) -> Rows:
     brightness = checked_map(predicted, image.shape, f"The map of {name} for {item.id}")
     if figures is not None:
         from sightbench.report.figures import save_figure
-        from sightbench.tracks.brightness.pictures import map_figure
+        from sightbench.views.brightness.pictures import map_figure
 
         figure = map_figure(image, brightness, mask, f"{name} on {item.id}")
         save_figure(figure, figures / f"{item.id}.png")

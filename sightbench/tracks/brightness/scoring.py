@@ -10,12 +10,11 @@ import pandas as pd
 from sightbench.core.errors import SightbenchError, placed
 from sightbench.core.files import digest
 from sightbench.core.options import checked
-from sightbench.core.result import Board, Coverage, Result
+from sightbench.core.result import PARTS, Board, Coverage, Result, parts_table
 from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.configs import BATTERY, GAME, ILLUSIONS, MASKING, OWN, RESTORED
 from sightbench.loaders.brightness.items import StimulusSet
 from sightbench.metrics.brightness import STRATA, Scale, alignment
-from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.brightness import strengths
 from sightbench.tracks.brightness.differences import Predictions, checked_predictions
 from sightbench.tracks.brightness.directions import HUMAN_STIMULI, add_directions

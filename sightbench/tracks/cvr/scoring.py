@@ -10,13 +10,12 @@ import pandas as pd
 
 from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.options import Selection, checked
-from sightbench.core.result import Coverage, Result
+from sightbench.core.result import PARTS, Coverage, Result, parts_table
 from sightbench.core.stats import Score
 from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
-from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.base import DataUnavailable, Track
 from sightbench.tracks.cvr import boards, data, transfer
 from sightbench.tracks.cvr.answer_key import marked

@@ -12,14 +12,13 @@ import pandas as pd
 from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
-from sightbench.core.result import Board, Coverage, Result
+from sightbench.core.result import PARTS, Board, Coverage, Result, parts_table
 from sightbench.core.stats import Score
 from sightbench.core.submission import Kind, Submission
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search import pattern
 from sightbench.metrics.search.scanpaths import Scanpath, Size
-from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.submissions import SearchProtocol, make_submission, refuse_repeats
 

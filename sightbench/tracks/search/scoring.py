@@ -11,7 +11,7 @@ import pandas as pd
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import checked
-from sightbench.core.result import Board, Coverage, Result
+from sightbench.core.result import PARTS, Board, Coverage, Result, parts_table
 from sightbench.core.stats import Score, mean_score
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
@@ -19,7 +19,6 @@ from sightbench.metrics.search import efficiency
 from sightbench.metrics.search.multimatch import DIMENSIONS, Similarity, similarity
 from sightbench.metrics.search.scanpaths import Scanpath
 from sightbench.metrics.search.sequence import sequence_scores
-from sightbench.report.comparison import PARTS, parts_table
 from sightbench.tracks.search import quadrants
 from sightbench.tracks.search.map_scores import MapScores, score_maps
 from sightbench.tracks.search.submissions import (

@@ -13,6 +13,7 @@ from sightbench.loaders.search.burden import cells, layout, make_burden
 from sightbench.metrics.search.pattern import pattern_scores
 from sightbench.tracks.search.quadrants import target_quadrant
 from sightbench.tracks.search.track import TRACK
+from sightbench.views import figures_of, galleries_of
 
 DATA = make_burden()
 PEOPLE = [cell.human for cell in cells().values()]
@@ -199,8 +200,8 @@ def test_a_searcher_gets_a_result_figures_and_a_gallery():
     submission = sb.run("random_items", "search", "burden2025", images=12)
     result = sb.score(submission)
     assert submission.tables["scanpaths"]["x"].map(len).max() == 4
-    titles = [axes.get_title() for axes in TRACK.figures()["set_size"]([result], None).axes]
+    titles = [axes.get_title() for axes in figures_of("search")["set_size"]([result], None).axes]
     assert "disc 50% larger" in titles
-    (gallery,) = (each for each in TRACK.galleries([], {}) if each.title == "burden2025")
+    (gallery,) = (each for each in galleries_of("search", [], {}) if each.title == "burden2025")
     exhibit = gallery.exhibit(gallery.example("disc_large_01-04", []), [])
     assert exhibit.answers[0].text == "98% right"

@@ -9,7 +9,7 @@ import pytest
 import sightbench as sb
 from sightbench.core.result import result_from_json, result_to_json
 from sightbench.tracks.base import DataUnavailable
-from sightbench.tracks.search.track import TRACK
+from sightbench.views import figures_of
 
 PERSON = "human_scanpaths/subj01_scanpaths.json"
 
@@ -325,7 +325,7 @@ def test_every_figure_draws_from_a_stored_result(run, search_folder, tmp_path, c
     model = Nearby(name="_$a$")
     result = result_from_json(result_to_json(sb.score(run(model, samples=30))))
     panels = {"performance": 1, "gain": 1, "multimatch": 1, "scanpaths": 7, "maps": 13}
-    assert {*panels, "set_size"} == set(TRACK.figures())
+    assert {*panels, "set_size"} == set(figures_of("search"))
     for kind, count in panels.items():
         figure = sb.plot(result, kind, out=tmp_path / "figure.png", data_dir=search_folder)
         assert len(figure.axes) == count

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sightbench.core import files
 from sightbench.core.version import VERSION
-from sightbench.tracks import get_track
+from sightbench.views import starter_kits
 
 _SENDING = """
 Sending it in
@@ -23,6 +23,6 @@ def kit_path(track: str, config: str) -> Path:
 
 def write_kit(track: str, config: str) -> None:
     with files.whole_file(kit_path(track, config)) as draft, zipfile.ZipFile(draft, "w") as kit:
-        for name, content in get_track(track).starter_kits()[config](config):
+        for name, content in starter_kits(track)[config](config):
             ending = _SENDING.encode() if name == "README.txt" else b""
             kit.writestr(f"{track}-{config}/{name}", content + ending)

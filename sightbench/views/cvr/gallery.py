@@ -15,10 +15,10 @@ from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
-from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
+from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
 
 _TITLES = {"test": "Test problems", "test_gen": "Generalisation problems (test_gen)"}
 

@@ -19,8 +19,9 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import Source
 from sightbench.report.exhibits import Answer, Exhibit, address
-from sightbench.tracks.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
-from sightbench.tracks.cvr.gallery import (
+from sightbench.tracks.cvr.options import FEW_SHOT_SIZES, GROUPS
+from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
+from sightbench.views.cvr.gallery import (
     choice_of,
     choice_text,
     galleries,
@@ -28,9 +29,8 @@ from sightbench.tracks.cvr.gallery import (
     rule_of,
     training_of,
 )
-from sightbench.tracks.cvr.options import FEW_SHOT_SIZES, GROUPS
-from sightbench.tracks.exploring import ShownEntry
-from sightbench.tracks.playing import Playground, Request
+from sightbench.views.gallery import ShownEntry
+from sightbench.views.playground import Playground, Request
 
 ROUND_LENGTH = 9
 RIVALS_SHOWN = 16

@@ -17,10 +17,10 @@ from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.metrics.brightness import direction_scores
 from sightbench.report.exhibits import Answer, Exhibit, Verdict
 from sightbench.tracks.brightness.differences import Predictions, pair_difference
-from sightbench.tracks.brightness.drawings import grey_drawing, marked_drawing
 from sightbench.tracks.brightness.lookup import stimuli_of
 from sightbench.tracks.brightness.scoring import predictions_of
-from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.brightness.drawings import grey_drawing, marked_drawing
+from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
 
 _ALL = "all"
 _BASES = {

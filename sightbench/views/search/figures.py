@@ -27,7 +27,7 @@ from sightbench.report.figures import (
     new_figure,
     tidy,
 )
-from sightbench.tracks.search.pictures import (
+from sightbench.views.search.pictures import (
     add_key,
     plot_map,
     plot_path,

@@ -15,15 +15,15 @@ from sightbench.loaders.brightness.human import ALLAHAM, RHS2007
 from sightbench.metrics.brightness import difference, target_values
 from sightbench.report.drawings import YELLOW, Dot, Drawing, Line, Mark, frame
 from sightbench.report.exhibits import Answer, Exhibit
-from sightbench.tracks.brightness.drawings import (
+from sightbench.views.brightness.drawings import (
     grey_drawing,
     profile_drawing,
     rows_through_targets,
     target_colour,
 )
-from sightbench.tracks.brightness.gallery import brighter
-from sightbench.tracks.photos import fitted, uploaded_photo
-from sightbench.tracks.playing import UPLOAD, Playground, Request, Slider
+from sightbench.views.brightness.gallery import brighter
+from sightbench.views.photos import fitted, uploaded_photo
+from sightbench.views.playground import UPLOAD, Playground, Request, Slider
 
 # Filters with an even number of taps are off centre by half a pixel, which sets equal squares on
 # a flat ground apart by up to a thousandth of the map's range. One grey level is well above that.

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from sightbench.report.exhibits import Exhibit, address
-from sightbench.tracks.exploring import ShownEntry
+from sightbench.views.gallery import ShownEntry
 
 UPLOAD = "upload"
 """The subject for which the visitor brings a picture."""

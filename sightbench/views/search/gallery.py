@@ -19,10 +19,10 @@ from sightbench.loaders.search.data import Item, SearchData, is_present
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.report.drawings import ORANGE, Bitmap, Drawing
 from sightbench.report.exhibits import Answer, Exhibit
-from sightbench.tracks.exploring import NO_ANSWER, Gallery, Outcome, ShownEntry
-from sightbench.tracks.search.drawings import Scene
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
+from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.search.drawings import Scene
 
 _ALL = "all"
 

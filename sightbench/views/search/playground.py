@@ -16,14 +16,14 @@ from sightbench.metrics.search.scanpaths import Box, Size, as_fixations, hits
 from sightbench.report.drawings import Bitmap
 from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.jobs import LoadedModel
-from sightbench.tracks.photos import LONGEST_SIDE, fitted, uploaded_photo
-from sightbench.tracks.playing import UPLOAD, Playground, Request
-from sightbench.tracks.search.drawings import Scene
-from sightbench.tracks.search.gallery import outcome
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.searching import Search
-from sightbench.tracks.search.shelves import CLOCK, shelves
+from sightbench.views.photos import LONGEST_SIDE, fitted, uploaded_photo
+from sightbench.views.playground import UPLOAD, Playground, Request
+from sightbench.views.search.demo_scene import CLOCK, shelves
+from sightbench.views.search.drawings import Scene
+from sightbench.views.search.gallery import outcome
 
 _BARS = "conjunction_32_0.png"
 _TARGET_PX = 72

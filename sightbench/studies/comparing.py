@@ -24,6 +24,7 @@ from sightbench.report.seeds import pooled, seed_groups
 from sightbench.tracks import TRACKS, get_track
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.scoring import open_submission, score_submission
+from sightbench.views import gallery_of
 
 Opened = Result | Submission
 Source: TypeAlias = Opened | Mapping[str, Opened] | StrPath | pd.DataFrame
@@ -73,7 +74,7 @@ class Comparison:
     def _pictures(self, pair: Pair) -> dict[str, str]:
         """Of each part that differs most, the item that shows its difference best."""
         from sightbench.report.exhibits import exhibit_html
-        from sightbench.tracks.exploring import ShownEntry
+        from sightbench.views.gallery import ShownEntry
 
         results = (pair.first, pair.second)
         if pair.most_different.empty or not all(each in self._submissions for each in results):
@@ -82,8 +83,7 @@ class Comparison:
             ShownEntry(result, partial(self._submissions.__getitem__, result), name=name)
             for result, name in zip(results, pair.names, strict=True)
         ]
-        track = get_track(pair.first.manifest.track)
-        gallery = track.gallery(entries[0], self._submissions[pair.first].data_dir)
+        gallery = gallery_of(entries[0], self._submissions[pair.first].data_dir)
         if gallery is None:
             return {}
         return {

@@ -1,0 +1,72 @@
+"""How a track is shown. Its package here may have any of these, which are found by their names.
+
+figures      `FIGURES`: results, in matplotlib
+pictures     `contact_sheet`: the data, in matplotlib
+gallery      `gallery_of` and `galleries`: items with the entries' answers, for Explore
+playground   `PLAYGROUND`: what a visitor can try by hand
+starter_kit  `KITS`: the stimuli and a template, for users without Python
+emblem.svg   a sketch of the task
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sightbench.core.errors import SightbenchError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sightbench.core.options import Selection
+    from sightbench.core.result import Result
+    from sightbench.views.gallery import Gallery, ShownEntry
+    from sightbench.views.playground import Playground
+
+_FOLDER = Path(__file__).parent
+
+
+def contact_sheet(track: str, selection: Selection[Any]) -> Figure:
+    if not (module := _module(track, "pictures")):
+        raise SightbenchError(f"The {track} track has no pictures of its data.")
+    return module.contact_sheet(selection)
+
+
+def figures_of(track: str) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
+    """Each kind of figure, the default first. It draws results, given the data folder."""
+    return getattr(_module(track, "figures"), "FIGURES", {})
+
+
+def gallery_of(entry: ShownEntry, data_dir: Path | None) -> Gallery | None:
+    """The data that this entry answered."""
+    module = _module(entry.result.manifest.track, "gallery")
+    return module and module.gallery_of(entry, data_dir)
+
+
+def galleries_of(
+    track: str, entries: Sequence[ShownEntry], data: Mapping[str, Path]
+) -> Sequence[Gallery]:
+    """What visitors may browse, the richest first. `data` has a folder for some configs."""
+    return module.galleries(entries, data) if (module := _module(track, "gallery")) else ()
+
+
+def playground_of(track: str) -> Playground | None:
+    return getattr(_module(track, "playground"), "PLAYGROUND", None)
+
+
+def starter_kits(track: str) -> Mapping[str, Callable[[str], Iterator[tuple[str, bytes]]]]:
+    """By config: what gives the files of a kit of stimuli and a template, with their names."""
+    return getattr(_module(track, "starter_kit"), "KITS", {})
+
+
+def emblem(track: str) -> str:
+    """A sketch of the task for a newcomer, as SVG with its own label."""
+    file = _FOLDER / track / "emblem.svg"
+    return file.read_text(encoding="utf-8") if file.is_file() else ""
+
+
+def _module(track: str, name: str) -> Any:
+    is_there = (_FOLDER / track / f"{name}.py").is_file()
+    return import_module(f"{__name__}.{track}.{name}") if is_there else None

@@ -1,0 +1,1 @@
+"""The brightness track's figures, gallery, playground and starter kits."""

@@ -1,0 +1,1 @@
+"""The cvr track's figures, gallery, playground and starter kits."""

@@ -1,0 +1,1 @@
+"""The search track's figures, gallery, playground and starter kits."""
