@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-with-extras
 	$(BIN)/lint-imports
 
 rows: $(VENV)/.installed-with-extras
-	$(BIN)/python -m sightbench.space.regenerate $(if $(DATA),--data-dir "$(DATA)")
+	$(BIN)/python -m tools.rows $(if $(DATA),--data-dir "$(DATA)")
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14) and "sightbench needs Python 3.11 to 3.13. Name one: make PYTHON=python3.11")'

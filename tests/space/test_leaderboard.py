@@ -21,8 +21,8 @@ from sightbench.board.store import BASELINE_ROWS, Entry, Scored, Store
 from sightbench.core import files
 from sightbench.core.result import with_model
 from sightbench.core.stats import RESAMPLES, Score
-from sightbench.space.compacting import compacted
 from sightbench.tracks import get_track
+from tools.rows import compacted
 
 FORMATS = Path(__file__).parents[1] / "formats"
 

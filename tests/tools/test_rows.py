@@ -5,8 +5,8 @@ import pytest
 import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import BASELINE_ROWS, Store
-from sightbench.space.regenerate import COMMANDS, place, regenerate
-from sightbench.space.row_commands.cvr import ON_ORIGINAL
+from tools.row_commands import COMMANDS, ON_ORIGINAL
+from tools.rows import place, regenerate
 
 
 def test_there_is_a_command_for_each_shipped_row():

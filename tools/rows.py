@@ -1,4 +1,4 @@
-"""Run the shipped baseline rows again: python -m sightbench.space.regenerate --data-dir INTERIORS
+"""Run the shipped baseline rows again: python -m tools.rows --data-dir INTERIORS
 
 Each row takes the place of the one with its name on its board. A stopped run resumes.
 """
@@ -6,6 +6,7 @@ Each row takes the place of the one with its name on its board. A stopped run re
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import shlex
 import shutil
 import subprocess
@@ -13,17 +14,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from sightbench.board import score_for_store
 from sightbench.board.store import BASELINE_ROWS, Entry, Store
 from sightbench.core import files
-from sightbench.core.submission import read_submission
+from sightbench.core.submission import Submission, read_submission
 from sightbench.core.version import VERSION
-from sightbench.space.compacting import compacted
-from sightbench.space.row_commands import brightness, cvr, search
 from sightbench.tracks import get_track
+from tools.row_commands import COMMANDS, ON_ORIGINAL
 
-_TRACKS = (cvr, brightness, search)
-COMMANDS = tuple(command for track in _TRACKS for command in track.COMMANDS)
+_DROPPED_BITS = 8
 
 
 def regenerate(commands: Sequence[str], store: Store, data: dict[str, Path]) -> None:
@@ -70,6 +72,26 @@ def place(entry: Entry) -> tuple[object, ...]:
     )
 
 
+def compacted(submission: Submission) -> Submission:
+    """Float32 columns keep 16 of their 24 bits, so no value moves by over 1 part in 65,536.
+
+    Such columns are what a searcher's maps gave each human fixation, and are most of the rows.
+    """
+    tables = {
+        name: table.assign(
+            **{key: _rounded(own) for key, own in table.items() if own.dtype == "f4"}
+        )
+        for name, table in submission.tables.items()
+    }
+    return dataclasses.replace(submission, tables=tables)
+
+
+def _rounded(column: pd.Series) -> pd.Series:
+    bits = column.to_numpy().view(np.uint32) + (1 << _DROPPED_BITS - 1)
+    values = (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float32)
+    return column.mask(np.isfinite(column) & np.isfinite(values), values)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, help="Interiors; by default it is downloaded")
@@ -82,7 +104,7 @@ def main() -> None:
     offered = COMMANDS
     data = {"interiors": arguments.data_dir} if arguments.data_dir else {}
     if arguments.original:
-        offered, data = cvr.ON_ORIGINAL, {"few_shot": arguments.original}
+        offered, data = ON_ORIGINAL, {"few_shot": arguments.original}
     commands = [each for each in offered if set(arguments.only) <= set(each.split())]
     if not commands:
         parser.error("no command has those words; --list prints them all")
