@@ -16,7 +16,7 @@ from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.problems import make_problem
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
-from sightbench.report.figures import PALETTE, new_figure
+from sightbench.views.style import PALETTE, new_figure
 
 DOCS = Path(__file__).parent
 

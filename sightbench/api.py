@@ -343,10 +343,10 @@ def plot(
     Example:
         >>> sb.plot([card, "flodog_paper"], "profile", out="profile.pdf")
     """
-    from sightbench.report.figures import check_figure_path, save_figure
     from sightbench.studies import figures
     from sightbench.studies.sources import Wanted, results_of, summarised
     from sightbench.tracks.base import existing_folder
+    from sightbench.views.style import check_figure_path, save_figure
 
     if out is not None:
         check_figure_path(out)

@@ -152,7 +152,7 @@ def write_report(
     Example:
         >>> write_report(outputs, "report")
     """
-    from sightbench.report.figures import save_figure
+    from sightbench.views.style import save_figure
 
     out, table = Path(folder), difference_table(outputs, readout, normalise_by)
     save_table(target_table(outputs), out / "targets.csv")

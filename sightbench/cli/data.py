@@ -42,8 +42,8 @@ def show(
 ) -> None:
     """Draw a contact sheet of a dataset."""
     from sightbench.core.files import readable_stem
-    from sightbench.report.figures import check_figure_path, save_figure
     from sightbench.tracks import get_track
+    from sightbench.views.style import check_figure_path, save_figure
 
     words = context.args
     if config is not None and config.startswith("--"):  # A track's option took the empty place.

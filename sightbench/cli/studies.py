@@ -105,11 +105,11 @@ def table(
     decimals: Annotated[int, typer.Option(metavar="N", min=0, max=12)] = 3,
 ) -> None:
     """Set models side by side: a row for each model, and a column for each track."""
-    from sightbench.report.figures import check_figure_path, save_figure
     from sightbench.report.tables import check_scores_path, save_table, to_text
     from sightbench.studies import figures
     from sightbench.studies.sources import Wanted, summary_of
     from sightbench.studies.summary import to_frame
+    from sightbench.views.style import check_figure_path, save_figure
 
     if out:
         check_scores_path(out)

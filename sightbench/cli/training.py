@@ -84,7 +84,7 @@ def train(
     out = out or Path(f"{stem}.sub")
     check_submission_path(out)
     if figure:
-        from sightbench.report.figures import check_figure_path
+        from sightbench.views.style import check_figure_path
 
         check_figure_path(figure)
     submission = open_submission(experiment.carry_out(trainer), name=name)

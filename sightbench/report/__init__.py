@@ -1,1 +1,1 @@
-"""Showing results, for any track: tables, figures, report cards, comparisons and exhibits."""
+"""Showing results, for any track: tables, report cards and comparisons."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
 from sightbench.report.comparison import Pair, first_score, human_scores
-from sightbench.report.templating import render
+from sightbench.report.templates import render
 
 _WIDTH = 100
 _HUMAN_COLUMNS = 2

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from sightbench.report.comparison import Pair
 from sightbench.report.comparison_text import remarks
-from sightbench.report.exhibits import STYLE
-from sightbench.report.templating import render
+from sightbench.report.templates import render
+from sightbench.views.item_view import STYLE
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """`pictures` has what `exhibit_html` gives, for some of the pair's parts."""
+    """`pictures` has what `item_html` gives, for some of the pair's parts."""
 
     title: str
     question: str
@@ -30,4 +30,4 @@ class Chapter:
 
 def report_html(names: Sequence[str], chapters: Sequence[Chapter], left_out: Sequence[str]) -> str:
     values = {"names": names, "chapters": chapters, "left_out": left_out}
-    return render("report", **values, remarks=remarks, exhibit_style=STYLE)
+    return render("report", **values, remarks=remarks, item_style=STYLE)

@@ -73,8 +73,8 @@ class Comparison:
 
     def _pictures(self, pair: Pair) -> dict[str, str]:
         """Of each part that differs most, the item that shows its difference best."""
-        from sightbench.report.exhibits import exhibit_html
         from sightbench.views.gallery import ShownEntry
+        from sightbench.views.item_view import item_html
 
         results = (pair.first, pair.second)
         if pair.most_different.empty or not all(each in self._submissions for each in results):
@@ -87,7 +87,7 @@ class Comparison:
         if gallery is None:
             return {}
         return {
-            part: exhibit_html(gallery.exhibit(gallery.example(part, entries), entries))
+            part: item_html(gallery.view(gallery.example(part, entries), entries))
             for part in pair.most_different["id"]
         }
 

@@ -14,7 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.report.figures import (
+from sightbench.report.seeds import spread
+from sightbench.studies.summary import PEOPLE, Cell, Column, Summary
+from sightbench.views.style import (
     HUMAN_COLOUR,
     PALETTE,
     TRIVIAL_COLOUR,
@@ -22,8 +24,6 @@ from sightbench.report.figures import (
     new_figure,
     tidy,
 )
-from sightbench.report.seeds import spread
-from sightbench.studies.summary import PEOPLE, Cell, Column, Summary
 
 _COUNTERS = ("step", "iter", "checkpoint", "ckpt", "epoch")
 _BARS = "Bars are 95% intervals over the test items, or for pooled seeds their standard deviation."

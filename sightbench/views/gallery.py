@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
-from sightbench.report.exhibits import Exhibit
+from sightbench.views.item_view import ItemView
 
 Extract = TypeVar("Extract")
 
@@ -69,7 +69,7 @@ class Gallery(ABC):
         """Whether the entry is for this group's data, going by its result alone."""
 
     @abstractmethod
-    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
+    def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         """The item, with the answers of people and of these entries."""
 
     def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
@@ -87,6 +87,6 @@ class Gallery(ABC):
         """The people whose own response to the item can be replayed, each with a label."""
         return {}
 
-    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> Exhibit:
+    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> ItemView:
         """One of the `observers` beside the entry."""
         raise NotImplementedError

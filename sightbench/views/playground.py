@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sightbench.report.exhibits import Exhibit, address
 from sightbench.views.gallery import ShownEntry
+from sightbench.views.item_view import ItemView, address
 
 UPLOAD = "upload"
 """The subject for which the visitor brings a picture."""
@@ -88,5 +88,5 @@ class Playground(ABC):
     """The fields that its own links set. They are kept when a model or slider changes."""
 
     @abstractmethod
-    def play(self, request: Request) -> Sequence[Exhibit]:
+    def play(self, request: Request) -> Sequence[ItemView]:
         """What to show, from top to bottom."""

@@ -10,7 +10,6 @@ from typing import Any
 import gradio as gr
 
 from sightbench.board import Leaderboard
-from sightbench.report.exhibits import STYLE
 from sightbench.space.app import submit_tab
 from sightbench.space.app.widgets import addressed_view, html_view
 from sightbench.space.pages.routing import Pages
@@ -19,6 +18,7 @@ from sightbench.space.sessions.controller import Controller
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import explore
 from sightbench.tracks import all_tracks
+from sightbench.views.item_view import STYLE
 
 _ViewOf = Callable[[dict[str, str]], dict[str, Any]]
 

@@ -15,10 +15,10 @@ from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
 from sightbench.core.pictures import data_uri
 from sightbench.core.result import with_model
-from sightbench.report.dark import darken
 from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track
 from sightbench.views import figures_of
+from sightbench.views.dark import darken
 
 _FIGURES_KEPT = 256
 _LEGEND_LENGTH = 24

@@ -15,7 +15,7 @@ from sightbench.board.models import model_key, reveals_people
 from sightbench.board.people import human_value
 from sightbench.board.tables import FILTERS, status
 from sightbench.core.stats import Score
-from sightbench.report.templating import Templates
+from sightbench.core.templating import Templates
 from sightbench.space.pages.links import LINKS
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track

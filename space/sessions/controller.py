@@ -12,12 +12,12 @@ from typing import Any
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.limits import MIB, TRY_IMAGE_PIXELS, UPLOAD_BYTES
-from sightbench.report.exhibits import Exhibit, exhibit_html
 from sightbench.runner import catalog
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import Menu
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import playground_of
+from sightbench.views.item_view import ItemView, item_html
 from sightbench.views.playground import UPLOAD, Playground, Request
 
 # Waiting requests hold threads that the boards need too.
@@ -61,7 +61,7 @@ class Controller:
             partial(self._entries.of, track.value),
             complete=bool(fields.get("figures")),
         )
-        exhibits = self._exhibits(playground, request)
+        views = self._views(playground, request)
         about = [each for each in catalog.built_in(track.value) if each.name == model.value]
         menus = {"track": track, "subject": subject, "model": model}
         return menus | {
@@ -71,28 +71,28 @@ class Controller:
             "sliders": sliders,
             "mebibytes": UPLOAD_BYTES // MIB if subject.value == UPLOAD else None,
             "about": about,
-            "exhibits": exhibits,
-            "html": exhibit_html(*exhibits),
+            "views": views,
+            "html": item_html(*views),
         }
 
     def _picture(self, name: str) -> Path | None:
-        """exhibits.js sends a file as "picture", and Gradio puts it in a folder named by a hash."""
+        """demos.js sends a file as "picture", and Gradio puts it in a folder named by a hash."""
         path = self._uploads / name / "picture"
         return path if re.fullmatch("[0-9a-f]{32,128}", name) and path.is_file() else None
 
-    def _exhibits(self, playground: Playground, request: Request) -> Sequence[Exhibit]:
+    def _views(self, playground: Playground, request: Request) -> Sequence[ItemView]:
         if request.subject == UPLOAD and request.picture is None:
             is_gone = request.fields.get("picture")
             title = "That picture is no longer here. Upload it again" if is_gone else ""
-            return [Exhibit(title or "Choose a picture", _ABOUT_PICTURES)]
+            return [ItemView(title or "Choose a picture", _ABOUT_PICTURES)]
         if not self._waiting.acquire(blocking=False):
-            return [Exhibit("The server is busy", buttons={"Try again": request.link()})]
+            return [ItemView("The server is busy", buttons={"Try again": request.link()})]
         try:
             # One at a time bounds the models' memory. Slow requests do not hold up quick ones.
             with self._running[playground, request.complete]:
                 return playground.play(request)
         except SightbenchError as error:
-            return [Exhibit("That did not work", str(error))]
+            return [ItemView("That did not work", str(error))]
         finally:
             self._waiting.release()
 

@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from sightbench.core.errors import SightbenchError
-from sightbench.report.exhibits import Exhibit, address, exhibit_html
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import galleries_of
 from sightbench.views.gallery import Gallery, ShownEntry
+from sightbench.views.item_view import ItemView, address, item_html
 
 ENTRIES_SHOWN = 24
 _DIFFER = "differ"
@@ -63,12 +63,12 @@ def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
     link = partial(address, {"tab": "explore", **state})
     seen = list((chosen or able).values())[:ENTRIES_SHOWN]
     try:
-        exhibits = [gallery.exhibit(item.value, seen)] if item.options else []
+        views = [gallery.view(item.value, seen)] if item.options else []
         if person.options:
             replay = gallery.replay(item.value, person.value, next(iter(seen), None))
-            exhibits.insert(0, replace(replay, buttons={"Play again": link()}))
+            views.insert(0, replace(replay, buttons={"Play again": link()}))
     except SightbenchError as error:
-        exhibits = [Exhibit("This cannot be shown", str(error))]
+        views = [ItemView("This cannot be shown", str(error))]
     lost = [menu.label.lower() for menu in (track, dataset, group, every) if menu.is_lost]
     return menus | {
         "gallery": gallery,
@@ -80,8 +80,8 @@ def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
         "total": len(passes),
         "lost": next(iter(lost), ""),
         "dropped": len({*keys} - {*chosen}),
-        "exhibits": exhibits,
-        "html": exhibit_html(*exhibits),
+        "views": views,
+        "html": item_html(*views),
     }
 
 

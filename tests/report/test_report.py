@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from sightbench import SightbenchError
-from sightbench.report import figures
 from sightbench.report.tables import to_csv, to_latex
+from sightbench.views import style as figures
 
 TABLE = pd.DataFrame({"model": ["=1+1", r"a_b & \input{x} 5%"], "score": [-0.5, float("nan")]})
 

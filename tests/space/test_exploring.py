@@ -11,11 +11,11 @@ import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
 from sightbench.loaders.search.named import open_data
-from sightbench.report.drawings import Dot
 from sightbench.space.pages.templates import render
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import explore
 from sightbench.views import gallery_of
+from sightbench.views.drawings import Dot
 from sightbench.views.gallery import ShownEntry
 
 
@@ -38,7 +38,7 @@ def filtered(entries, view, only):
 
 
 def said(view):
-    return {answer.who: answer for answer in view["exhibits"][-1].answers}
+    return {answer.who: answer for answer in view["views"][-1].answers}
 
 
 def dots(drawing):
@@ -75,11 +75,11 @@ def test_any_problem_opens_by_its_id_with_the_submitted_choice(two_models):
     for index, verdict in ((2, "right"), (999, "wrong")):
         row = rows[index]
         view = view_of(two_models, "cvr", "m3", item=row["id"])
-        (exhibit,) = view["exhibits"]
-        for drawing, panel in zip(exhibit.drawings, row["panels"], strict=True):
+        (item_view,) = view["views"]
+        for drawing, panel in zip(item_view.drawings, row["panels"], strict=True):
             shown = Image.open(io.BytesIO(base64.b64decode(drawing.backdrop.uri.split(",")[1])))
             assert np.array_equal(shown, panel.convert("RGB"))
-        assert [bool(each.marks) for each in exhibit.drawings].index(True) == row["label"]
+        assert [bool(each.marks) for each in item_view.drawings].index(True) == row["label"]
         own = said(view)["m3"]
         assert (own.text, own.verdict) == ("ABCD"[(row["label"] + (index > 2)) % 4], verdict)
         assert (own.tag, own.detail) == ("unverified", "0.3% on the task; no training")
@@ -168,7 +168,7 @@ def test_every_gallery_opens_and_can_be_filtered(shipped):
         for key, title in view_of(shipped, track)["dataset"].options.items():
             keys = list(view_of(shipped, track, dataset=key)["labels"])[:2]
             view = view_of(shipped, track, dataset=key, models=",".join(keys))
-            assert view["exhibits"][0].title != "This cannot be shown"
+            assert view["views"][0].title != "This cannot be shown"
             for only in view["only"].options:
                 assert "Copy link" in render("explore", **filtered(shipped, view, only))
             opened.append(title)
@@ -201,7 +201,7 @@ def test_a_withheld_submission_leaves_the_paths_that_its_result_keeps():
     gallery = gallery_of(shown, None)
     example = entry.result.tables["examples"].iloc[0]
     assert example["id"] in gallery.items("all")
-    (answer,) = gallery.exhibit(example["id"], [shown]).answers
+    (answer,) = gallery.view(example["id"], [shown]).answers
     assert dots(answer.drawing) == list(zip(example["x"], example["y"], strict=True))
 
 
@@ -212,10 +212,10 @@ def test_with_a_folder_a_trial_has_its_scene_and_everyones_paths(search_folder, 
     fields = {"dataset": dataset(entries, "rooms"), "group": "lamp"}
     recorded = open_data("rooms", search_folder).people["room1.png"]
     view = view_of(entries, "search", **fields, person=recorded[1].subject)
-    replay, exhibit = view["exhibits"]
-    assert exhibit.title == "room1.png"
-    assert {*dots(exhibit.drawings[0])} == {(x, y) for p in recorded for x, y in p.fixations[1:]}
-    people, model = exhibit.answers
+    replay, item_view = view["views"]
+    assert item_view.title == "room1.png"
+    assert {*dots(item_view.drawings[0])} == {(x, y) for p in recorded for x, y in p.fixations[1:]}
+    people, model = item_view.answers
     assert people.text == "3 of 3 found it"
     assert dots(model.drawing) == [(10, 50), (6, 6), (10, 10)]  # The centres of cells of 4 pixels.
     assert model.text == "not found in 3 fixations"

@@ -19,13 +19,13 @@ from sightbench.board.models import model_key, name_key
 from sightbench.board.store import Contents, Entry, Store
 from sightbench.core import files
 from sightbench.core.result import ReportedRow, with_model
-from sightbench.report.dark import darken
-from sightbench.report.figures import new_figure
 from sightbench.space.pages.figures import figures_html
 from sightbench.space.pages.links import LINKS
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server.downloads import download_routes
 from sightbench.tracks import get_track
+from sightbench.views.dark import darken
+from sightbench.views.style import new_figure
 
 AWKWARD = "=1+1\"'><img src=x onerror=alert(1)> \\input{a} 5% $x^$ é"
 

@@ -23,13 +23,13 @@ PICTURE = "0" * 64
 
 @pytest.fixture
 def play(tmp_path):
-    """The exhibits at an address, from a new controller each time, as after a restart."""
+    """The views at an address, from a new controller each time, as after a restart."""
     entries = ShownEntries(Leaderboard(Store(tmp_path / "store")))
 
     def at(link="", **fields):
         view = Controller(entries, tmp_path).play(dict(parse_qsl(link[1:])) | fields)
         at.html = render("try", **view)
-        return view["exhibits"]
+        return view["views"]
 
     at.board = entries.leaderboard
     return at
@@ -45,8 +45,8 @@ def upload(tmp_path):
     return save
 
 
-def said(exhibit):
-    return {answer.who: answer for answer in exhibit.answers}
+def said(item_view):
+    return {answer.who: answer for answer in item_view.answers}
 
 
 def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_path, monkeypatch):
@@ -140,9 +140,9 @@ def with_surround(subject, setting="default", **changed):
 @pytest.mark.parametrize("subject", ["white", "contrast", "checkerboard"])
 @pytest.mark.parametrize("end", ["low", "high"])
 def test_every_slider_works_at_both_ends(subject, end):
-    exhibit = with_surround(subject, end)
-    assert said(exhibit)["The pixels"].text == "no difference"
-    assert all(np.isfinite(line.points).all() for line in exhibit.drawings[3].marks)
+    item_view = with_surround(subject, end)
+    assert said(item_view)["The pixels"].text == "no difference"
+    assert all(np.isfinite(line.points).all() for line in item_view.drawings[3].marks)
 
 
 def test_all_models_give_a_verdict_and_each_runs_once(play, monkeypatch):
@@ -160,13 +160,13 @@ def test_all_models_give_a_verdict_and_each_runs_once(play, monkeypatch):
 
 
 def test_two_clicks_compare_two_places_of_a_picture(play, upload):
-    (exhibit,) = play(track="brightness", shown="highpass", **upload(np.uint8([[51, 204]])))
+    (item_view,) = play(track="brightness", shown="highpass", **upload(np.uint8([[51, 204]])))
     for point in ("0.01,0", "0,0"):  # The second would overlap the first, so it starts again.
-        (exhibit,) = play(exhibit.point_link, at=point)
-        assert not exhibit.answers
-    (exhibit,) = play(exhibit.point_link, at="1,1")
-    assert said(exhibit)["The pixels"].detail == "target 1 has 0.2 and target 2 0.8; 1 − 2 = −0.6"
-    assert play(exhibit.point_link, at="0.5,0.5")[0].lead == "Now click a second place."
+        (item_view,) = play(item_view.point_link, at=point)
+        assert not item_view.answers
+    (item_view,) = play(item_view.point_link, at="1,1")
+    assert said(item_view)["The pixels"].detail == "target 1 has 0.2 and target 2 0.8; 1 − 2 = −0.6"
+    assert play(item_view.point_link, at="0.5,0.5")[0].lead == "Now click a second place."
 
 
 def test_a_picture_that_is_missing_or_corrupt_is_explained(play, tmp_path):
@@ -187,9 +187,9 @@ def test_a_searcher_ends_on_what_was_clicked_and_leaves_no_file(play, upload):
     kept = {*home().rglob("*.np[yz]")}
     (waiting,) = play(track="search", shown="greedy", **upload(pixels))
     assert waiting.title == "Choose a target"
-    (exhibit,) = play(waiting.point_link, at="0.25,0.75")
-    assert exhibit.title == f"greedy: found at fixation {len(exhibit.answers) + 1}"
-    (scene,) = exhibit.drawings
+    (item_view,) = play(waiting.point_link, at="0.25,0.75")
+    assert item_view.title == f"greedy: found at fixation {len(item_view.answers) + 1}"
+    (scene,) = item_view.drawings
     last = scene.marks[-1].mark
     assert np.abs(np.divide((last.x, last.y), scene.size[::-1]) - (0.25, 0.75)).max() < 0.08
     assert {*home().rglob("*.np[yz]")} == kept

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from huggingface_hub import RepoCard
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from sightbench.core.templating import Templates
 from sightbench.core.version import VERSION
 from sightbench.hub.publish.repository import CARD, Repository, card
 from sightbench.hub.publish.standalone import standalone_script
 from sightbench.hub.publish.wheel import licence_text
 from sightbench.metrics import catalog
-from sightbench.report.templating import render
 
 
 def metric_repositories(namespace: str) -> list[Repository]:
@@ -30,7 +32,8 @@ def _repository(name: str, namespace: str) -> Repository:
         f"runs without sightbench, and needs only: `pip install {' '.join(libraries)}`\n"
     )
     markdown = MarkdownIt("commonmark").enable("table")
-    page = render("metric", title=header["title"], body=Markup(markdown.render(body)))
+    templates = Templates(Path(__file__).parent)
+    page = templates.render("metric", title=header["title"], body=Markup(markdown.render(body)))
     files = {
         **{path: text.encode() for path, text in scripts.items()},
         "requirements.txt": "".join(f"{library}\n" for library in libraries).encode(),

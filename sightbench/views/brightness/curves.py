@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.loaders.brightness.configs import OWN
-from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
+from sightbench.views.style import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
 
 _COLUMNS = 3
 _MOST_PANELS = 12

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import ImageColor
 
-from sightbench.report.drawings import BLUE, ORANGE, Bitmap, Drawing, Line, Mark
+from sightbench.views.drawings import BLUE, ORANGE, Bitmap, Drawing, Line, Mark
 
 PROFILES_MOST = 6
 

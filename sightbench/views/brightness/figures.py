@@ -16,8 +16,8 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.metrics.brightness import STRATA
-from sightbench.report.figures import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
 from sightbench.views.brightness.curves import curves
+from sightbench.views.style import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
 
 _SWEEPS = ("white_sweep", "checkerboard_sweep")
 # Each verdict has a mark as well as a colour, so that it survives printing in grey.

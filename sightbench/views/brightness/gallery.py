@@ -15,12 +15,12 @@ from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.human import ALLAHAM, MURRAY
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.metrics.brightness import direction_scores
-from sightbench.report.exhibits import Answer, Exhibit, Verdict
 from sightbench.tracks.brightness.differences import Predictions, pair_difference
 from sightbench.tracks.brightness.lookup import stimuli_of
 from sightbench.tracks.brightness.scoring import predictions_of
 from sightbench.views.brightness.drawings import grey_drawing, marked_drawing
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.item_view import Answer, ItemView, Verdict
 
 _ALL = "all"
 _BASES = {
@@ -91,7 +91,7 @@ class BrightnessGallery(Gallery):
                 outcomes[item.id] = Outcome(tuple(map(brighter, sizes)), wrong)
         return outcomes
 
-    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
+    def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         stimulus = self.stimuli.by_id[item]
         image, mask = draw(stimulus)
         height_deg, width_deg = np.divide(image.shape, stimulus.ppd)
@@ -109,7 +109,7 @@ class BrightnessGallery(Gallery):
                 "model-labelled."
             )
         answers = [_answer(entry, stimulus, self.stimuli) for entry in entries]
-        return Exhibit(
+        return ItemView(
             title=item,
             lead=_STRATA.get(stimulus.finding.stratum or "", ""),
             drawings=[grey_drawing(image, "The stimulus"), marked_drawing(image, mask)],

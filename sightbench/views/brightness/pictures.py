@@ -11,10 +11,10 @@ from matplotlib.image import AxesImage
 
 from sightbench.core.options import Selection
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.report.figures import PALETTE, literal, new_figure, tidy
 from sightbench.tracks.brightness.lookup import chosen_items, stimuli_of
 from sightbench.tracks.brightness.options import BrightnessOptions
 from sightbench.views.brightness.drawings import PROFILES_MOST, rows_through_targets
+from sightbench.views.style import PALETTE, literal, new_figure, tidy
 
 SHEET_COLUMNS = 7
 SHEET_MOST = 42

@@ -13,8 +13,6 @@ import numpy as np
 from sightbench.loaders.brightness import sweeps
 from sightbench.loaders.brightness.human import ALLAHAM, RHS2007
 from sightbench.metrics.brightness import difference, target_values
-from sightbench.report.drawings import YELLOW, Dot, Drawing, Line, Mark, frame
-from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.views.brightness.drawings import (
     grey_drawing,
     profile_drawing,
@@ -22,6 +20,8 @@ from sightbench.views.brightness.drawings import (
     target_colour,
 )
 from sightbench.views.brightness.gallery import brighter
+from sightbench.views.drawings import YELLOW, Dot, Drawing, Line, Mark, frame
+from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import fitted, uploaded_photo
 from sightbench.views.playground import UPLOAD, Playground, Request, Slider
 
@@ -90,24 +90,24 @@ class BrightnessPlayground(Playground):
     model_noun = "Map to show"
     state = ("first", "at")
 
-    def play(self, request: Request) -> Sequence[Exhibit]:
+    def play(self, request: Request) -> Sequence[ItemView]:
         stimulus = _Stimulus(request.subject, tuple(request.sliders.items()), request.picture)
         image, mask, _ = _drawn(stimulus)
         brightness = _response(request.load, request.model, stimulus)
         if request.picture:
-            exhibit, mask = _photo(request, image, brightness)
+            item_view, mask = _photo(request, image, brightness)
         else:
-            exhibit = _illusion(request, image, brightness, mask)
+            item_view = _illusion(request, image, brightness, mask)
         if mask.max() < 2:
-            return [exhibit]
-        answers = [*exhibit.answers, _verdict("The pixels", image, mask)]
+            return [item_view]
+        answers = [*item_view.answers, _verdict("The pixels", image, mask)]
         for name in self.models if request.complete else [request.model]:
             answer = _verdict(name, _response(request.load, name, stimulus), mask)
             is_shown = name == request.model
             link, tag = ("", "map shown") if is_shown else (request.link(shown=name), "")
             answers.append(replace(answer, link=link, tag=tag))
         pending = "" if request.complete else "Running the other models…"
-        return [replace(exhibit, answers=answers, pending=pending)]
+        return [replace(item_view, answers=answers, pending=pending)]
 
 
 @lru_cache(_MAPS_KEPT)
@@ -118,7 +118,7 @@ def _response(load: Callable[[str], Any], model: str, stimulus: _Stimulus) -> np
 
 def _illusion(
     request: Request, image: np.ndarray, brightness: np.ndarray, mask: np.ndarray
-) -> Exhibit:
+) -> ItemView:
     illusion = _ILLUSIONS[request.subject]
     finding = RHS2007[illusion.related]
     assert finding.votes and finding.brighter
@@ -135,7 +135,7 @@ def _illusion(
     shown = tuple(
         slice(max(at[0] - _MARGIN_PX, 0), at[-1] + _MARGIN_PX + 1) for at in (rows, columns)
     )
-    return Exhibit(
+    return ItemView(
         title=illusion.title,
         lead="The two grey targets are equal. Do the models see what you see?",
         drawings=_drawings(image[shown], brightness[shown], mask[shown], on_picture=False),
@@ -176,7 +176,7 @@ def _simultaneous_contrast(
 
 def _photo(
     request: Request, image: np.ndarray, brightness: np.ndarray
-) -> tuple[Exhibit, np.ndarray]:
+) -> tuple[ItemView, np.ndarray]:
     """With the mask of the visitor's squares. The field `at` is the latest click."""
     first, latest = (request.point(name, image.shape) for name in ("first", "at"))
     is_pair = first and latest and np.abs(np.subtract(first, latest)).max() > 2 * _TARGET_REACH_PX
@@ -190,7 +190,7 @@ def _photo(
         "Now click a second place.",
         "Click to start another pair.",
     )
-    exhibit = Exhibit(
+    item_view = ItemView(
         title="Your picture",
         lead=leads[len(targets)],
         drawings=_drawings(image, brightness, mask, on_picture=True),
@@ -202,7 +202,7 @@ def _photo(
         ],
         point_link=request.link(first="" if is_pair else request.fields.get("at"), at=""),
     )
-    return exhibit, mask
+    return item_view, mask
 
 
 def _drawings(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sightbench.loaders.cvr.png import decode_panels
-from sightbench.report.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
+from sightbench.views.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
 
 LETTERS = "ABCD"
 PANEL_COLUMNS = (1, 1, 1, 1)

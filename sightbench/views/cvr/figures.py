@@ -14,17 +14,17 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
-from sightbench.report import figures
 from sightbench.tracks.cvr.options import FEW_SHOT, GROUPS
 from sightbench.tracks.cvr.people import HUMAN_TASKS
 from sightbench.tracks.cvr.transfer import CHANCE
+from sightbench.views import style
 
 
 def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy against the size of the training set, with its interval."""
     if all(r.manifest.config == FEW_SHOT and len(r.tables["curve"]) == 1 for r in results):
         return by_relation(results, data_dir)
-    figure = figures.new_figure(7, 4)
+    figure = style.new_figure(7, 4)
     axes = figure.subplots()
     sizes = {size for result in results for size in result.tables["curve"]["train_size"] if size}
     ticks = sorted(sizes | {*REGIMES})
@@ -38,13 +38,13 @@ def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
         low, high = curve[["low", "high"]].to_numpy(float).T
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     if human := results[0].human.get("accuracy"):
-        axes.axhline(human.value, color=figures.HUMAN_COLOUR, ls="--", label="people (reported)")
-    axes.axhline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
+        axes.axhline(human.value, color=style.HUMAN_COLOUR, ls="--", label="people (reported)")
+    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
-    title = figures.literal(results[0].manifest.config)
-    figures.tidy(axes, xlabel="training problems a task", ylabel="accuracy", ylim=(0, 1.02))
+    title = style.literal(results[0].manifest.config)
+    style.tidy(axes, xlabel="training problems a task", ylabel="accuracy", ylim=(0, 1.02))
     axes.set_title(title)
     figure.legend(loc="outside right upper", frameon=False)
     return figure
@@ -55,17 +55,17 @@ def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
     last = [_last_by_task(result) for result in results]
     official = {name: index for index, name in enumerate(TASK_NAMES)}
     tasks = sorted({*np.concatenate([t.index for t in last])}, key=lambda t: official.get(t, -1))
-    figure = figures.new_figure(7, 1.2 + 0.22 * max(len(tasks), 4))
+    figure = style.new_figure(7, 1.2 + 0.22 * max(len(tasks), 4))
     axes = figure.subplots()
     rows = np.arange(len(tasks))
     for table, (name, colour) in zip(last, _legend(results), strict=True):
         axes.plot(table["accuracy"].reindex(tasks), rows, "o", color=colour, label=name)
     human = last[0]["human"].astype(float).reindex(tasks)
     if human.notna().any():
-        axes.plot(human, rows, "|", color=figures.HUMAN_COLOUR, ms=9, label="people (reported)")
-    axes.axvline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
-    axes.set_yticks(rows, map(figures.literal, tasks))
-    figures.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
+        axes.plot(human, rows, "|", color=style.HUMAN_COLOUR, ms=9, label="people (reported)")
+    axes.axvline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.set_yticks(rows, map(style.literal, tasks))
+    style.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 
@@ -85,7 +85,7 @@ def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
     tables = [table.reindex(groups) for table in tables]
     _check_same_tasks(results)
     has_people = tables[0]["human"].notna().any()
-    figure = figures.new_figure(8 if has_people else 5, 1.6 + 0.3 * len(groups))
+    figure = style.new_figure(8 if has_people else 5, 1.6 + 0.3 * len(groups))
     panels = figure.subplots(1, 1 + has_people, squeeze=False)[0]
     rows = np.arange(len(groups))
     for index, (name, colour) in enumerate(_legend(results)):
@@ -96,15 +96,15 @@ def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
         if has_people:
             panels[1].plot(table[HUMAN_TASKS], y, "o", ms=5, color=colour)
     if has_people:
-        style = {"color": figures.HUMAN_COLOUR, "ms": 13, "mew": 2, "label": "people (reported)"}
-        panels[1].plot(tables[0]["human"], rows, "|", **style)
+        marks = {"color": style.HUMAN_COLOUR, "ms": 13, "mew": 2, "label": "people (reported)"}
+        panels[1].plot(tables[0]["human"], rows, "|", **marks)
     titles = {"tasks": "All tasks", "human_tasks": "The tasks that people did"}
     for axes, (column, title) in zip(panels, titles.items(), strict=False):
         label = "guessing" if axes is panels[-1] else None
-        axes.axvline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label=label)
+        axes.axvline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label=label)
         axes.set_yticks(rows, [f"{name} ({n:.0f})" for name, n in tables[0][column].items()])
         limits = {"xlim": (0, 1.03), "ylim": (len(groups) - 0.5, -0.5)}
-        figures.tidy(axes, xlabel="accuracy", title=title, **limits)
+        style.tidy(axes, xlabel="accuracy", title=title, **limits)
     panels[0].set_ylabel("group (number of tasks)")
     figure.legend(loc="outside lower center", frameon=False, ncols=3 if has_people else 2)
     return figure
@@ -115,7 +115,7 @@ def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
     tables = [_last_by_task(result).dropna(subset="human") for result in results]
     if min(map(len, tables)) < 2:
         raise SightbenchError("People did fewer than two of these tasks. Plot the kind tasks.")
-    figure = figures.new_figure(5.2, 5.2 + 0.2 * len(results))
+    figure = style.new_figure(5.2, 5.2 + 0.2 * len(results))
     axes = figure.subplots()
     for result, table, (name, colour) in zip(results, tables, _legend(results), strict=True):
         if correlation := result.scores.get("difficulty_r"):
@@ -127,10 +127,10 @@ def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
         ):
             x, y = points["human"], points["accuracy"]
             axes.plot(x, y, "o", color=colour, mfc=face, ms=5, alpha=0.8, label=label)
-    axes.plot([], [], "o", color=figures.TRIVIAL_COLOUR, mfc="none", label="an elementary task")
-    axes.axline((0, 0), slope=1, color=figures.HUMAN_COLOUR, ls="--", lw=1, label="as people")
-    axes.axhline(CHANCE, color=figures.TRIVIAL_COLOUR, ls=":", label="guessing")
-    figures.tidy(
+    axes.plot([], [], "o", color=style.TRIVIAL_COLOUR, mfc="none", label="an elementary task")
+    axes.axline((0, 0), slope=1, color=style.HUMAN_COLOUR, ls="--", lw=1, label="as people")
+    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
+    style.tidy(
         axes,
         xlabel="people's accuracy on a task (reported)",
         ylabel="the model's accuracy",
@@ -160,7 +160,7 @@ def _legend(results: Sequence[Result]) -> list[tuple[str, str]]:
         else name
         for name, each in zip(names, results, strict=True)
     ]
-    return list(zip(map(figures.literal, labels), cycle(figures.PALETTE)))
+    return list(zip(map(style.literal, labels), cycle(style.PALETTE)))
 
 
 def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure:
@@ -177,18 +177,18 @@ def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure
     parts = list(dict.fromkeys(p for result in results for p in result.tables["gains"]["part"]))
     if forward := directions == {"forward"}:
         parts.sort(key=lambda size: (len(size), size))
-    figure = figures.new_figure(7, 4)
+    figure = style.new_figure(7, 4)
     axes = figure.subplots()
     for index, result in enumerate(results):
         gains, manifest = result.tables["gains"], result.manifest
         x = gains["part"].map(parts.index) + 0.4 * ((index + 0.5) / len(results) - 0.5)
-        colour = figures.PALETTE[index % len(figures.PALETTE)]
-        name = figures.literal(f"{manifest.model.name}, {manifest.config}")
+        colour = style.PALETTE[index % len(style.PALETTE)]
+        name = style.literal(f"{manifest.model.name}, {manifest.config}")
         axes.plot(x, gains["gain"], "o", color=colour, label=name)
         axes.vlines(x, *gains[["low", "high"]].to_numpy(float).T, color=colour)
-    axes.axhline(0, color=figures.TRIVIAL_COLOUR, ls=":")
+    axes.axhline(0, color=style.TRIVIAL_COLOUR, ls=":")
     axes.set_xticks(range(len(parts)), [part.removeprefix("task_") for part in parts])
-    figures.tidy(
+    style.tidy(
         axes,
         xlabel="training problems a task" if forward else "tested task, never trained on",
         ylabel=f"gain in accuracy over {'scratch' if forward else 'guessing'}",

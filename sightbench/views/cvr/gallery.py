@@ -13,12 +13,12 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
-from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
 from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.item_view import Answer, ItemView
 
 _TITLES = {"test": "Test problems", "test_gen": "Generalisation problems (test_gen)"}
 
@@ -89,11 +89,11 @@ class CvrGallery(Gallery):
             if index < source.size
         }
 
-    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
+    def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         *_, task, split, number = item.split("/")
         source, index = self.source(task), int(number)
         pngs, label = source.shuffled(index)
-        return Exhibit(
+        return ItemView(
             title=f"{task}, {split} problem {index}",
             lead=rule_of(task),
             drawings=panel_drawings(pngs, odd=label),

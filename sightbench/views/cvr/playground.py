@@ -18,7 +18,6 @@ import numpy as np
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import Source
-from sightbench.report.exhibits import Answer, Exhibit, address
 from sightbench.tracks.cvr.options import FEW_SHOT_SIZES, GROUPS
 from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.views.cvr.gallery import (
@@ -30,6 +29,7 @@ from sightbench.views.cvr.gallery import (
     training_of,
 )
 from sightbench.views.gallery import ShownEntry
+from sightbench.views.item_view import Answer, ItemView, address
 from sightbench.views.playground import Playground, Request
 
 ROUND_LENGTH = 9
@@ -58,7 +58,7 @@ class CvrPlayground(Playground):
         "compositions": "Compositions: harder",
     }
 
-    def play(self, request: Request) -> Sequence[Exhibit]:
+    def play(self, request: Request) -> Sequence[ItemView]:
         seed = request.count("round", date.today().toordinal())
         problems = round_of(request.subject, seed)
         letters = "".join(takewhile(LETTERS.__contains__, request.fields.get("answers", "")))
@@ -75,7 +75,7 @@ class CvrPlayground(Playground):
             return _summary(request, attempts, again)
         source, number = problems[len(attempts)]
         panels = panel_drawings(source.shuffled(number)[0])
-        question = Exhibit(
+        question = ItemView(
             f"Problem {len(attempts) + 1} of {ROUND_LENGTH}: which is the odd one out?",
             "Three of these follow a rule. Click the one that does not.",
             [
@@ -96,11 +96,11 @@ def round_of(subject: str, seed: int) -> list[tuple[Source, int]]:
     return [(_GALLERY.source(task), number) for task, number in zip(tasks, numbers, strict=False)]
 
 
-def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> Exhibit:
+def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> ItemView:
     source, number, choice = attempts[-1]
     pngs, label = source.shuffled(number)
     onward = "Next problem" if len(attempts) < ROUND_LENGTH else "See your result"
-    return Exhibit(
+    return ItemView(
         f"{'Right' if choice == label else 'No'}: the odd one is {LETTERS[label]}.",
         rule_of(source.task),
         panel_drawings(pngs, label, choice),
@@ -111,7 +111,7 @@ def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> Exhi
     )
 
 
-def _summary(request: Request, attempts: Sequence[Attempt], again: str) -> list[Exhibit]:
+def _summary(request: Request, attempts: Sequence[Attempt], again: str) -> list[ItemView]:
     own = _own_score(attempts)
     accuracies = [HUMAN_ACCURACY[attempt.source.task].accuracy for attempt in attempts]
     detail = (
@@ -133,14 +133,14 @@ def _summary(request: Request, attempts: Sequence[Attempt], again: str) -> list[
         for place, (each, accuracy) in enumerate(zip(attempts, accuracies, strict=True), 1)
     ]
     return [
-        Exhibit(
+        ItemView(
             f"You got {own.text}",
             f"Guessing would give {len(attempts) / 4:g}. The models answered the same problems.",
             answers=[*scores, *_rivals(request, attempts, with_last=False)],
             notes=[_FAIRNESS],
             buttons={"Play another round": again},
         ),
-        Exhibit("Problem by problem", "Each one opens in Explore.", answers=problems),
+        ItemView("Problem by problem", "Each one opens in Explore.", answers=problems),
     ]
 
 

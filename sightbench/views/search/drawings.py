@@ -10,7 +10,7 @@ from PIL import ImageColor
 from scipy.ndimage import gaussian_filter
 
 from sightbench.metrics.search.scanpaths import Box, Fixations, Size
-from sightbench.report.drawings import (
+from sightbench.views.drawings import (
     BLUE,
     GREEN,
     ORANGE,

@@ -19,14 +19,6 @@ from sightbench.core.result import Result
 from sightbench.loaders.search import burden, named
 from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.metrics.search.scanpaths import GRID, Size
-from sightbench.report.figures import (
-    HUMAN_COLOUR,
-    PALETTE,
-    TRIVIAL_COLOUR,
-    literal,
-    new_figure,
-    tidy,
-)
 from sightbench.views.search.pictures import (
     add_key,
     plot_map,
@@ -34,6 +26,14 @@ from sightbench.views.search.pictures import (
     plot_people,
     plot_scene,
     scene_panels,
+)
+from sightbench.views.style import (
+    HUMAN_COLOUR,
+    PALETTE,
+    TRIVIAL_COLOUR,
+    literal,
+    new_figure,
+    tidy,
 )
 
 _WOLFE_SLOPES = {"colour": (1.04, 0.30), "conjunction": (9.17, 1.21), "2 among 5s": (43.11, 3.84)}

@@ -17,11 +17,11 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.search import named
 from sightbench.loaders.search.data import Item, SearchData, is_present
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
-from sightbench.report.drawings import ORANGE, Bitmap, Drawing
-from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
+from sightbench.views.drawings import ORANGE, Bitmap, Drawing
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.search.drawings import Scene
 
 _ALL = "all"
@@ -111,7 +111,7 @@ class SearchGallery(Gallery):
         paths = self._data.people.get(item, ()) if self._data else ()
         return {path.subject: f"{path.subject}: {outcome(path.found, len(path))}" for path in paths}
 
-    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> Exhibit:
+    def replay(self, item: str, observer: str, entry: ShownEntry | None) -> ItemView:
         assert self._data
         scene = _scene(self._data, self._data.trials[item])
         path = next(each for each in self._data.people[item] if each.subject == observer)
@@ -125,9 +125,9 @@ class SearchGallery(Gallery):
             marks = scene.path(search.in_pixels(scene.size), animated=True)
             drawings.append(scene.drawing(caption, marks, caption=caption))
         lead = "The first model below, beside one person. Fixations appear at a fixed pace."
-        return Exhibit(f"{item}, fixation by fixation", lead, drawings, (1, 1), wide=True)
+        return ItemView(f"{item}, fixation by fixation", lead, drawings, (1, 1), wide=True)
 
-    def exhibit(self, item: str, entries: Sequence[ShownEntry]) -> Exhibit:
+    def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         notes = [
             "A model's path starts at the green dot. A yellow box, where known, is the target."
         ]
@@ -139,7 +139,7 @@ class SearchGallery(Gallery):
                 f"sightbench serve --data {self._config}=FOLDER"
             )
             answers = [_answer(entry, item, scene) for entry in entries]
-            return Exhibit(item, lead, answers=answers, notes=notes)
+            return ItemView(item, lead, answers=answers, notes=notes)
         data, trial = self._data, self._data.trials[item]
         scene, paths = _scene(data, trial), data.people.get(item, ())
         crowd = scene.crowd([path.in_pixels(trial.size) for path in paths])
@@ -155,7 +155,7 @@ class SearchGallery(Gallery):
                 Answer("People", share, "people", "On other displays of this kind and size."),
                 *(_quadrant_answer(entry, trial, scene) for entry in entries),
             ]
-        return Exhibit(
+        return ItemView(
             title=item,
             lead=lead,
             drawings=[

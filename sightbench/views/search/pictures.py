@@ -20,9 +20,9 @@ from sightbench.loaders.search.folder import warn_of_absent_scenes
 from sightbench.loaders.search.named import open_data
 from sightbench.metrics.search.density import kernel_density
 from sightbench.metrics.search.scanpaths import Scanpath, Size, as_fixations
-from sightbench.report.figures import PALETTE, literal, new_figure
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.trials import spread
+from sightbench.views.style import PALETTE, literal, new_figure
 
 _OUTLINE = [patheffects.withStroke(linewidth=3, foreground="white")]
 _BOX_COLOUR = "#009E73"

@@ -13,12 +13,12 @@ from sightbench.core.models import describe
 from sightbench.loaders.search.arrays import make_arrays
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import Box, Size, as_fixations, hits
-from sightbench.report.drawings import Bitmap
-from sightbench.report.exhibits import Answer, Exhibit
 from sightbench.tracks.jobs import LoadedModel
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations
 from sightbench.tracks.search.searching import Search
+from sightbench.views.drawings import Bitmap
+from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import LONGEST_SIDE, fitted, uploaded_photo
 from sightbench.views.playground import UPLOAD, Playground, Request
 from sightbench.views.search.demo_scene import CLOCK, shelves
@@ -37,7 +37,7 @@ class SearchPlayground(Playground):
     models = ("guided", "greedy", "cibs", "blind")
     state = ("at", "seed")
 
-    def play(self, request: Request) -> Sequence[Exhibit]:
+    def play(self, request: Request) -> Sequence[ItemView]:
         picture, own_target = _picture(request)
         size = picture.height, picture.width
         pixels = Bitmap.of(np.asarray(picture), "jpeg")
@@ -45,7 +45,7 @@ class SearchPlayground(Playground):
         if target is None:
             drawings = [Scene(size, pixels).drawing("Your picture")]
             lead = "Click something in it, and the model will look for that."
-            return [Exhibit("Choose a target", lead, drawings, point_link=choose)]
+            return [ItemView("Choose a target", lead, drawings, point_link=choose)]
         item, seed = _trial(picture, _box_around(target, size)), request.count("seed")
         search = _search(request.load(request.model), item, Scene(size, pixels, item.box), seed)
         buttons = {"Search again": request.link(seed=seed + 1)}
@@ -82,7 +82,7 @@ def _trial(picture: Image.Image, box: Box) -> Item:
     )
 
 
-def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
+def _search(model: Any, item: Item, scene: Scene, seed: int) -> ItemView:
     name, side = describe(model).name, item.box[2] - item.box[0]
     data = SearchData("Yours", item.size, _LIMIT, _RECEPTIVE_SIZE, (side, side), {item.id: item})
     loaded = LoadedModel(model, describe(model), Declarations.of(model), built_in=True)
@@ -101,7 +101,7 @@ def _search(model: Any, item: Item, scene: Scene, seed: int) -> Exhibit:
     ]
     if np.ptp(np.asarray(data.target(item)), axis=(0, 1)).max() == 0:
         notes.append("This target is one flat colour, so it has no pattern to match.")
-    return Exhibit(
+    return ItemView(
         title=f"{name}: {outcome(path.found, len(path))}",
         lead="The yellow box is the target. Click anywhere in the scene to choose another.",
         drawings=[scene.drawing("The scene", scene.path(points, animated=True))],

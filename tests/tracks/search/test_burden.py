@@ -203,5 +203,5 @@ def test_a_searcher_gets_a_result_figures_and_a_gallery():
     titles = [axes.get_title() for axes in figures_of("search")["set_size"]([result], None).axes]
     assert "disc 50% larger" in titles
     (gallery,) = (each for each in galleries_of("search", [], {}) if each.title == "burden2025")
-    exhibit = gallery.exhibit(gallery.example("disc_large_01-04", []), [])
-    assert exhibit.answers[0].text == "98% right"
+    item_view = gallery.view(gallery.example("disc_large_01-04", []), [])
+    assert item_view.answers[0].text == "98% right"

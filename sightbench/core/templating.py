@@ -14,8 +14,6 @@ from markupsafe import Markup
 from sightbench.core.stats import RESAMPLES, Score, sample_size
 from sightbench.core.version import VERSION
 
-_SHARED = Path(__file__).with_name("templates")
-
 
 def number(value: float | None) -> str:
     return "" if value is None or value != value else f"{value:z.3f}".replace("-", "−")
@@ -30,11 +28,11 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 class Templates:
-    """The `.jinja` files of these folders and of report/templates. All of them see `names`."""
+    """The `.jinja` files of a folder. All of them see `names`."""
 
-    def __init__(self, *folders: Path, **names: Any) -> None:
+    def __init__(self, folder: Path, **names: Any) -> None:
         self._environment = Environment(
-            loader=FileSystemLoader([*folders, _SHARED]),
+            loader=FileSystemLoader(folder),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -48,6 +46,3 @@ class Templates:
 
     def render(self, name: str, /, **values: Any) -> Markup:
         return Markup(self._environment.get_template(f"{name}.jinja").render(values))
-
-
-render = Templates().render

@@ -1,4 +1,4 @@
-"""An exhibit: one item's pictures, with what each model and people made of it, as HTML."""
+"""One item's pictures, with what each model and people made of it, as HTML."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
-from sightbench.report.drawings import Drawing
-from sightbench.report.templating import render
+from sightbench.core.templating import Templates
+from sightbench.views.drawings import Drawing
 
+_TEMPLATES = Templates(Path(__file__).parent)
 STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 
 Verdict = Literal["right", "wrong", "people", "neither"]
@@ -34,7 +35,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ItemView:
     """All text is plain. The drawings fill `columns` of these relative widths."""
 
     title: str
@@ -59,5 +60,5 @@ def address(fields: Mapping[str, object], **changes: object) -> str:
     return "?" + urlencode(kept, safe=",/")
 
 
-def exhibit_html(*exhibits: Exhibit) -> Markup:
-    return render("exhibit", exhibits=exhibits, embedded=set())
+def item_html(*views: ItemView) -> Markup:
+    return _TEMPLATES.render("item_view", views=views, embedded=set())

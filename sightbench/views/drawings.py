@@ -1,4 +1,4 @@
-"""Pictures with marks on them, which exhibit.jinja draws as SVG.
+"""Pictures with marks on them, which item_view.jinja draws as SVG.
 
 Sizes are (height, width), and points are (x, y).
 """
