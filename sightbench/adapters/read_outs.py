@@ -73,7 +73,17 @@ class BackboneModel:
     def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
         return self._read_outs["brightness"].predict(image, ppd)
 
-    def _read_out_for(self, track: str) -> Any:
+    def untrained(self) -> BackboneModel:
+        """The same network and read-outs with fresh random weights: the control for training."""
+        if not self._backbone.pretrained:
+            raise SightbenchError(f"{self.name} has random weights already. Leave out controls.")
+        backbone = self._backbone.untrained(self.parameters.get("seed", 0))
+        if self.layers:
+            backbone = backbone.with_layers(self.layers)
+        backbone.row_name = f"{self._backbone.row_name} (untrained)"
+        return BackboneModel(backbone, self.parameters, self._likeness_alone)
+
+    def _read_out_for(self, track: str, config: str | None = None) -> Any:
         return self._read_outs.get(track)
 
     def _varied(self, layers: Layers, name: str | None) -> BackboneModel:

@@ -15,6 +15,8 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError, needing_packages
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from sightbench.adapters.backbones.layers import Layer
     from sightbench.adapters.backbones.network import Network
 
@@ -35,7 +37,7 @@ class Backbone:
     cheap to send to another process.
     """
 
-    shared: Callable[[np.ndarray], Mapping[Layer, np.ndarray]] | None = None
+    shared: Callable[[np.ndarray], Mapping[Layer, Tensor]] | None = None
     """Gives the maps while other layers of the network are being run too. See `sharing`."""
 
     def __init__(
@@ -82,7 +84,7 @@ class Backbone:
         """A digest of its maps of noise. It covers what no code shows, such as a closure's data."""
         side = min(self.tile, self.network.built.side)
         noise = np.random.default_rng(0).integers(0, 256, (1, side, side, 3), np.uint8)
-        maps = self.encode(noise, self.layers)
+        maps = [each.cpu().numpy() for each in self.encode(noise, self.layers)]
         if not all(np.isfinite(each).all() for each in maps):
             raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
         return files.digest(b"".join(each.tobytes() for each in maps))
@@ -92,6 +94,10 @@ class Backbone:
         other = copy.copy(self)
         other._read(self.network.named(names))
         return other
+
+    def untrained(self, seed: int) -> Backbone:
+        """The same network with fresh random weights, read at its usual stages."""
+        return Backbone(self.source, False, self._arguments[2], seed)
 
     def __deepcopy__(self, _memo: object) -> Backbone:
         """It learns nothing, so the copies of a read-out share it."""
@@ -114,14 +120,20 @@ class Backbone:
         No pixel is lost or resampled: the last row and column are repeated up to a size that the
         network takes, and an image larger than `tile` goes in as equal tiles.
         """
+        return [stage.cpu().numpy() for stage in self.tensors(images, last_only)]
+
+    def tensors(self, images: np.ndarray, last_only: bool = False) -> list[Tensor]:
+        """As `maps`, left on the network's device."""
         layers = self.layers[-1:] if last_only else self.layers
         if self.shared is None:
             return self.encode(images, layers)
         by_layer = self.shared(images)
         return [by_layer[layer] for layer in layers]
 
-    def encode(self, images: np.ndarray, layers: Sequence[Layer]) -> list[np.ndarray]:
-        """As `maps`, of any of the network's layers."""
+    def encode(self, images: np.ndarray, layers: Sequence[Layer]) -> list[Tensor]:
+        """As `tensors`, of any of the network's layers."""
+        import torch
+
         network, (count, height, width) = self.network, images.shape[:3]
         (down, tall), (across, wide) = _split(height, network), _split(width, network)
         if (down * tall, across * wide) != (height, width):
@@ -131,17 +143,16 @@ class Backbone:
         tiles = tiles.reshape(-1, tall, wide, 3)
         at_once = tiles_a_pass(tall * wide, network)
         passes = [
-            [stage.cpu().numpy() for stage in network.maps(tiles[at : at + at_once], layers)]
-            for at in range(0, len(tiles), at_once)
+            network.maps(tiles[at : at + at_once], layers) for at in range(0, len(tiles), at_once)
         ]
         maps = []
         for parts in zip(*passes, strict=True):
-            cells = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            cells = torch.cat(parts) if len(parts) > 1 else parts[0]
             channels, rows, columns = cells.shape[1:]
             cells = cells.reshape(count, down, across, channels, rows, columns)
-            joined = cells.transpose(0, 1, 4, 2, 5, 3).reshape(count, down * rows, -1, channels)
+            joined = cells.permute(0, 1, 4, 2, 5, 3).reshape(count, down * rows, -1, channels)
             covered = joined[:, : -(-height * rows // tall), : -(-width * columns // wide)]
-            maps.append(np.moveaxis(covered, 3, 1))
+            maps.append(covered.movedim(3, 1))
         return maps
 
     def tiled(self, image: np.ndarray) -> list[np.ndarray]:
@@ -159,17 +170,25 @@ class Backbone:
 class ModuleBackbone(Backbone):
     """A module that was in memory. Its revision is a digest of its weights, code and settings."""
 
-    def __init__(self, network: Network, trained_on: str) -> None:
+    def __init__(self, network: Network, trained_on: str, pretrained: bool = True) -> None:
         # Behind a function, the module's classes are not taken for a user's code that may learn.
         self._network = lambda: network
         self.name = self.row_name = self.source = network.name
-        self.pretrained, self.trained_on = True, trained_on
+        self.pretrained, self.trained_on = pretrained, trained_on
         self._describe()
         self.revision = f"sha256:{self._network_key[:16]}"
 
     @property
     def network(self) -> Network:
         return self._network()
+
+    def untrained(self, seed: int) -> Backbone:
+        from sightbench.adapters.backbones.from_module import network_of, with_random_weights
+
+        built = self.network.built
+        module = with_random_weights(built.module, self.name, seed)
+        network = network_of(module, self.name, built.mean, built.sd, built.side)
+        return ModuleBackbone(network, "", pretrained=False)
 
 
 def _split(length: int, network: Network) -> tuple[int, int]:

@@ -61,6 +61,31 @@ def snapshot(module: nn.Module, name: str) -> nn.Module:
         ) from error
 
 
+@torch.no_grad()
+def with_random_weights(module: nn.Module, name: str, seed: int) -> nn.Module:
+    """A copy that keeps none of the module's parameters, nor its batch statistics.
+
+    Convolutions start as in torchvision and timm, since torch's own start makes a deep network's
+    signal fade. A parameter that no layer resets is drawn with the mean and spread that it had.
+    """
+    fresh = snapshot(module, name).cpu()
+    moments = [(each, each.mean(), each.std(correction=0)) for each in fresh.parameters()]
+    for weights, _, _ in moments:
+        weights.fill_(torch.nan)
+    with devices.seeded(seed):
+        for part in reversed(list(fresh.modules())):
+            if isinstance(part, nn.Conv2d):
+                nn.init.kaiming_normal_(part.weight)
+                if part.bias is not None:
+                    part.bias.zero_()
+            elif hasattr(part, "reset_parameters"):
+                part.reset_parameters()
+        for weights, mean, spread in moments:
+            if weights.isnan().any():
+                weights.normal_(mean, spread)
+    return fresh
+
+
 def network_of(module: nn.Module, name: str, mean: Any, std: Any, size: int | None) -> Network:
     """`module` is a `snapshot`. What is not given is read off it, where its library records it."""
     forward, known, side = _as_its_library_runs_it(module, name)

@@ -15,6 +15,8 @@ from greenlet import getcurrent, greenlet
 from sightbench.core import files
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from sightbench.adapters.backbones.adapter import Backbone
     from sightbench.adapters.backbones.layers import Layer
 
@@ -24,10 +26,10 @@ _KEPT_BYTES = 256 * 2**20
 def run_together(backbones: Sequence[Backbone], runs: Sequence[Callable[[], object]]) -> None:
     """The backbones are of one network, and the runs use them."""
     layers = list(dict.fromkeys(layer for each in backbones for layer in each.layers))
-    kept: dict[tuple[object, ...], dict[Layer, np.ndarray]] = {}
+    kept: dict[tuple[object, ...], dict[Layer, Tensor]] = {}
     home = getcurrent()
 
-    def shared(images: np.ndarray) -> dict[Layer, np.ndarray]:
+    def shared(images: np.ndarray) -> dict[Layer, Tensor]:
         key = (images.shape, images.dtype, files.digest(images.tobytes()))
         while key not in kept:
             if sum(each.nbytes for maps in kept.values() for each in maps.values()) < _KEPT_BYTES:

@@ -120,3 +120,32 @@ def test_both_searchers_encode_each_scene_once_and_only_guided_is_a_model(
     assert model.name == alone.name  # So its default output does not replace the other's.
     assert guided.revision == alone.revision == model.revision
     assert sorted(encoded.values()) == [1, 1, 1, 1, 4]  # The four targets are one white square.
+
+
+def test_the_untrained_copy_of_a_module_keeps_nothing_that_it_learned():
+    import timm
+    import torch
+
+    module = timm.create_model("test_vit", img_size=64)
+    module.patch_embed.proj = torch.nn.Sequential(module.patch_embed.proj, torch.nn.BatchNorm2d(64))
+    for tensor in module.state_dict().values():
+        tensor.copy_(1 + torch.rand(tensor.shape))
+    before = {name: tensor.clone() for name, tensor in module.state_dict().items()}
+    model = sb.backbone(module, layers=["blocks.1"], name="mine", trained_on="photographs")
+    control = model.untrained()
+    fresh = control._backbone.network.built.module.state_dict()
+    assert all(torch.equal(before[name], tensor) for name, tensor in module.state_dict().items())
+    assert [name for name in before if torch.equal(before[name], fresh[name])] == []
+    assert (control.name, control.layers) == ("mine (untrained)", model.layers)
+    assert model.revision != control.revision == model.untrained().revision
+    assert not control._backbone.trained_on
+    with pytest.raises(sb.SightbenchError, match="random weights already"):
+        control.untrained()
+
+
+def test_the_untrained_copy_of_a_saved_model_is_the_one_without_its_weights(tiny_resnet):
+    control, usual = (
+        sb.load_model(tiny_resnet).untrained(),
+        sb.load_model(tiny_resnet, pretrained=False),
+    )
+    assert (control.name, control.revision) == (usual.name, usual.revision)
