@@ -7,17 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sightbench.baselines.cvr import learning
+from sightbench.baselines.cvr.learning import CLAIM_COSTS, CLAIMS
 from sightbench.baselines.cvr.objects import measures
-from sightbench.baselines.cvr.objects.measures import PANEL_PAIRS, Matching, Statistic
+from sightbench.baselines.cvr.objects.measures import Matching, Statistic
 from sightbench.baselines.cvr.objects.scene import Array, Scene
 
-# What may be true of a statistic in the odd panel. A matching can only be "different".
-CLAIMS = ("different", "unusual", "higher", "lower")
-_CLAIM_COSTS = (0, 0.5, 0, 0)
-_GRAIN = 0.1  # Differences under this share of the usual one count for little.
 _LEAST_SCALE = 1e-3
-_SUBTRACT = np.subtract(*np.eye(4, dtype=np.float32)[PANEL_PAIRS.T])
-_WITHOUT = np.array([[k not in pair for pair in PANEL_PAIRS] for k in range(4)], np.float32) / 3
 
 
 class Hypothesis(NamedTuple):
@@ -55,9 +51,11 @@ def support(scene: Scene, hypotheses: Sequence[Hypothesis]) -> Array:
     matchings = tuple(h.measure for h in hypotheses if isinstance(h.measure, Matching))
     values = measures.statistics(scene, statistics)
     claims = np.array([CLAIMS.index(h.claim) for h in hypotheses], int)[is_statistic]
-    by_claim = _claims((values - usual[is_statistic]) / scale[is_statistic])
+    by_claim = learning.claims((values - usual[is_statistic]) / scale[is_statistic])
     out[is_statistic] = by_claim[claims, np.arange(len(claims))]
-    out[~is_statistic] = _different(measures.matchings(scene, matchings) / scale[~is_statistic])
+    out[~is_statistic] = learning.different(
+        measures.matchings(scene, matchings) / scale[~is_statistic]
+    )
     return out
 
 
@@ -66,17 +64,17 @@ def candidates(scene: Scene, labels: Array) -> Candidates:
     all_statistics, all_matchings = measures.all_statistics(), measures.all_matchings()
     statistics, matchings = tuple(all_statistics), tuple(all_matchings)
     values = measures.statistics(scene, statistics)
-    kept, scale = _distinct(_differences(values))
+    kept, scale = _distinct(learning.differences(values))
     values = values[kept]
-    usual = np.sort(values[:, np.arange(4)[:, None] != labels], axis=1)[:, 3 * len(labels) // 2]
-    by_claim = _claims((values - usual[:, None, None]) / scale[:, None, None])
+    usual = learning.usual_values(values, labels)
+    by_claim = learning.claims((values - usual[:, None, None]) / scale[:, None, None])
     distances = measures.matchings(scene, matchings)
     matched, spread = _distinct(distances)
-    by_matching = _different(distances[matched] / spread[:, None, None])
+    by_matching = learning.different(distances[matched] / spread[:, None, None])
 
     costs = np.concatenate(
         [np.fromiter(all_matchings.values(), float)[matched]]
-        + [np.fromiter(all_statistics.values(), float)[kept] + cost for cost in _CLAIM_COSTS]
+        + [np.fromiter(all_statistics.values(), float)[kept] + cost for cost in CLAIM_COSTS]
     )
 
     def hypothesis(row: int) -> Hypothesis:
@@ -86,24 +84,6 @@ def candidates(scene: Scene, labels: Array) -> Candidates:
         return Hypothesis(statistics[kept[k]], CLAIMS[claim], usual[k], scale[k], costs[row])
 
     return Candidates(np.concatenate([by_matching, *by_claim]), costs, hypothesis)
-
-
-def _differences(values: Array) -> Array:
-    differences = _SUBTRACT @ values
-    return np.abs(differences, out=differences)
-
-
-def _different(distances: Array) -> Array:
-    """A panel is the odd one to the extent that the other three agree."""
-    return -np.log(_WITHOUT @ distances + _GRAIN)
-
-
-def _claims(scores: Array) -> Array:
-    """The support by each of `CLAIMS`, from statistics in standard units."""
-    higher = 3 * np.tanh(scores / 2)
-    return np.stack(
-        [_different(_differences(scores)), np.log(abs(scores) + _GRAIN), higher, -higher]
-    )
 
 
 def _distinct(distances: Array) -> tuple[Array, Array]:

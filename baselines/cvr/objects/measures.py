@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from sightbench.baselines.cvr.learning import PANEL_PAIRS
 from sightbench.baselines.cvr.objects import grammar
 from sightbench.baselines.cvr.objects.grammar import ATTRIBUTES, FEATURES, LINKS, RELATIONS, Term
 from sightbench.baselines.cvr.objects.scene import Array, Scene
@@ -22,7 +23,6 @@ SUMMARIES = (
 )
 _NUMBER, _PARITY, _SHARE, _MEAN, _TOTAL, _GREATEST, _LEAST, _RANGE, _WORST_BEST, _TREND = range(10)
 FITS = ("mean", "worst", "best")
-PANEL_PAIRS = np.array([(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)])
 
 
 class Statistic(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from sightbench.baselines.cvr.objects import evidence, learning
+from sightbench.baselines.cvr import learning
+from sightbench.baselines.cvr.objects import evidence
 from sightbench.baselines.cvr.objects.evidence import Hypothesis
 from sightbench.baselines.cvr.objects.outlines import find_objects
 from sightbench.baselines.cvr.objects.scene import Array, Scene

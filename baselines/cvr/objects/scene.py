@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from sightbench.baselines.cvr.learning import Array
 from sightbench.baselines.cvr.objects.outlines import HARMONICS
 
-Array = NDArray[Any]
 SIDE = 128  # Lengths are in pixels of a panel of this size, whatever the real one.
 
 _ORDERS = np.arange(HARMONICS)

@@ -1,4 +1,7 @@
-"""Weighs hypotheses on labelled problems.
+"""The few-shot learner of `objects` and of the backbones' read-out.
+
+A hypothesis is a claim about one measure of the odd panel, and gives each panel a score: its
+support.
 
 The chance of each answer is the softmax of a weighted sum of the hypotheses' support. Each round
 asks which one hypothesis, at which strength, should be added to the sum, and adds the posterior
@@ -7,10 +10,22 @@ mean of all the answers: Bayesian model averaging, applied to what earlier round
 
 from __future__ import annotations
 
+from itertools import combinations
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
-from sightbench.baselines.cvr.objects.scene import Array
+Array = NDArray[Any]
+
+PANEL_PAIRS = np.array(list(combinations(range(4), 2)))
+# What may be true of a number in the odd panel. A distance between panels can only be "different".
+CLAIMS = ("different", "unusual", "higher", "lower")
+CLAIM_COSTS = (0, 0.5, 0, 0)
+_GRAIN = 0.1  # Differences under this share of the usual one count for little.
+_SUBTRACT = np.subtract(*np.eye(4, dtype=np.float32)[PANEL_PAIRS.T])
+_WITHOUT = np.array([[k not in pair for pair in PANEL_PAIRS] for k in range(4)], np.float32) / 3
 
 _ROUNDS = 5
 _STEP = 0.5  # The share of a round's mean that is added, so that later rounds find second views.
@@ -21,6 +36,28 @@ _ROUGH_STRENGTH = 1.5
 _CLOSER_LOOK = 100  # Only so many, the best at the rough strength, are tried at every strength.
 _LAPSE = 0.01  # The share of problems that may be misread, whatever the rule.
 _MOST_CLAUSES, _CLAUSE_GAIN = 2, 2.0
+
+
+def differences(values: Array) -> Array:
+    """From (measure, panel, problem) to (measure, pair of panels, problem)."""
+    signed = _SUBTRACT @ values
+    return np.abs(signed, out=signed)
+
+
+def usual_values(values: Array, labels: Array) -> Array:
+    """Each measure's median over the panels that are not odd."""
+    return np.sort(values[:, np.arange(4)[:, None] != labels], axis=1)[:, 3 * len(labels) // 2]
+
+
+def different(distances: Array) -> Array:
+    """The support for each panel: it is the odd one to the extent that the other three agree."""
+    return -np.log(_WITHOUT @ distances + _GRAIN)
+
+
+def claims(scores: Array) -> Array:
+    """The support by each of `CLAIMS`, from numbers in standard units."""
+    higher = 3 * np.tanh(scores / 2)
+    return np.stack([different(differences(scores)), np.log(abs(scores) + _GRAIN), higher, -higher])
 
 
 def weigh(support: Array, costs: Array, labels: Array) -> Array:
