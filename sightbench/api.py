@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sightbench.core import outputs
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.files import StrPath
 from sightbench.tracks import all_tracks, get_track
@@ -327,6 +328,7 @@ def plot(
     *,
     out: StrPath | None = None,
     data_dir: StrPath | None = None,
+    overwrite: bool = False,
 ) -> Figure:
     """A matplotlib figure of one model's results, or of several models'.
 
@@ -336,6 +338,7 @@ def plot(
             `sightbench list figures`. By default, whichever fits the results.
         out: Also save it, as PNG, SVG or PDF.
         data_dir: The folder of the scenes, for the figures that show them.
+        overwrite: Replace a file even if sightbench did not write it.
 
     Returns:
         The matplotlib figure.
@@ -346,10 +349,10 @@ def plot(
     from sightbench.studies import figures
     from sightbench.studies.sources import Wanted, results_of, summarised
     from sightbench.tracks.base import existing_folder
-    from sightbench.views.style import check_figure_path, save_figure
+    from sightbench.views.style import save_figure
 
     if out is not None:
-        check_figure_path(out)
+        outputs.check_output(out, overwrite, outputs.FIGURE)
     folder = None if data_dir is None else existing_folder(data_dir)
     owners = [track for track in all_tracks() if kind in figures_of(track.name)] if kind else []
     wanted = Wanted(owners[0].name if len(owners) == 1 else None, data_dir=folder)
@@ -364,12 +367,17 @@ def plot(
         raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *figures.FIGURES])
     figure = own[kind](list(found), folder) if kind and kind in own else figures.draw(summary, kind)
     if out is not None:
-        save_figure(figure, out)
+        save_figure(figure, out, overwrite)
     return figure
 
 
 def save_eval_results(
-    results: Source, folder: StrPath, namespace: str, *, data_dir: StrPath | None = None
+    results: Source,
+    folder: StrPath,
+    namespace: str,
+    *,
+    data_dir: StrPath | None = None,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Write one model's ranked scores as the Hub's `.eval_results` files. Nothing is uploaded.
 
@@ -378,6 +386,7 @@ def save_eval_results(
         folder: The model's repository, which gets the folder `.eval_results`.
         namespace: The Hub account that has published the datasets, as NAMESPACE/sightbench-cvr.
         data_dir: The folder of a dataset that a file is to be scored on.
+        overwrite: Replace a file even if sightbench did not write it.
 
     Returns:
         The files, one for each track.
@@ -389,4 +398,4 @@ def save_eval_results(
     from sightbench.studies.sources import Wanted, results_of
 
     found = results_of(results, Wanted(data_dir=data_dir))
-    return write_eval_results(list(found), Path(folder).expanduser(), namespace)
+    return write_eval_results(list(found), Path(folder).expanduser(), namespace, overwrite)

@@ -174,13 +174,20 @@ def _write_means_per_image(results: Path) -> None:
         records.write_json(results / "human_scanpath_prediction_mean_per_image.json", means)
 
 
-def write_scanpaths(submission: Submission, path: StrPath, data_dir: StrPath | None = None) -> None:
+def write_scanpaths(
+    submission: Submission,
+    path: StrPath,
+    data_dir: StrPath | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
     """Write a submission's scanpaths as a `Scanpaths.json`: the first sample of each trial.
 
     Args:
         submission: A search submission with scanpaths.
         path: The file to write.
         data_dir: The dataset's folder, if it is not a download.
+        overwrite: Replace a file even if sightbench did not write it.
 
     Example:
         >>> visions.write_scanpaths(submission, "Scanpaths.json")
@@ -189,7 +196,9 @@ def write_scanpaths(submission: Submission, path: StrPath, data_dir: StrPath | N
     if manifest.track != TRACK.name or "scanpaths" not in submission.tables:
         raise SightbenchError(f"{submission.source} has no scanpaths. Give a search submission.")
     data_folder = existing_folder(data_dir) if data_dir else submission.data_dir
-    map_folders.write_scanpaths(submission, scoring_data(manifest.config, data_folder), path)
+    map_folders.write_scanpaths(
+        submission, scoring_data(manifest.config, data_folder), path, overwrite
+    )
 
 
 def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:

@@ -268,7 +268,7 @@ def write_folder(data: SearchData, folder: files.StrPath) -> None:
         for subject in data.subjects:
             own = {n: p for n, paths in data.people.items() for p in paths if p.subject == subject}
             name = f"subj{files.file_stem(subject)}_scanpaths.json"
-            records.write_scanpaths(draft / "human_scanpaths" / name, own, data)
+            files.write_text(draft / "human_scanpaths" / name, records.scanpaths_json(own, data))
 
 
 def _copy(picture: Picture | None, destination: Path) -> None:

@@ -243,14 +243,12 @@ def to_record(path: Scanpath, item: Item, dataset: str) -> dict[str, Any]:
     }
 
 
-def write_scanpaths(
-    path: files.StrPath, scanpaths: Mapping[str, Scanpath], data: SearchData
-) -> None:
+def scanpaths_json(scanpaths: Mapping[str, Scanpath], data: SearchData) -> str:
     records = {
         image: to_record(scanpath, data.trials[image], data.name)
         for image, scanpath in scanpaths.items()
     }
-    write_json(path, records)
+    return json.dumps(records, indent=4, allow_nan=False) + "\n"
 
 
 def write_json(path: files.StrPath, content: object) -> None:

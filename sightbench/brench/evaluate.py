@@ -136,6 +136,7 @@ def write_report(
     readout: str = "median",
     normalise_by: str | None = None,
     each: bool = True,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Write the tables and the figures of a run.
 
@@ -145,6 +146,7 @@ def write_report(
         readout: "median" or "mean" of each target.
         normalise_by: The stimulus whose absolute difference divides each model's.
         each: Also draw each model's map of each stimulus.
+        overwrite: Replace a file even if sightbench did not write it.
 
     Returns:
         The table of differences.
@@ -155,18 +157,18 @@ def write_report(
     from sightbench.views.style import save_figure
 
     out, table = Path(folder), difference_table(outputs, readout, normalise_by)
-    save_table(target_table(outputs), out / "targets.csv")
+    save_table(target_table(outputs), out / "targets.csv", overwrite=overwrite)
     for suffix in ("csv", "tex"):
-        save_table(table, out / f"differences.{suffix}", decimals=2)
+        save_table(table, out / f"differences.{suffix}", decimals=2, overwrite=overwrite)
     overview = plot_overview(outputs, readout, normalise_by)
     for suffix in ("png", "svg", "pdf"):
-        save_figure(overview, out / f"overview.{suffix}")
+        save_figure(overview, out / f"overview.{suffix}", overwrite)
 
     def save_run(run: tuple[str, str]) -> None:
         name, model = run
         figure = plot_output(outputs[model][name], outputs[STIMULI_KEY][name], f"{model} on {name}")
         stem = files.file_stem(str(name))  # A sweep may name its stimuli by number.
-        save_figure(figure, out / "maps" / files.file_stem(model) / f"{stem}.png")
+        save_figure(figure, out / "maps" / files.file_stem(model) / f"{stem}.png", overwrite)
 
     runs = _runs(outputs) if each else []
     for _ in progress(parallel_map(save_run, runs), "Drawing maps", len(runs), "figure"):

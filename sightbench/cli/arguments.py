@@ -44,6 +44,9 @@ Parameters = Annotated[
 Quick = Annotated[
     bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
 ]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file even if sightbench did not write it.")
+]
 Resume = Annotated[
     bool,
     typer.Option("--resume", help="Go on from an interrupted run of your own, unchanged model."),

@@ -39,11 +39,13 @@ def show(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default, TRACK-CONFIG.png.")
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Draw a contact sheet of a dataset."""
+    from sightbench.core import outputs
     from sightbench.core.files import readable_stem
     from sightbench.tracks import get_track
-    from sightbench.views.style import check_figure_path, save_figure
+    from sightbench.views.style import save_figure
 
     words = context.args
     if config is not None and config.startswith("--"):  # A track's option took the empty place.
@@ -52,8 +54,8 @@ def show(
     chosen = get_track(track)
     selection = chosen.select(config, split, data_dir, arguments.track_options(words))
     path = out or Path(f"{track}-{readable_stem(selection.config)}.png")
-    check_figure_path(path)
-    save_figure(contact_sheet(track, selection), path)
+    outputs.check_output(path, overwrite, outputs.FIGURE)
+    save_figure(contact_sheet(track, selection), path, overwrite)
     print(f"Wrote {path}")
 
 

@@ -49,6 +49,7 @@ def run(
         str | None,
         typer.Option(metavar="URL", help="An OpenAI-compatible server that has MODEL."),
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Run a model on each track that it can do, write submissions and print its report card."""
     from sightbench.cli import running
@@ -71,11 +72,11 @@ def run(
     stem = outputs.default_stem(model, describe(loaded), name, words, parameters, settings)
     stem += "-quick" * quick
     out = out or Path(f"{stem}.sub" if track else stem)
-    paths = outputs.output_paths(list(selections), out, track)
+    paths = outputs.output_paths(list(selections), out, track, overwrite)
     for each, selection in selections.items():
         if len(selections) > 1:
             announce(card.name, each, selection)
-        card.run(loaded, each, selection, resume, paths[each], name=name)
+        card.run(loaded, each, selection, resume, paths[each], name=name, overwrite=overwrite)
         if len(selections) == 1:
             return running.print_track(card, each, paths[each])
         if each in card.failures:
@@ -108,24 +109,26 @@ def score(
             "account that published the datasets.",
         ),
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Score a submission or a plain file of predictions."""
     from json import dumps
 
     from sightbench import api
-    from sightbench.report.tables import check_scores_path, save_table
+    from sightbench.core import outputs
+    from sightbench.report.tables import save_table
     from sightbench.tracks.scoring import open_submission, score_submission
 
     options = arguments.track_options(context.args)
     if table:
-        check_scores_path(table)
+        outputs.check_output(table, overwrite, outputs.TABLE)
     result = score_submission(open_submission(file, track, config, split, data_dir, name, options))
     if figure:
-        api.plot(result, out=figure, data_dir=data_dir)
+        api.plot(result, out=figure, data_dir=data_dir, overwrite=overwrite)
     if table:
-        save_table(result.to_pandas(), table)
+        save_table(result.to_pandas(), table, overwrite=overwrite)
     if eval_results:
-        api.save_eval_results(result, Path(), eval_results)
+        api.save_eval_results(result, Path(), eval_results, overwrite=overwrite)
     print(dumps(result.to_dict(), allow_nan=False) if json else result)
 
 
@@ -147,22 +150,23 @@ def compare(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a report, as one .html file.")
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Compare models: paired differences, and the items on which they differ most."""
     from json import dumps
 
     from sightbench import api
-    from sightbench.studies.comparing import check_report_path
+    from sightbench.core import outputs
 
     sources, flags = arguments.split_at_options(words)
     options = arguments.track_options(flags)
     if out:
-        check_report_path(out)
+        outputs.check_output(out, overwrite, outputs.REPORT)
     comparison = api.compare(
         *sources, track=track, config=config, split=split, data_dir=data_dir, **options
     )
     if out:
-        comparison.save(out)
+        comparison.save(out, overwrite=overwrite)
     print(dumps(comparison.to_dict(), allow_nan=False) if json else comparison)
     if out and not json:
         print(f"\nWrote {out}")

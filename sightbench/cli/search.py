@@ -158,20 +158,21 @@ def visions(
     metrics: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also put its row in this Metrics.json.")
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Run a ViSioNS model folder, write its submission and print its scores."""
     from sightbench import api
     from sightbench import visions as interface
     from sightbench.core import files
     from sightbench.core.models import ModelInfo
-    from sightbench.core.submission import check_submission_path
+    from sightbench.core.outputs import check_output
     from sightbench.runner.outputs import default_stem
 
     name = model.resolve().name
     settings = {"subjects": subject, "follow": None if follow else False, "box": given_box or None}
     stem = default_stem(str(model.resolve()), ModelInfo(name=name), None, [dataset], {}, settings)
     path = out or Path(f"{stem}.sub")
-    check_submission_path(path)
+    check_output(path, overwrite)
     if metrics:
         files.check_writable(metrics)
     submission = interface.run(
@@ -184,7 +185,7 @@ def visions(
         workers=workers,
         resume=resume,
     )
-    submission.save(path)
+    submission.save(path, overwrite=overwrite)
     result = api.score(submission)
     if metrics:
         interface.write_metrics(result, metrics)

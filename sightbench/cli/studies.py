@@ -103,22 +103,24 @@ def table(
         typer.Option(metavar="NAME", help="The figure: profile, steps or layers."),
     ] = None,
     decimals: Annotated[int, typer.Option(metavar="N", min=0, max=12)] = 3,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Set models side by side: a row for each model, and a column for each track."""
-    from sightbench.report.tables import check_scores_path, save_table, to_text
+    from sightbench.core import outputs
+    from sightbench.report.tables import save_table, to_text
     from sightbench.studies import figures
     from sightbench.studies.sources import Wanted, summary_of
     from sightbench.studies.summary import to_frame
-    from sightbench.views.style import check_figure_path, save_figure
+    from sightbench.views.style import save_figure
 
     if out:
-        check_scores_path(out)
+        outputs.check_output(out, overwrite, outputs.TABLE)
     if figure:
-        check_figure_path(figure)
+        outputs.check_output(figure, overwrite, outputs.FIGURE)
     summary = summary_of(sources, Wanted(track, config, data_dir=data_dir))
     frame = to_frame(summary)
     if figure:
-        save_figure(figures.draw(summary, kind), figure)
+        save_figure(figures.draw(summary, kind), figure, overwrite)
     if out:
-        save_table(frame, out, decimals)
+        save_table(frame, out, decimals, overwrite=overwrite)
     print(to_text(frame, decimals), *(f"Wrote {path}" for path in (out, figure) if path), sep="\n")

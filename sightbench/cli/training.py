@@ -60,10 +60,11 @@ def train(
         typer.Option(metavar="FILE", help="Also draw the result, or what the curriculum gains."),
     ] = None,
     trust_remote_code: arguments.TrustRemoteCode = False,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Train a network on CVR, write its submission and print its scores. Run again to resume."""
     from sightbench import api
-    from sightbench.core.submission import check_submission_path
+    from sightbench.core.outputs import FIGURE, check_output
     from sightbench.tracks.scoring import open_submission, score_submission
 
     with needing_packages("Training"):
@@ -82,21 +83,24 @@ def train(
     words = ["trained", config]
     stem = outputs.default_stem(model, trainer.model, name, words, parameters, settings)
     out = out or Path(f"{stem}.sub")
-    check_submission_path(out)
+    check_output(out, overwrite)
     if figure:
-        from sightbench.views.style import check_figure_path
-
-        check_figure_path(figure)
+        check_output(figure, overwrite, FIGURE)
     submission = open_submission(experiment.carry_out(trainer), name=name)
     accelerator = trainer.session.accelerator()
     is_main = accelerator.is_main_process
     accelerator.state.destroy_process_group()
     if is_main:
-        submission.save(out)
+        submission.save(out, overwrite=overwrite)
         result = score_submission(submission)
         print(f"{result}\nBoard: {result.board.title}\nWrote {out}")
         if figure:
-            api.plot(result, "curriculum" if "gains" in result.tables else None, out=figure)
+            api.plot(
+                result,
+                "curriculum" if "gains" in result.tables else None,
+                out=figure,
+                overwrite=overwrite,
+            )
 
 
 @commands.command(**_WITH_OPTIONS)
@@ -124,13 +128,14 @@ def grid(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only count the runs and estimate their time.")
     ] = False,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Train every combination of the models and the options' values, skipping what is finished.
 
     \b
     sightbench grid scl wren --config all --training individual joint --preset paper
     """
-    from sightbench.core.submission import check_submission_path
+    from sightbench.core.outputs import check_output
 
     with needing_packages("Training"):
         from sightbench.baselines.training.executors import Executor
@@ -159,11 +164,11 @@ def grid(
             )
         return
     for experiment in planned.trainers:
-        check_submission_path(out / f"{experiment}.sub")
+        check_output(out / f"{experiment}.sub", overwrite)
     for number, line in enumerate(planned.carry_out(executor), 1):
         print(f"[{number}/{count}] {line}", file=sys.stderr)
     for experiment, trainer in planned.finished().items():
-        trainer.submission().save(out / f"{experiment}.sub")
+        trainer.submission().save(out / f"{experiment}.sub", overwrite=overwrite)
         print(f"Wrote {out / experiment}.sub")
     if planned.failures:
         print(f"{len(planned.failures):,} of {count:,} runs failed. Run again to retry them.")

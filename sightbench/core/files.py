@@ -8,7 +8,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -97,15 +97,6 @@ def check_writable(path: StrPath) -> None:
     if not ancestor.is_dir() or not os.access(ancestor, os.W_OK):
         raise SightbenchError(
             f"{path} cannot be written: {ancestor} is not a writable folder. Choose another place."
-        )
-
-
-def check_output(path: StrPath, kind: str, is_of_kind: Callable[[bytes], bool]) -> None:
-    """As `check_writable`. A file that is there may be replaced only by one of its own `kind`."""
-    check_writable(path)
-    if Path(path).is_file() and (content := read_bytes(path)) and not is_of_kind(content):
-        raise SightbenchError(
-            f"{path} is not {kind} that sightbench wrote, and would be lost. Name another file."
         )
 
 

@@ -20,6 +20,7 @@ from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed, checked
+from sightbench.core.outputs import write_output
 from sightbench.core.parquet import TableReader, to_arrow, to_parquet
 from sightbench.core.text import parse_json, read_file
 from sightbench.core.version import VERSION
@@ -138,16 +139,8 @@ class Submission:
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
         return packed.getvalue()
 
-    def save(self, path: files.StrPath) -> None:
-        check_submission_path(path)
-        files.write_bytes(path, self.to_bytes(), durable=True)
-
-
-def check_submission_path(path: files.StrPath) -> None:
-    def is_ours(content: bytes) -> bool:
-        return content.startswith(b"PK") and _MANIFEST.encode() in content[:64]
-
-    files.check_output(path, "a submission", is_ours)
+    def save(self, path: files.StrPath, *, overwrite: bool = False) -> None:
+        write_output(path, self.to_bytes(), overwrite)
 
 
 def is_submission(path: Path) -> bool:

@@ -8,12 +8,14 @@ from pathlib import Path
 import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
-from sightbench.core import files
+from sightbench.core import files, outputs
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 
 
-def write_eval_results(results: Sequence[Result], folder: Path, namespace: str) -> list[Path]:
+def write_eval_results(
+    results: Sequence[Result], folder: Path, namespace: str, overwrite: bool
+) -> list[Path]:
     """A file for each result, with the score that its board is ranked by."""
     texts = {}
     for result in results:
@@ -40,10 +42,10 @@ def write_eval_results(results: Sequence[Result], folder: Path, namespace: str) 
             raise SightbenchError(
                 f"Two results are for {manifest.track}/{manifest.config}. Give one model's results."
             )
-        files.check_output(path, "a result", lambda old: b"; sightbench " in old)
+        outputs.check_output(path, overwrite)
         texts[path] = yaml.safe_dump(
             eval_result_entries_to_yaml([entry]), sort_keys=False, width=999
         )
     for path, text in texts.items():
-        files.write_text(path, text)
+        outputs.write_output(path, text, overwrite)
     return list(texts)

@@ -8,19 +8,15 @@ from __future__ import annotations
 
 import re
 import textwrap
-from codecs import BOM_UTF8
 from pathlib import Path
 
 import pandas as pd
 
-from sightbench.core import files
-from sightbench.core.errors import SightbenchError
+from sightbench.core import files, outputs
 
 SPREAD = ("low", "high", "sd", "seeds")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_SUFFIXES = (".csv", ".md", ".tex")
-_OUR_TABLES = re.compile(rb"score,value,|model,[^\n]* low,|\| (score|model) +\||\\begin\{tabular\}")
 # What pandas leaves as it is, although LaTeX prints it wrongly or takes it for a command's option.
 _LATEX = str.maketrans(
     {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "−": "$-$", "±": r"$\pm$"}
@@ -28,34 +24,25 @@ _LATEX = str.maketrans(
 _NOTE_WIDTH, _NOTE_WIDTH_A_COLUMN = 80, 20
 
 
-def save_table(table: pd.DataFrame, path: files.StrPath, decimals: int = 3) -> None:
+def save_table(
+    table: pd.DataFrame, path: files.StrPath, decimals: int = 3, *, overwrite: bool = False
+) -> None:
     """Write a table in the format that its name ends in.
 
     Args:
         table: What `table` returns, `Result.to_pandas()`, or any other DataFrame.
         path: A `.csv` in full precision, a Markdown `.md`, or a `.tex` with a booktabs `tabular`.
         decimals: For Markdown and LaTeX.
+        overwrite: Replace a file even if sightbench did not write it.
 
     Example:
         >>> sb.save_table(sb.table(["odog", "flodog"]), "table.tex")
     """
-    suffix = _suffix(path)
+    outputs.check_output(path, overwrite, outputs.TABLE)
+    suffix = Path(path).suffix.lower()
     printed = to_latex if suffix == ".tex" else to_markdown
-    files.write_text(path, to_csv(table) if suffix == ".csv" else printed(table, decimals))
-
-
-def check_scores_path(path: files.StrPath) -> None:
-    """A table of scores may replace an earlier one, but not someone's predictions or paper."""
-    _suffix(path)
-    files.check_output(
-        path, "a table of scores", lambda old: bool(_OUR_TABLES.match(old.removeprefix(BOM_UTF8)))
-    )
-
-
-def _suffix(path: files.StrPath) -> str:
-    if (suffix := Path(path).suffix.lower()) not in _SUFFIXES:
-        raise SightbenchError(f"{path}: a table's name must end in .csv, .md or .tex.")
-    return suffix
+    text = to_csv(table) if suffix == ".csv" else printed(table, decimals)
+    outputs.write_output(path, text, overwrite)
 
 
 def to_csv(table: pd.DataFrame) -> str:

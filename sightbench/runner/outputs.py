@@ -10,7 +10,7 @@ from typing import Any
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import ModelInfo
-from sightbench.core.submission import check_submission_path
+from sightbench.core.outputs import check_output
 
 _LONGEST_NAME = 60
 _NO_EFFECT = {"workers", "runs", "log_with", "save_every"}
@@ -39,7 +39,9 @@ def default_stem(
     return "-".join([stem, *(files.readable_stem(word) for word in words if word)])
 
 
-def output_paths(tracks: list[str], out: Path, named_track: str | None) -> dict[str, Path]:
+def output_paths(
+    tracks: list[str], out: Path, named_track: str | None, overwrite: bool = False
+) -> dict[str, Path]:
     """By track. A path that could not be written is refused before the run."""
     names_a_file = (named_track is not None or out.suffix == ".sub") and not out.is_dir()
     if names_a_file and len(tracks) > 1:
@@ -49,5 +51,5 @@ def output_paths(tracks: list[str], out: Path, named_track: str | None) -> dict[
         )
     paths = {track: out if names_a_file else out / f"{track}.sub" for track in tracks}
     for path in paths.values():
-        check_submission_path(path)
+        check_output(path, overwrite)
     return paths

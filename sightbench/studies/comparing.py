@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from sightbench.core import files
+from sightbench.core import outputs
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.result import Result
@@ -53,17 +53,17 @@ class Comparison:
         pairs = [pair_dict(pair) for pair in self._pairs]
         return {"models": list(self._names), "pairs": pairs, "left_out": dict(self._left_out)}
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write the report, as one HTML file."""
         from sightbench.report.comparison_html import Chapter, report_html
 
-        check_report_path(path)
+        outputs.check_output(path, overwrite, outputs.REPORT)
         chapters = [
             Chapter(track.title, track.question, track.glossary, pair, self._pictures(pair))
             for pair in self._pairs
             for track in [get_track(pair.first.manifest.track)]
         ]
-        files.write_text(path, report_html(self._names, chapters, self._remarks()))
+        outputs.write_output(path, report_html(self._names, chapters, self._remarks()), overwrite)
 
     def __repr__(self) -> str:
         return "\n\n".join([*map(pair_text, self._pairs), *self._remarks()])
@@ -90,12 +90,6 @@ class Comparison:
             part: item_html(gallery.view(gallery.example(part, entries), entries))
             for part in pair.most_different["id"]
         }
-
-
-def check_report_path(path: StrPath) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise SightbenchError(f"{path}: a report's name must end in .html.")
-    files.check_output(path, "a report", lambda old: b"sb-" in old)
 
 
 def compare_models(sources: Sequence[object], models: Sequence[Mapping[str, Opened]]) -> Comparison:

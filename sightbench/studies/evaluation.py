@@ -48,10 +48,10 @@ class ReportCard(Mapping[str, Result]):
     def __len__(self) -> int:
         return len(self._results)
 
-    def save(self, folder: StrPath) -> None:
+    def save(self, folder: StrPath, *, overwrite: bool = False) -> None:
         """Write each submission as `folder/TRACK.sub`, as `sightbench run` does."""
-        for track, path in outputs.output_paths(list(self), Path(folder), None).items():
-            self.submissions[track].save(path)
+        for track, path in outputs.output_paths(list(self), Path(folder), None, overwrite).items():
+            self.submissions[track].save(path, overwrite=overwrite)
 
     def add(self, submission: Submission, controls: Sequence[str] = ()) -> None:
         track = submission.manifest.track
@@ -67,6 +67,7 @@ class ReportCard(Mapping[str, Result]):
         path: Path | None = None,
         name: str | None = None,
         seed: int | None = None,
+        overwrite: bool = False,
     ) -> None:
         """A track that fails loses no other. `name` and `seed` go into the model's record."""
         chosen = get_track(track)
@@ -76,7 +77,7 @@ class ReportCard(Mapping[str, Result]):
                 parameters = {**submission.manifest.model.parameters, "seed": seed}
                 submission = with_model(submission, parameters=parameters)
             if path:
-                submission.save(path)
+                submission.save(path, overwrite=overwrite)
             self.add(submission, chosen.declarations.of(running.for_track(model, track)).controls)
         except Exception as error:
             self.failures[track] = error

@@ -9,15 +9,12 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sightbench.core import files
-from sightbench.core.errors import SightbenchError
+from sightbench.core import files, outputs
 
 # Okabe and Ito's colours, which readers with a colour vision deficiency can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 HUMAN_COLOUR = "#000000"
 TRIVIAL_COLOUR = "#8C8C8C"
-
-_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 class NotebookFigure(Figure):
@@ -47,13 +44,7 @@ def literal(text: str) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def check_figure_path(path: files.StrPath) -> None:
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise SightbenchError(f"{path}: a figure's name must end in {', '.join(_SUFFIXES)}.")
-    files.check_output(path, "a figure", lambda old: b"Matplotlib" in old)
-
-
-def save_figure(figure: Figure, path: files.StrPath) -> None:
-    check_figure_path(path)
-    with files.whole_file(path) as draft:
-        figure.savefig(draft)
+def save_figure(figure: Figure, path: files.StrPath, overwrite: bool = False) -> None:
+    outputs.check_output(path, overwrite, outputs.FIGURE)
+    figure.savefig(content := io.BytesIO(), format=Path(path).suffix[1:].lower())
+    outputs.write_output(path, content.getvalue(), overwrite)

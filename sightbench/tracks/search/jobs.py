@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
+from sightbench.core.outputs import check_output
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.loaders.search.named import open_data
@@ -55,7 +55,7 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
             "Choose a dataset with human scanpaths."
         )
     if options.maps:
-        files.check_writable(options.maps / map_folders.SCANPATHS)
+        check_output(options.maps / map_folders.SCANPATHS, overwrite=False)
         if (options.maps / map_folders.SCANPATHS).exists():
             raise SightbenchError(
                 f"{options.maps} holds an earlier run, whose maps would mix with these. "

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core import files, limits
+from sightbench.core import files, limits, outputs
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.pictures import check_area
 from sightbench.core.stats import Floats
@@ -32,14 +32,16 @@ MAPS = "probability_maps"
 SUMMARY_VERSION = 1
 
 
-def write_scanpaths(submission: Submission, data: SearchData, path: files.StrPath) -> None:
+def write_scanpaths(
+    submission: Submission, data: SearchData, path: files.StrPath, overwrite: bool = False
+) -> None:
     """The format holds one scanpath an image, so it gets the first sample."""
     subject = f"{submission.manifest.model.name} Model"
     first = {
         image: replace(paths[0], subject=subject)
         for image, paths in read_scanpaths(submission, data).items()
     }
-    records.write_scanpaths(path, first, data)
+    outputs.write_output(path, records.scanpaths_json(first, data), overwrite)
 
 
 def image_stem(image: str) -> str:

@@ -222,7 +222,7 @@ def test_a_diverging_loss_leaves_the_last_good_checkpoint(tiny, small, monkeypat
         ("scl --log-with tensorbord", "Did you mean 'tensorboard'"),
         ("scl --init ./nowhere", "is no sightbench checkpoint"),
         ("scl --train-size 50", "Choose the sizes of training set with --samples"),
-        ("scl --figure curve.doc", "a figure's name must end in"),
+        ("scl --figure curve.doc", "name must end in"),
         ("cues", "Use `sightbench run`"),
     ],
 )
