@@ -16,7 +16,7 @@ IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".mat", ".bmp", ".pgm", ".jpg
 COLUMNS = {
     "directions": (("stimulus", "observer", "brighter"), ()),
     "matches": (("stimulus", "observer"), ("match", "target", "effect")),
-    "choices": (("stimulus", "chosen"), ()),
+    "choices": (("stimulus", "chosen"), ("observer",)),
 }
 """Each table's required and optional columns."""
 OTHER_HEADINGS = (
@@ -52,23 +52,22 @@ def name_key(text: str) -> str:
     return stem if dot + suffix in IMAGE_SUFFIXES else folded(text)
 
 
-def read_directions(table: Table, designs: Sequence[Design]) -> dict[str, tuple[int, int, int]]:
-    """By stimulus, how many observers mostly saw target 1 brighter, neither, and target 2."""
+def read_directions(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, int]]:
+    """By stimulus and observer: 1 if target 1 mostly looked brighter, -1 if target 2, or 0."""
     rows = _sides(table, designs, "brighter", _SIDES | _TIES, "1, 2 or same")
-    rows["observer"] = pd.Series(map(folded, table.texts("observer")))
-    votes = np.sign(rows.groupby(["stimulus", "observer"]).side.sum())
     return {
-        str(name): (int((own > 0).sum()), int((own == 0).sum()), int((own < 0).sum()))
-        for name, own in votes.groupby("stimulus")
+        str(name): np.sign(own.groupby("observer").side.sum()).to_dict()
+        for name, own in rows.groupby("stimulus")
     }
 
 
-def read_choices(table: Table, designs: Sequence[Design]) -> dict[str, tuple[int, int]]:
-    """By stimulus, the choices of target 1 and the number of all choices."""
+def read_choices(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, tuple[int, int]]]:
+    """By stimulus and observer, the choices of target 1 and the number of all choices."""
     rows = _sides(table, designs, "chosen", _SIDES, "1 or 2")
-    return {
-        str(name): (int((own > 0).sum()), len(own)) for name, own in rows.groupby("stimulus").side
-    }
+    counts: dict[str, dict[str, tuple[int, int]]] = {}
+    for (name, observer), sides in rows.groupby(["stimulus", "observer"]).side:
+        counts.setdefault(name, {})[observer] = int((sides > 0).sum()), len(sides)
+    return counts
 
 
 def _sides(
@@ -76,6 +75,7 @@ def _sides(
 ) -> pd.DataFrame:
     """The answered rows, under their numbers in the table."""
     named = _designs_of(table, {name_key(design.name): design for design in designs})
+    observers = table.texts("observer") if "observer" in table else [""] * len(table)
     sides = {}
     for row, text in enumerate(table.texts(column, allow_blank=True)):
         if named[row].targets != 2:
@@ -84,7 +84,7 @@ def _sides(
                 "choose between. Mark two in its mask."
             )
         if (answer := text.casefold().removesuffix(".0")) in codes:
-            sides[row] = named[row].name, codes[answer]
+            sides[row] = named[row].name, folded(observers[row]), codes[answer]
         elif answer not in _UNANSWERED:
             raise SightbenchError(
                 f"{table.place(row)}: {column} is {text!r:.60}. Write {allowed}, as the targets "
@@ -92,10 +92,10 @@ def _sides(
             )
     if not sides:
         raise SightbenchError(f"{table.source}: {column} is empty in every row. Write {allowed}.")
-    return pd.DataFrame.from_dict(sides, "index", columns=["stimulus", "side"])
+    return pd.DataFrame.from_dict(sides, "index", columns=["stimulus", "observer", "side"])
 
 
-def read_matches(table: Table, designs: Sequence[Design]) -> dict[str, tuple[float | None, ...]]:
+def read_matches(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, float | None]]:
     """By condition, each observer's effect: the mean match to target 1 minus that to target 2.
 
     In an experiment with one target an image, the effect is the mean match itself.
@@ -142,7 +142,7 @@ def read_matches(table: Table, designs: Sequence[Design]) -> dict[str, tuple[flo
             "Check the name's spelling, or remove those rows."
         )
     return {
-        str(condition): tuple(None if np.isnan(x) else float(f"{x:.12g}") for x in own)
+        str(condition): {who: None if np.isnan(x) else float(f"{x:.12g}") for who, x in own.items()}
         for condition, own in effects.iterrows()
     }
 

@@ -70,16 +70,20 @@ def build_experiment(stimuli: Sequence[OwnStimulus], tables: Mapping[str, Table]
             content=seen.content,
         )
         if condition in effects:
-            matches = Matches(
-                condition, effects[condition], samples[condition, stands_for], stands_for
-            )
+            own, sample = effects[condition], samples[condition, stands_for]
+            matches = Matches(condition, tuple(own.values()), sample, stands_for, tuple(own))
             samples[condition, stands_for] += 1
             item = replace(item, matches=matches)
         if seen.differences and name in votes:
-            border = seen.differences[1]
-            item = replace(item, finding=finding_of(votes[name], border), border_difference=border)
+            border, tally = seen.differences[1], Counter(votes[name].values())
+            finding = finding_of((tally[1], tally[0], tally[-1]), border)
+            item = replace(
+                item, finding=finding, border_difference=border, votes_by_observer=votes[name]
+            )
         if seen.differences and name in chosen:
-            item = replace(item, choices=Choices(*chosen[name], seen.differences[0]))
+            first, total = map(sum, zip(*chosen[name].values(), strict=True))
+            named = {who: counts for who, counts in chosen[name].items() if who}
+            item = replace(item, choices=Choices(first, total, seen.differences[0], named))
         if item.pairs or item.matches:  # A lone target that nobody matched has nothing to score.
             items += _with_copies(item)
     if not items:

@@ -20,12 +20,14 @@ class Matches:
 
     The images of a condition are numbered by `sample`, as noise masks are. Where the two targets
     are shown in separate images, `stands_for` says which of them the image's one target is.
+    `observers` names the `effects`, in the same order in every condition, where that is known.
     """
 
     condition: str
     effects: tuple[float | None, ...]
     sample: int = 0
     stands_for: int | None = None
+    observers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Choices:
     total: int
     pixel_difference: float
     """The mean intensity of target 1 minus that of target 2."""
+    by_observer: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """Each observer's `first` and `total`, where it is known who answered."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Item:
     )
     content: str = ""
     border_difference: float = 0.0
+    votes_by_observer: Mapping[str, int] = field(default_factory=dict)
+    """Before any turning: 1 for target 1, -1 for target 2, and 0 for neither."""
 
     @property
     def stimulus(self) -> str:
@@ -117,7 +123,8 @@ class StimulusSet:
     @cached_property
     def references_digest(self) -> str:
         findings = [asdict(item.finding) for item in self.items]
-        sizes = [astuple(seen) for i in self.items for seen in (i.matches, i.choices) if seen]
+        # The last field of each says who answered.
+        sizes = [astuple(seen)[:-1] for i in self.items for seen in (i.matches, i.choices) if seen]
         return digest([*findings, *sizes])
 
     def named(self, text: str) -> list[Item]:
