@@ -1,4 +1,4 @@
-"""Target values, their differences, and how those agree with what people see."""
+"""How a model's target differences agree with people's directions, matches and choices."""
 
 from __future__ import annotations
 
@@ -7,15 +7,30 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import Floats, Score, resampled_means, resampled_noise
+from sightbench.core.stats import (
+    RESAMPLES,
+    Floats,
+    Score,
+    correlation_change,
+    resampled_means,
+    resampled_noise,
+)
 
 STRATA = ("assimilation", "contrast", "neutral")
 # About a hundred roundings in single precision, and far below any effect that a model means.
 TIE_TOLERANCE = 1e-5
 UNIT = "stimuli"
 _FEWEST_IN_STRATUM = 5
+FEWEST_CONDITIONS = 3
+_SPLITS = 200
+# Bootstrap strata that no other test of a battery uses, so that the tests' draws are independent.
+_OBSERVERS, _CHOICE_IMAGES, _FIRST_CONDITION = 10, 20, 100
+LAPSE = 0.02
+_SLOPES_PER_DECADE = 40
+_MOST_DECADES = 12
 
 
 @dataclass(frozen=True)
@@ -130,3 +145,170 @@ def border_mean(image: np.ndarray, target: np.ndarray) -> float:
     inside = np.pad(np.asarray(target, dtype=bool), 1)
     beside = inside[:-2, 1:-1] | inside[2:, 1:-1] | inside[1:-1, :-2] | inside[1:-1, 2:]
     return float(image[beside & ~inside[1:-1, 1:-1]].mean(dtype=np.float64))
+
+
+def masking_r(effects: Sequence[ArrayLike], human: ArrayLike) -> Score:
+    """Pearson's r between a model's effects and people's, over conditions. 0 for a constant.
+
+    Args:
+        effects: For each condition, the model's effect on each of its images or noise masks.
+        human: Effects as (condition, observer), with NaN where an observer has none.
+
+    Returns:
+        The score. Its interval resamples observers, and the images within each condition.
+
+    Example:
+        >>> round(masking_r([[1.0], [2.0], [3.0]], [[1, 2], [2, 4], [3, 6]]).value, 3)
+        1.0
+    """
+    people = np.asarray(human, dtype=np.float64)
+    samples = [np.atleast_1d(np.asarray(own, dtype=np.float64)) for own in effects]
+    observers = people.shape[1]
+    model, seen = np.array([own.mean() for own in samples]), np.nanmean(people, axis=1)
+    value = correlation_terms(model, seen).mean()
+    change: Floats = np.zeros(RESAMPLES)
+    if _standard(model).any() and _standard(seen).any():
+        change = _change_by_images(samples, model, seen) + _change_by_observers(people, model, seen)
+    return Score.from_draws(value, np.clip(value + change, -1, 1), observers, "observers")
+
+
+def _change_by_images(samples: Sequence[Floats], model: Floats, seen: Floats) -> Floats:
+    noise = [resampled_noise(own, _FIRST_CONDITION + at) for at, own in enumerate(samples)]
+    unit = model.std()  # A model's effects may be of any size.
+    return correlation_change(model / unit, seen, np.nan_to_num(noise).T / unit)
+
+
+def _change_by_observers(people: Floats, model: Floats, seen: Floats) -> Floats:
+    deviations = np.nan_to_num(people.T - seen) / np.isfinite(people).mean(axis=1)
+    noise = resampled_noise(deviations, _OBSERVERS)
+    # Few observers give only a rough estimate of their own spread, as in Student's t.
+    widening = stdtrit(len(deviations) - 1, 0.975) / ndtri(0.975)
+    return np.nan_to_num(widening * correlation_change(seen, _standard(model), noise))
+
+
+def correlation_terms(model: ArrayLike, people: ArrayLike) -> Floats:
+    """The products of standard scores along the last axis. Their mean is Pearson's r."""
+    return _standard(model) * _standard(people)
+
+
+def matching_ceiling(human: ArrayLike) -> float | None:
+    """The r that a perfect model would reach: the root of the means' split-half reliability.
+
+    None for a single observer, or where the halves do not agree at all.
+    """
+    people = np.asarray(human, dtype=np.float64)
+    observers = people.shape[1]
+    if observers < 2:
+        return None
+    halves = np.random.PCG64(observers).random_raw((_SPLITS, observers)).argsort(axis=1) % 2
+    splits = _correlation(_weighted_means(people, halves), _weighted_means(people, 1 - halves))
+    splits = splits[np.isfinite(splits)]
+    if not splits.size or (r := splits.mean()) <= 0:
+        return None
+    return float(np.sqrt(2 * r / (1 + r)))
+
+
+def _weighted_means(people: Floats, weights: np.ndarray) -> Floats:
+    """As (set of weights, condition), with NaN where none of the weighted observers has a value."""
+    totals = weights @ np.isfinite(people).T
+    return weights @ np.nan_to_num(people).T / np.where(totals > 0, totals, np.nan)
+
+
+def _correlation(model: Floats, people: Floats) -> Floats:
+    """Over the conditions in which both have a value."""
+    absent = np.isnan(model + people)
+    enough = (~absent).sum(axis=1) >= FEWEST_CONDITIONS
+    terms = correlation_terms(*(np.where(absent, np.nan, x)[enough] for x in (model, people)))
+    r = np.full(len(model), np.nan)
+    r[enough] = np.nanmean(terms, axis=1)
+    return r
+
+
+def _standard(values: ArrayLike) -> Floats:
+    """Standard scores, or zeros where the values differ only by rounding."""
+    array = np.asarray(values, dtype=np.float64)
+    size = np.nanmax(np.abs(array), axis=-1, keepdims=True)
+    array = array / np.where(size > 0, size, 1)
+    spread = np.nanstd(array, axis=-1, keepdims=True)
+    centred = array - np.nanmean(array, axis=-1, keepdims=True)
+    return centred / np.where(spread > TIE_TOLERANCE, spread, np.inf)
+
+
+def choice_bits(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLike) -> Score:
+    """The log-likelihood of people's choices, in bits per choice above guessing.
+
+    The first target is chosen with probability 0.02 + 0.96 · logistic(slope · difference), where
+    one slope of at least 0 is fitted to all images.
+
+    Args:
+        differences: For each image, the model's first target minus its second.
+        chose_first: How often people chose the first target of each image.
+        choices: How many choices were made on each image.
+
+    Returns:
+        The score. Its interval resamples images, and fits the slope again each time.
+
+    Example:
+        >>> round(choice_bits([1.0, -1.0], [3, 1], [4, 4]).value, 3)
+        0.189
+    """
+    d, first, total = (np.asarray(x, dtype=np.float64) for x in (differences, chose_first, choices))
+    by_slope = image_bits(choice_probabilities(d, _slopes(d)[:, None]), first, total)
+    draws = resampled_means(by_slope.T, _CHOICE_IMAGES).max(axis=1) / resampled_means(
+        total, _CHOICE_IMAGES
+    )
+    best = image_bits(choice_probabilities(d, fitted_slope(d, first, total)), first, total)
+    return Score.from_draws(best.sum() / total.sum(), draws, len(d), "images")
+
+
+def fitted_slope(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLike) -> float:
+    """The likeliest slope. Lapses allow several local maxima, so all slopes are tried."""
+    d = np.asarray(differences, dtype=np.float64)
+
+    def likeliest(slopes: Floats) -> float:
+        bits = image_bits(choice_probabilities(d, slopes[:, None]), chose_first, choices)
+        return float(slopes[bits.sum(axis=1).argmax()])
+
+    nearby = np.logspace(-1 / _SLOPES_PER_DECADE, 1 / _SLOPES_PER_DECADE, 101)
+    return likeliest(likeliest(_slopes(d)) * nearby)
+
+
+def choice_probabilities(differences: ArrayLike, slope: ArrayLike) -> Floats:
+    """Of choosing the first target."""
+    return 0.5 + (0.5 - LAPSE) * np.tanh(np.multiply(slope, differences) / 2)
+
+
+def image_bits(predicted: ArrayLike, chose_first: ArrayLike, choices: ArrayLike) -> Floats:
+    """The log-likelihood of all choices on each image, in bits above guessing."""
+    p, first = np.asarray(predicted), np.asarray(chose_first)
+    return first * np.log2(2 * p) + (np.asarray(choices) - first) * np.log2(2 - 2 * p)
+
+
+def choice_ceiling(chose_first: ArrayLike, choices: ArrayLike) -> float | None:
+    """The bits that a model would reach if it knew each image's true probability.
+
+    That is 1 minus the entropy of the choices, with the jackknife's correction for small samples.
+    None where an image has a single choice.
+    """
+    first, total = np.asarray(chose_first, dtype=np.float64), np.asarray(choices, dtype=np.float64)
+    if total.min() < 2:
+        return None
+    fewer = total - 1
+    left_out = first * _bits((first - 1) / fewer) + (total - first) * _bits(first / fewer)
+    corrected = total * _bits(first / total) - fewer * left_out / total
+    return float(np.average(corrected, weights=total))
+
+
+def _bits(share: Floats) -> Floats:
+    share = np.clip(share, 0, 1)
+    return image_bits(np.clip(share, LAPSE, 1 - LAPSE), share, 1)
+
+
+def _slopes(differences: Floats) -> Floats:
+    """From 0 to where the smallest difference is certain, whatever the model's units."""
+    sizes = np.abs(differences[np.abs(differences) > 1e-280])
+    if not sizes.size:
+        return np.zeros(1)
+    decades = 3 + min(np.log10(sizes.max()) - np.log10(sizes.min()), _MOST_DECADES)
+    steps = np.arange(round(decades * _SLOPES_PER_DECADE) + 1) / _SLOPES_PER_DECADE
+    return np.append(0, 10 ** (steps - 2) * 2 / sizes.max())

@@ -17,7 +17,6 @@ from sightbench.core.submission import Submission
 from sightbench.core.text import read_json
 from sightbench.loaders.search import folder, named, records
 from sightbench.metrics.search import maps as search_maps
-from sightbench.metrics.search import score as search_score
 from sightbench.metrics.search.scanpaths import CELL, Fixations, Scanpath, Size, cells, outside
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.scoring import open_submission
@@ -36,6 +35,10 @@ __all__ = [
 
 _MOST_BYTES_KEPT = 10 * 1024**2
 _PER_TRIAL = {"AUC": "AUChsp", "NSS": "NSShsp", "IG": "IGhsp", "LL": "LLhsp"}
+_HUMANS = "Humans"
+_GOLD = "gold_standard"
+_MAP_METRICS = ("AUChsp", "NSShsp", "IGhsp", "LLhsp")
+_METRICS = ("AUCperf", "AvgMM", "Corr", *_MAP_METRICS)
 
 
 def run(
@@ -219,7 +222,7 @@ def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:
     content = _read_object(Path(path), absent_ok=True)
     level = next(filter(None, map(_level, content.values())), None)
     for result in given:
-        rows = {search_score.HUMANS: "human", result.manifest.model.name: "model"}
+        rows = {_HUMANS: "human", result.manifest.model.name: "model"}
         for name, side in rows.items():
             if values := _metrics_row(result, side):
                 row = content.setdefault(name, {})
@@ -233,7 +236,7 @@ def write_metrics(results: Result | Sequence[Result], path: StrPath) -> None:
 def _metrics_row(result: Result, side: str) -> dict[str, Any]:
     scores = result.human if side == "human" else result.scores
     row: dict[str, Any] = {
-        name: round(scores[name].value, 3) + 0.0 for name in search_score.METRICS if name in scores
+        name: round(scores[name].value, 3) + 0.0 for name in _METRICS if name in scores
     }
     if "multimatch_sd" in result.tables:
         for name, sd in result.tables["multimatch_sd"].set_index("score")[side].items():
@@ -274,9 +277,9 @@ def scores(paths: Sequence[StrPath], release: Literal[2022, 2025] = 2022) -> pd.
     datasets = [read_metrics(path) for path in names]
     for path, rows in zip(names, datasets, strict=True):
         for name, row in rows.items():
-            for metric in set(search_score.METRICS) & set(row):
+            for metric in set(_METRICS) & set(row):
                 (row[metric],) = records.Record(row, f"{path}, row {name!r}").numbers(metric, 1)
-    return search_score.visions_scores(datasets, release)
+    return _averaged(datasets, release)
 
 
 def _level(row: Mapping[str, Any]) -> str | None:
@@ -289,3 +292,26 @@ def _read_object(path: Path, *, absent_ok: bool = False) -> dict[str, Any]:
     if not isinstance(content, dict) or not all(isinstance(v, dict) for v in content.values()):
         raise SightbenchError(f"{path} must be a JSON object of objects. Mend or remove it.")
     return content
+
+
+def _averaged(datasets: Sequence[Mapping[str, Any]], release: Literal[2022, 2025]) -> pd.DataFrame:
+    """Each row's metrics averaged over the datasets, and its `Score`, best first.
+
+    In the 2025 release, a dataset that a row lacks counts as zero in its averages.
+    """
+    if release not in (2022, 2025):
+        raise SightbenchError(f"The release is {release!r}. Choose 2022 or 2025.")
+    for needed in (_HUMANS, _GOLD):
+        if not datasets or not all(needed in rows for rows in datasets):
+            raise SightbenchError(f"The Score needs a row {needed!r} for every dataset. Add it.")
+    tables = [pd.DataFrame.from_dict(dict(rows), orient="index") for rows in datasets]
+    by_row = pd.concat(tables).reindex(columns=_METRICS).astype(float).groupby(level=0)
+    means = by_row.mean() if release == 2022 else by_row.sum(min_count=1) / len(datasets)
+    reference = means.loc[_HUMANS].mask(means.columns.isin(_MAP_METRICS), means.loc[_GOLD])
+    terms = (means - reference) / reference
+    shift = 0 if release == 2022 else 1
+    terms["AUCperf"] = 1 - shift - (means["AUCperf"] - reference["AUCperf"]).abs()
+    terms["Corr"] = means["Corr"] - shift
+    means["Score"] = terms.mean(axis=1)
+    means.loc[_HUMANS, "Score"] = float("nan") if release == 2022 else 0.0
+    return means.sort_values("Score", ascending=False, na_position="first")

@@ -63,7 +63,7 @@ _SEARCH = (
         "jump_to_box",
         "walk_to_box",
         "guided",
-        "guided --param likeness=None",
+        "guided --param similarity=None",
         "deep_guided",
         "greedy",
         "timm/resnet18.a1_in1k",

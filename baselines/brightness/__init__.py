@@ -21,7 +21,7 @@ MODELS = (
     ModelEntry("lodog_paper", f"{__name__}.odog:LodogPaper", "LODOG with its authors' settings"),
     ModelEntry("flodog_paper", f"{__name__}.odog:FlodogPaper", "FLODOG with its authors' settings"),
     ModelEntry("domijan", f"{__name__}.domijan:Domijan", "filling-in between boundaries"),
-    ModelEntry("highpass", f"{__name__}.highpass:Highpass", "the image minus its local mean"),
+    ModelEntry("highpass", f"{__name__}.simple:Highpass", "the image minus its local mean"),
     ModelEntry(
         "tuned_filter",
         f"{__name__}.simple:TunedFilter",
@@ -30,17 +30,17 @@ MODELS = (
     ModelEntry("pixels", f"{__name__}.simple:Pixels", "trivial: the image itself", demo=True),
     ModelEntry(
         "pixel_decoder",
-        f"{__name__}.neighbourhoods:PixelDecoder",
+        f"{__name__}.decoder:PixelDecoder",
         "the backbones' reflectance decoder, on raw pixel neighbourhoods",
     ),
     ModelEntry(
         "border_contrast",
-        f"{__name__}.borders:BorderContrast",
+        f"{__name__}.simple:BorderContrast",
         "trivial: the target with the darker border is the brighter",
     ),
     ModelEntry(
         "border_assimilation",
-        f"{__name__}.borders:BorderAssimilation",
+        f"{__name__}.simple:BorderAssimilation",
         "trivial: the target with the lighter border is the brighter",
     ),
 )

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.brightness import regression
 from sightbench.baselines.brightness.regression import Example, Maps
 from sightbench.core import files
@@ -28,34 +29,7 @@ RIDGES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
 
 _SCENE_PPD = 32
 _MOST_ENLARGED_PX = 2048
-
-
-class Features(Protocol):
-    """What the decoder needs of a backbone."""
-
-    @property
-    def row_name(self) -> str: ...
-
-    @property
-    def revision(self) -> str | None: ...
-
-    @property
-    def trained_on(self) -> str: ...
-
-    @property
-    def notes(self) -> tuple[str, ...]: ...
-
-    @property
-    def cache_key(self) -> str: ...
-
-    @property
-    def tile(self) -> int | None: ...
-
-    @property
-    def stages(self) -> Sequence[tuple[int, int]]:
-        """The stride and the channels of each map, from fine to coarse."""
-
-    def tiled(self, image: np.ndarray) -> list[np.ndarray]: ...
+_NEIGHBOURHOOD = 5
 
 
 @dataclass(frozen=True)
@@ -73,7 +47,7 @@ class Fit:
 class Decoder:
     """Reflectance from the pixel and a backbone's frozen features. It is fitted on first use."""
 
-    def __init__(self, backbone: Features) -> None:
+    def __init__(self, backbone: Backbone | Neighbourhoods) -> None:
         self.backbone = backbone
         self.name, self.revision = backbone.row_name, backbone.revision
         self.trained_on = [*filter(None, [backbone.trained_on]), "rendered scenes"]
@@ -162,3 +136,33 @@ def enlarged(image: np.ndarray, ppd: float) -> np.ndarray:
     """The image with its pixels repeated to come near the scenes' resolution. Never smaller."""
     factor = round(min(_SCENE_PPD / ppd, _MOST_ENLARGED_PX // max(image.shape)))
     return image.repeat(factor, axis=0).repeat(factor, axis=1) if factor > 1 else image
+
+
+class Neighbourhoods:
+    """At each of a ResNet's strides, the mean intensities of the 5 × 5 cells round a cell."""
+
+    row_name = "pixel_decoder"
+    cache_key = "pixel neighbourhoods"
+    revision = None
+    trained_on = ""
+    notes = ("The backbones' read-out on raw pixel neighbourhoods: it shows what features add.",)
+    tile = None
+    stages = tuple((stride, _NEIGHBOURHOOD**2) for stride in (4, 8, 16, 32))
+
+    def tiled(self, image: np.ndarray) -> list[np.ndarray]:
+        maps = []
+        for stride, channels in self.stages:
+            whole = np.pad(image, [(0, -side % stride) for side in image.shape], mode="edge")
+            cells = whole.reshape(len(whole) // stride, stride, -1, stride).mean((1, 3))
+            windows = sliding_window_view(
+                np.pad(cells, _NEIGHBOURHOOD // 2, mode="edge"), (_NEIGHBOURHOOD, _NEIGHBOURHOOD)
+            )
+            maps.append(np.moveaxis(windows.reshape(*cells.shape, channels), -1, 0))
+        return maps
+
+
+class PixelDecoder(Decoder):
+    """The backbones' decoder of reflectance, on raw pixel neighbourhoods."""
+
+    def __init__(self) -> None:
+        super().__init__(Neighbourhoods())

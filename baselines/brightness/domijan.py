@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.baselines.brightness.banded import Convolution, span
-from sightbench.baselines.brightness.checks import require_positive
 from sightbench.core.errors import SightbenchError
-from sightbench.loaders.brightness.checks import checked_image
+from sightbench.loaders.brightness.checks import checked_image, require_positive
 
 ACTIVE_ABOVE = 3.0
 FEATURE_CEILING = 14.0
@@ -43,7 +42,7 @@ class Domijan:
 
     def predict(self, image: ArrayLike, ppd: float | None = None) -> np.ndarray:
         """The brightness map of an image in [0, 1], itself in [0, 1]. A uniform image gives 0.5."""
-        from sightbench.baselines.brightness.filling import fill_in
+        from sightbench.baselines.brightness.loops import fill_in
 
         pixels = checked_image(image).astype(np.float64)
         if np.ptp(pixels) == 0:

@@ -18,9 +18,13 @@ from sightbench.core.progress import progress
 from sightbench.loaders.brightness.configs import BATTERY, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.items import Item
-from sightbench.metrics import brightness_choices as choices
-from sightbench.metrics.brightness import TIE_TOLERANCE, direction_scores, stratum_weights
-from sightbench.metrics.brightness_matches import correlation_terms
+from sightbench.metrics import brightness as choices
+from sightbench.metrics.brightness import (
+    TIE_TOLERANCE,
+    correlation_terms,
+    direction_scores,
+    stratum_weights,
+)
 
 GRID: dict[str, Sequence[float]] = {
     "band_cpd": (2.4, 3.0),
@@ -113,7 +117,7 @@ class Search:
         )
 
     def _bits(self, scaled: np.ndarray) -> np.ndarray:
-        return choices.image_bits(choices.probabilities(scaled, np.float32(1)), *self.counts)
+        return choices.image_bits(choices.choice_probabilities(scaled, np.float32(1)), *self.counts)
 
     def scaled(self, agreement: np.ndarray, r: np.ndarray, bits: np.ndarray) -> np.ndarray:
         top = stimulus_set(BATTERY).ceilings

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.ndimage import gaussian_filter
 
-from sightbench.baselines.brightness.checks import require_positive
-from sightbench.loaders.brightness.checks import checked_image, checked_ppd
+from sightbench.loaders.brightness.checks import checked_image, checked_ppd, require_positive
 
 NODE_SPACING_DEG = 0.5
 """Pooled energy varies slowly, so it is computed this far apart and interpolated."""

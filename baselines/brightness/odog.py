@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.baselines.brightness.banded import aligned, in_fours, span
-from sightbench.baselines.brightness.checks import require_positive
 from sightbench.baselines.brightness.filters import SIGMAS_DEG, Grid, responses
 from sightbench.baselines.brightness.windows import window
 from sightbench.core.errors import SightbenchError
-from sightbench.loaders.brightness.checks import checked_image, checked_ppd
+from sightbench.loaders.brightness.checks import checked_image, checked_ppd, require_positive
 
 EPSILON = 1e-6
 BRENCH_EXTENT = (-16.0, 16.0, -16.0, 16.0)

@@ -12,9 +12,9 @@ from typing import ClassVar, Literal, NamedTuple, get_args
 import numpy as np
 
 from sightbench.adapters.backbones import Backbone
-from sightbench.baselines.search.attention import Attention
 from sightbench.baselines.search.grid import CELLS, COLUMNS, PIXELS, ROWS, block_maxima, stretched
 from sightbench.baselines.search.ideal import ideal_criterion
+from sightbench.baselines.search.ivsn import Attention
 from sightbench.baselines.search.saliency import Prior, check_prior, saliency_cells
 from sightbench.baselines.search.similarity import Similarity, similarity_blocks, similarity_named
 from sightbench.core.errors import SightbenchError, unknown_name

@@ -13,9 +13,8 @@ from scipy.ndimage import correlate1d, gaussian_filter
 from torch import Tensor, nn
 
 from sightbench.adapters.backbones import Backbone
-from sightbench.baselines.search.attention import VGG16
-from sightbench.baselines.search.grid import as_rgb, block_means, resized, stretched
-from sightbench.baselines.search.similarity import target_of
+from sightbench.baselines.search.grid import as_rgb, block_means, resized, stretched, target_of
+from sightbench.baselines.search.ivsn import VGG16
 from sightbench.core.errors import SightbenchError
 from sightbench.metrics.search.scanpaths import Fixations, Size
 from sightbench.tracks.search.protocol import Trial

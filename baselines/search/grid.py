@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 from PIL import Image
 
+from sightbench.core.errors import SightbenchError
 from sightbench.metrics.search.scanpaths import GRID, Size
+from sightbench.tracks.search.protocol import Trial
 
 PIXELS: Size = (768, 1024)
 CELLS = GRID[0] * GRID[1]
@@ -55,3 +57,12 @@ def stretched(values: np.ndarray) -> np.ndarray:
 def standardised(values: np.ndarray) -> np.ndarray:
     varies = np.ptp(values) > 1e-9 * np.abs(values).max()
     return (values - values.mean()) / values.std() if varies else np.zeros(values.shape)
+
+
+def target_of(trial: Trial) -> np.ndarray:
+    if trial.target is None:
+        raise SightbenchError(
+            f"Trial {trial.id!r} has no picture of its target, and this model needs one. "
+            "Add the picture to the dataset, or choose a model that goes by category."
+        )
+    return trial.target

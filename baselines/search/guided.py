@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from sightbench.baselines.search.grid import (
     block_maxima,
     block_means,
     standardised,
+    target_of,
 )
 from sightbench.baselines.search.loglinear import LogLinear
 from sightbench.baselines.search.saliency import Prior, check_prior, saliency_cells
@@ -25,7 +26,6 @@ from sightbench.baselines.search.similarity import (
     Similarity,
     similarity_blocks,
     similarity_named,
-    target_of,
 )
 from sightbench.core.errors import SightbenchError
 from sightbench.metrics.search.maps import UNIFORM_SHARE
@@ -130,20 +130,16 @@ class Guided(Habit):
 
     `similarity` is "correlation", "ssim", "ivsn", "elm" (these two with any timm `backbone`), a
     `Similarity` of your own, or None for none. The `prior` "flat" leaves saliency out.
-    `likeness` is another name for `similarity`.
     """
 
     similarity: str | Similarity | None = "correlation"
     prior: Prior = "auto"
     backbone: str | Backbone | None = None
-    likeness: InitVar[str | Similarity | None] = "correlation"
 
     role: ClassVar[str] = "model"
     tuned_on: ClassVar[str] = "half of Interiors"
 
-    def __post_init__(self, likeness: str | Similarity | None) -> None:
-        if likeness != "correlation":
-            self.similarity = likeness
+    def __post_init__(self) -> None:
         check_prior(self.prior)
         self._similarity = None
         if self.similarity is not None or self.backbone is not None:

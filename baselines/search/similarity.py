@@ -10,16 +10,16 @@ from typing import Protocol
 import numpy as np
 
 from sightbench.adapters.backbones import Backbone
-from sightbench.baselines.search.attention import Attention
-from sightbench.baselines.search.correlation import correlation_map
 from sightbench.baselines.search.grid import (
     LUMINANCE,
     PIXELS,
     block_maxima,
     in_colours_of,
     resized,
+    target_of,
 )
-from sightbench.baselines.search.ssim import ssim_map
+from sightbench.baselines.search.ivsn import Attention
+from sightbench.baselines.search.pixel_similarity import correlation_map, ssim_map
 from sightbench.core.arrays import cached_array
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.files import digest, home
@@ -79,15 +79,6 @@ def similarity_named(
     if not isinstance(choice, str) or choice not in _OF_PIXELS:
         raise unknown_name("similarity", choice, [*_OF_PIXELS, "ivsn", "elm"])
     return _OF_PIXELS[choice]
-
-
-def target_of(trial: Trial) -> np.ndarray:
-    if trial.target is None:
-        raise SightbenchError(
-            f"Trial {trial.id!r} has no picture of its target, and this model needs one. "
-            "Add the picture to the dataset, or choose a model that goes by category."
-        )
-    return trial.target
 
 
 def similarity_blocks(similarity: Similarity, trial: Trial, target_size: Size) -> np.ndarray:

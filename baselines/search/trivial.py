@@ -10,8 +10,13 @@ import numpy as np
 from scipy import ndimage
 
 from sightbench.core.errors import SightbenchError
-from sightbench.metrics.search.blind import EQUAL_WEIGHTS, blind_map, fit_blind
-from sightbench.metrics.search.density import best_bandwidth, kernel_density
+from sightbench.metrics.search.densities import (
+    EQUAL_WEIGHTS,
+    best_bandwidth,
+    blind_map,
+    fit_blind,
+    kernel_density,
+)
 from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, as_fixations
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 

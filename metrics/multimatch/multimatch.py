@@ -7,10 +7,15 @@ import evaluate
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
-from sightbench.metrics.search import inputs as search_inputs
 from sightbench.metrics.search import multimatch as search_multimatch
 from sightbench.metrics.search.scanpaths import as_fixations
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs
+from sightbench.metrics.wrapping import (
+    CheckedInputs,
+    as_outputs,
+    checked_scanpaths,
+    checked_size,
+    item_names,
+)
 
 INPUTS = """
 predictions: for each image, the model's scanpath as a list of [x, y].
@@ -33,7 +38,7 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
 
     def checked(self, columns: dict[str, Any]) -> dict[str, Any]:
         def lists(values: Any, name: str) -> list[Any]:
-            return [path.tolist() for path in search_inputs.scanpaths(values, name)]
+            return [path.tolist() for path in checked_scanpaths(values, name)]
 
         people = [
             lists([each] if _is_one_scanpath(each) else each, f"references[{n}]")
@@ -44,7 +49,7 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
     def _compute(
         self, predictions: list[Any], references: list[Any], image_size: Any = None
     ) -> dict[str, Any]:
-        frame = search_inputs.size(image_size, "image_size")
+        frame = checked_size(image_size, "image_size")
         fewest = search_multimatch.FEWEST_FIXATIONS
         usable = [
             (as_fixations(own), [as_fixations(path) for path in people if len(path) >= fewest])
@@ -65,7 +70,7 @@ class MultiMatch(CheckedInputs, evaluate.Metric):
             return as_outputs(search_multimatch.mean_scores(to_people)) | counts
         among = np.array([search_multimatch.within(each, frame).mean(axis=0) for _, each in kept])
         pairs = sum(len(people) for _, people in kept)
-        names = search_inputs.item_names(len(kept))
+        names = item_names(len(kept))
         compared = search_multimatch.Similarity(names, to_people, among, pairs)
         return as_outputs(compared.scores(), compared.human()) | counts
 

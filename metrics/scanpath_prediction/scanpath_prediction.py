@@ -8,11 +8,17 @@ import numpy as np
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.stats import mean_score
-from sightbench.metrics.search import inputs as search_inputs
 from sightbench.metrics.search import maps as search_maps
-from sightbench.metrics.search.blind import held_out_blind
+from sightbench.metrics.search.densities import held_out_blind
 from sightbench.metrics.search.scanpaths import GRID, cells
-from sightbench.metrics.wrapping import CheckedInputs, as_outputs, item_labels, per_item
+from sightbench.metrics.wrapping import (
+    CheckedInputs,
+    as_outputs,
+    checked_fixations,
+    item_labels,
+    item_names,
+    per_item,
+)
 
 INPUTS = """
 predictions: for each human fixation, the map that was to predict it, top row first.
@@ -38,7 +44,7 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
         maps = _maps(columns["predictions"])
         return {
             "predictions": [list(each.values.reshape(each.shape)) for each in maps],
-            "references": search_inputs.fixations(columns["references"], "references").tolist(),
+            "references": checked_fixations(columns["references"], "references").tolist(),
         }
 
     def _compute(
@@ -51,7 +57,7 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
         previous: Any = None,
     ) -> dict[str, Any]:
         count = len(references)
-        names = item_labels(images, "images", search_inputs.item_names(count), count)
+        names = item_labels(images, "images", item_names(count), count)
         people = item_labels(subjects, "subjects", [""] * count, count)
         maps, points = _maps(predictions), np.array(references)
         where = [cells(p[None], m.shape, m.shape) for m, p in zip(maps, points, strict=True)]
@@ -66,7 +72,7 @@ class ScanpathPrediction(CheckedInputs, evaluate.Metric):
         scores = search_maps.fixation_scores(readings[0], readings[1], readings[2], entries, center)
         if previous is not None:
             before = per_item(previous, "previous", count)
-            saccades = np.stack([search_inputs.fixations(before, "previous"), points], axis=1)
+            saccades = np.stack([checked_fixations(before, "previous"), points], axis=1)
             scores["gain"] = _gain(maps, saccades, names)
         by_image = search_maps.image_means(names, people, scores)
         return as_outputs({name: mean_score(by_image[name], "images") for name in scores})

@@ -7,12 +7,15 @@ import evaluate
 
 from sightbench.core.errors import SightbenchError
 from sightbench.metrics.search import efficiency as search_efficiency
-from sightbench.metrics.search import inputs as search_inputs
 from sightbench.metrics.search.scanpaths import Scanpath, as_fixations, crop
 from sightbench.metrics.wrapping import (
     CheckedInputs,
     as_outputs,
+    checked_fixations,
+    checked_scanpaths,
+    checked_size,
     finite_numbers,
+    item_names,
     per_item,
     whole_numbers,
 )
@@ -42,7 +45,7 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
         )
 
     def checked(self, columns: dict[str, Any]) -> dict[str, Any]:
-        paths = search_inputs.scanpaths(columns["predictions"], "predictions")
+        paths = checked_scanpaths(columns["predictions"], "predictions")
         boxes = finite_numbers(columns["references"], "references")
         if boxes.shape[1:] != (4,) or (boxes[:, 2:] < boxes[:, :2]).any():
             raise SightbenchError("references must hold boxes as [top, left, bottom, right].")
@@ -60,12 +63,12 @@ class SearchPerformance(CheckedInputs, evaluate.Metric):
     ) -> dict[str, Any]:
         count = len(references)
         limit = int(whole_numbers([max_fixations], "max_fixations", 2, 100_000)[0])
-        window = search_inputs.size(receptive_size, "receptive_size")
+        window = checked_size(receptive_size, "receptive_size")
         kinds = [""] * count if categories is None else categories
         targets = {
             name: search_efficiency.Target(tuple(box), _ANY_FRAME, str(kind))
             for name, box, kind in zip(
-                search_inputs.item_names(count),
+                item_names(count),
                 references,
                 per_item(kinds, "categories", count),
                 strict=True,
@@ -101,6 +104,6 @@ def _people(human: Any, count: int) -> list[dict[str, Any]]:
     if not all(isinstance(trial, dict) for trial in trials):
         raise SightbenchError("human must hold, for each trial, a dict from subject to scanpath.")
     return [
-        {str(who): search_inputs.fixations(p, f"human[{n}][{who!r}]") for who, p in trial.items()}
+        {str(who): checked_fixations(p, f"human[{n}][{who!r}]") for who, p in trial.items()}
         for n, trial in enumerate(trials)
     ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.stats import Score, mean_score
-from sightbench.metrics import brightness, brightness_choices, brightness_matches
+from sightbench.metrics import brightness
 from sightbench.metrics.wrapping import (
     CheckedInputs,
     as_outputs,
@@ -136,7 +136,7 @@ class _Tests:
         people = [effects for _, effects in groups.values()]
         is_whole = all(np.isfinite(own).any() and not np.isinf(own).any() for own in people)
         if (
-            len(people) < brightness_matches.FEWEST_CONDITIONS
+            len(people) < brightness.FEWEST_CONDITIONS
             or len({*map(len, people)}) > 1
             or not is_whole
         ):
@@ -145,10 +145,10 @@ class _Tests:
                 "observer, in the same order. Write NaN where an observer has none."
             )
         effects = [differences[rows] for rows, _ in groups.values()]
-        self.scores["masking_r"] = brightness_matches.masking_r(effects, people)
+        self.scores["masking_r"] = brightness.masking_r(effects, people)
         self.scales["masking_r"] = (
             Score(0, None, None, 1, ""),
-            brightness_matches.noise_ceiling(people),
+            brightness.matching_ceiling(people),
         )
 
     def add_choices(self, differences: np.ndarray, groups: _Groups, pixels: Any) -> None:
@@ -162,7 +162,7 @@ class _Tests:
 
         def bits(values: np.ndarray) -> Score:
             means = [values[rows].mean() for rows, _ in groups.values()]
-            return brightness_choices.choice_bits(means, first, total)
+            return brightness.choice_bits(means, first, total)
 
         self.scores["choice_bits"], zero = bits(differences), None
         if pixels is not None:
@@ -170,7 +170,7 @@ class _Tests:
             if intensities.shape != (len(differences), 2):
                 raise SightbenchError("pixels must hold two intensities for each comparison.")
             zero = bits(brightness.difference(*intensities.T))
-        self.scales["choice_bits"] = zero, brightness_choices.noise_ceiling(first, total)
+        self.scales["choice_bits"] = zero, brightness.choice_ceiling(first, total)
 
     def add_alignment(self, ceilings: Any, stimuli: int) -> None:
         if not isinstance(ceilings, dict):

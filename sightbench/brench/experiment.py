@@ -28,8 +28,8 @@ from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table, read_table
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.brightness import jobs, scoring
-from sightbench.tracks.brightness.functions import as_model
 from sightbench.tracks.brightness.options import BrightnessOptions
+from sightbench.tracks.brightness.protocol import as_model
 
 if TYPE_CHECKING:
     from sightbench.core.result import Result

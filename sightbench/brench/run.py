@@ -22,7 +22,7 @@ from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
 from sightbench.loaders.brightness.checks import checked_map, checked_ppd
-from sightbench.tracks.brightness.functions import FunctionModel, as_model, model_of
+from sightbench.tracks.brightness.protocol import FunctionModel, as_model, model_of
 
 STIMULI_KEY = "input_stimuli"
 # Below this many pixels in all, starting workers takes longer than the work.

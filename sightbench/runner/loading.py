@@ -20,7 +20,7 @@ from sightbench.core.errors import SightbenchError, listed, needing_packages
 from sightbench.core.models import Origin, record_origin
 from sightbench.runner import catalog
 from sightbench.tracks import all_tracks
-from sightbench.tracks.brightness import functions
+from sightbench.tracks.brightness import protocol as functions
 
 if TYPE_CHECKING:
     from sightbench.baselines.training.learner import NetworkLearner

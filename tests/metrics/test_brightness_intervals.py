@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from sightbench.metrics.brightness import agreement
-from sightbench.metrics.brightness_matches import masking_r
+from sightbench.metrics.brightness import agreement, masking_r
 
 
 def coverage(scores, truth):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import sightbench as sb
 from sightbench.loaders.search.folder import read_folder
 from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
-from sightbench.metrics.search import density as search_density
+from sightbench.metrics.search import densities
 from sightbench.metrics.search import efficiency as search_efficiency
 from sightbench.metrics.search import multimatch as search_multimatch
-from sightbench.metrics.search.blind import fit_blind
+from sightbench.metrics.search.densities import fit_blind
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.multimatch import multimatch_pairs
 from sightbench.metrics.search.scanpaths import CELL, GRID
@@ -85,11 +85,9 @@ def test_the_centre_bias_is_the_authors(reference):
     folder = reference / "search/data/center_bias"
     fixations = read_free_viewing(folder / "cat2000_fixations.json")
     theirs = read_map_values(folder / "center_bias_24x32.csv")
-    assert search_density.center_bias(fixations, GRID) == pytest.approx(
-        theirs / theirs.sum(), abs=1e-12
-    )
+    assert densities.center_bias(fixations, GRID) == pytest.approx(theirs / theirs.sum(), abs=1e-12)
     points = np.trunc(fixations / (1920, 1080) * (32, 20))
-    assert search_density.best_bandwidth(points, (20, 32)) == pytest.approx(0.174753, abs=1e-6)
+    assert densities.best_bandwidth(points, (20, 32)) == pytest.approx(0.174753, abs=1e-6)
 
 
 @given(seeds, st.integers(1, 60), st.integers(1, 60), st.sampled_from([3, 40]))

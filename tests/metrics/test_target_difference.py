@@ -9,7 +9,7 @@ import sightbench as sb
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.metrics import brightness
-from sightbench.metrics.brightness_choices import choice_bits
+from sightbench.metrics.brightness import choice_bits
 
 PAIRS = {"predictions": [[3, 1], [1, 5], [2, 2]], "references": [1, 1, -1]}
 

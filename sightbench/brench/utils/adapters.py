@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.baselines.brightness.domijan import Domijan
-from sightbench.baselines.brightness.highpass import Highpass
 from sightbench.baselines.brightness.odog import Flodog, FlodogPaper, Lodog, LodogPaper, Odog
+from sightbench.baselines.brightness.simple import Highpass
 from sightbench.core.errors import SightbenchError, unknown_name
 
 _BRENCH_NAMES = {"S": "padding_px"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,35 @@ from sightbench.loaders.brightness.human import MURRAY_PAIRS, REPEATED
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.metrics import brightness as metrics
 from sightbench.metrics.brightness import UNIT
-from sightbench.tracks.brightness.differences import Predictions, differences_of
 from sightbench.tracks.brightness.report import NO_SIZES, Report, exactly
+from sightbench.tracks.brightness.submissions import Predictions, pair_difference
 
 NORMALISED_BY = "rhs2007-WE_thick"
 HUMAN_STIMULI = "agreement_human_stimuli"
+_NUMBERS = dict.fromkeys(("mean", "median", "expected_sign", "human_size", "human_score"), float)
+_COLUMNS = (
+    *("id", "stimulus", "collection", "name", "turned", "targets", "mean", "median"),
+    *("expected_sign", "basis", "stratum", "family", "human_size", "human_score"),
+)
+
+
+def differences_of(given: Predictions, items: Iterable[Item]) -> pd.DataFrame:
+    """First minus second target, by `mean` and by `median`, beside what people see."""
+    rows, parameters = [], []
+    for item in (item for item in items if item.id in given):
+        finding = item.finding
+        for first, second in item.pairs:
+            sizes = (pair_difference(given[item.id], first, read) for read in ("mean", "median"))
+            about = item.id, item.stimulus, item.collection, item.name, item.turned
+            seen = item.expected_sign, finding.basis, finding.stratum, finding.family
+            rows.append(
+                (*about, f"{first} − {second}", *sizes, *seen, finding.size, finding.observer_score)
+            )
+            parameters.append(dict(item.parameters))
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_NUMBERS | {"turned": bool})
+    table = table.join(pd.DataFrame(parameters))
+    scores = metrics.direction_scores(table["mean"], table.expected_sign)
+    return table.assign(score=np.where(table.expected_sign.abs() == 1, scores, np.nan))
 
 
 def add_directions(

@@ -19,8 +19,12 @@ from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import GAME, ILLUSIONS, OWN
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.loaders.brightness.rows import stimulus_row
-from sightbench.tracks.brightness.lookup import chosen_items, stimuli_of
-from sightbench.tracks.brightness.options import QUICK_STEPS, BrightnessOptions
+from sightbench.tracks.brightness.options import (
+    QUICK_STEPS,
+    BrightnessOptions,
+    chosen_items,
+    stimuli_of,
+)
 from sightbench.tracks.brightness.protocol import MapModel
 from sightbench.tracks.brightness.submissions import make_submission, target_rows
 from sightbench.tracks.jobs import Job, LoadedModel, Plan

@@ -20,8 +20,7 @@ from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.readers.array_files import read_array
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import has_columns, read_table
-from sightbench.tracks.brightness.lookup import find, stimuli_of
-from sightbench.tracks.brightness.options import BrightnessOptions
+from sightbench.tracks.brightness.options import BrightnessOptions, find, stimuli_of
 from sightbench.tracks.brightness.submissions import make_submission, target_rows
 
 MAP_SUFFIXES = (".npy", ".mat", ".tif", ".tiff")

@@ -15,12 +15,15 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.configs import BATTERY, GAME, ILLUSIONS, MASKING, OWN, RESTORED
 from sightbench.loaders.brightness.items import StimulusSet
 from sightbench.metrics.brightness import STRATA, Scale, alignment
-from sightbench.tracks.brightness import strengths
-from sightbench.tracks.brightness.differences import Predictions, checked_predictions
+from sightbench.tracks.brightness import effect_sizes
 from sightbench.tracks.brightness.directions import HUMAN_STIMULI, add_directions
-from sightbench.tracks.brightness.lookup import stimuli_of
+from sightbench.tracks.brightness.options import stimuli_of
 from sightbench.tracks.brightness.report import NO_SIZES, Report, exactly
-from sightbench.tracks.brightness.submissions import BrightnessProtocol
+from sightbench.tracks.brightness.submissions import (
+    BrightnessProtocol,
+    Predictions,
+    checked_predictions,
+)
 
 Ceilings = Mapping[str, float | None]
 
@@ -59,14 +62,14 @@ def score_on(submission: Submission, stimuli: StimulusSet) -> Result:
             f"{submission.source} has only stimuli of {RESTORED}. Give that as the config."
         )
     is_judged = submission.manifest.protocol["output"] == "judgement"
-    report, ceilings = Report(), strengths.ceilings(stimuli)
+    report, ceilings = Report(), effect_sizes.ceilings(stimuli)
     ranked = add_directions(report, given, stimuli, is_judged)
     if "masking_r" in ceilings and is_judged:
         report.unsupported["masking_r"] = NO_SIZES
     elif "masking_r" in ceilings:
-        strengths.add_matches(report, given, stimuli.items)
+        effect_sizes.add_matches(report, given, stimuli.items)
     if "choice_bits" in ceilings:
-        strengths.add_choices(report, given, stimuli.items)
+        effect_sizes.add_choices(report, given, stimuli.items)
     for name in ("masking_r", "choice_bits"):
         if name in report.scores and (ceiling := ceilings[name]) is not None:
             report.human[name] = exactly(ceiling, report.scores[name].n, report.scores[name].unit)

@@ -1,4 +1,4 @@
-"""What a brightness submission holds: its protocol, and a row for each target or judgement."""
+"""What a brightness submission holds, a row for each target or judgement, and its checks."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.brightness.configs import BATTERY, TESTS, stimulus_set
 from sightbench.loaders.brightness.items import VERSION, Item, StimulusSet
-from sightbench.metrics.brightness import target_values
+from sightbench.metrics.brightness import difference, target_values
 
 Output = Literal["map", "values", "judgement"]
 
@@ -32,6 +33,10 @@ JUDGEMENT_COLUMNS: dict[str, Kind] = {
     "judgement": "integer",
     "valid": "flag",
 }
+LARGEST_VALUE = 1e100
+
+Predictions = dict[str, dict[int, dict[str, Any]]]
+"""The rows of a submission, by image and target."""
 
 
 class BrightnessProtocol(Typed):
@@ -92,3 +97,52 @@ def _dataset_info(stimuli: StimulusSet) -> DatasetInfo:
     return DatasetInfo(
         version=VERSION, digest=stimuli.digest, references_digest=stimuli.references_digest
     )
+
+
+def pair_difference(
+    targets: dict[int, dict[str, Any]], first: int = 1, read: str = "mean"
+) -> float:
+    """A judgement stands as a `mean` of 1, 0 or −1, and an invalid one as NaN."""
+    a = targets[first]
+    if "judgement" in a:
+        return float(a["judgement"]) if a["valid"] and read == "mean" else np.nan
+    return float(difference(a[read], targets[first + 1][read], a["scale"]))
+
+
+def checked_predictions(
+    submission: Submission, output: Output, stimuli: StimulusSet
+) -> Predictions:
+    name, columns = table_of(output)
+    table = submission.table(name, columns)
+
+    def refusal(problem: str) -> SightbenchError:
+        return SightbenchError(
+            f"{submission.source}: {problem}. Write the submission again with `sightbench run`."
+        )
+
+    if table.empty:
+        raise refusal("it holds no predictions")
+    if unknown := list(table["id"][~table["id"].isin(stimuli.by_id)].unique()):
+        raise refusal(f"{stimuli.config} has no stimulus {listed(unknown)}")
+    for row in table[table.duplicated(["id", "target"])].head(1).itertuples():
+        raise refusal(f"target {row.target} of {row.id} is repeated")
+    if len(table) > 4 * len(stimuli.by_id):
+        raise refusal("it has more targets than the stimuli have")
+    given: Predictions = {}
+    for row in table[list(columns)].to_dict("records"):
+        given.setdefault(row["id"], {})[row["target"]] = row
+    for identifier, targets in given.items():
+        item = stimuli.by_id[identifier]
+        numbers = range(1, item.finding.targets + 1)
+        wanted = [pair[0] for pair in item.pairs] if output == "judgement" else list(numbers)
+        if sorted(targets) != wanted:
+            raise refusal(f"{identifier} has targets {listed(targets)}, not {listed(wanted)}")
+    if output == "judgement":
+        limits = {"judgement": 1.0}
+    else:
+        has_medians = output == "map" or table["median"].notna().any()
+        limits = dict.fromkeys(["mean", "scale"] + ["median"] * bool(has_medians), LARGEST_VALUE)
+    for column, limit in limits.items():
+        for row in table[~table[column].between(-limit, limit)].head(1).to_dict("records"):
+            raise refusal(f"the {column} of {row['id']}, target {row['target']}, is {row[column]}")
+    return given

@@ -10,8 +10,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
 from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, OWN, TESTS
 from sightbench.tracks.base import Track
-from sightbench.tracks.brightness.lookup import stimuli_of
-from sightbench.tracks.brightness.options import BrightnessOptions
+from sightbench.tracks.brightness.options import BrightnessOptions, stimuli_of
 
 if TYPE_CHECKING:
     from sightbench.core.result import Result

@@ -18,10 +18,10 @@ from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search.scanpaths import folds
 from sightbench.tracks.jobs import Job, LoadedModel, Plan
 from sightbench.tracks.search import map_folders, quadrants
-from sightbench.tracks.search.asking import MUST_NOT_REMEMBER
+from sightbench.tracks.search.free_search import Search
+from sightbench.tracks.search.model_queries import MUST_NOT_REMEMBER
 from sightbench.tracks.search.options import PLAIN_OPTIONS, QUICK_TRIALS, SearchOptions
 from sightbench.tracks.search.protocol import Declarations, QuadrantModel, makes_fixations
-from sightbench.tracks.search.searching import Search
 from sightbench.tracks.search.submissions import Outcome, SearchProtocol, make_submission
 from sightbench.tracks.search.trials import accepts, spread, training_trials, trial_for
 

@@ -23,7 +23,7 @@ from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.map_files import read_map_values, write_map_values
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
-from sightbench.tracks.search.following import Map, Readings, follow
+from sightbench.tracks.search.next_fixation import Map, Readings, follow
 from sightbench.tracks.search.submissions import read_scanpaths
 
 SCANPATHS = "Scanpaths.json"

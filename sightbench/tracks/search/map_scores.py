@@ -14,9 +14,9 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search import maps as search_maps
-from sightbench.metrics.search.blind import held_out_blind
+from sightbench.metrics.search.densities import held_out_blind
 from sightbench.metrics.search.scanpaths import CELL, GRID, Size, cells
-from sightbench.tracks.search.following import Steps, is_grid, steps_of
+from sightbench.tracks.search.next_fixation import Steps, is_grid, steps_of
 from sightbench.tracks.search.submissions import read_fixations, read_map_sizes, read_people
 from sightbench.tracks.search.trials import center_bias
 

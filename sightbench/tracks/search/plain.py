@@ -26,9 +26,8 @@ from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fi
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.search import map_folders, quadrant_table, saliency_maps
-from sightbench.tracks.search.finds import checked_finds, ended
-from sightbench.tracks.search.following import joined
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
+from sightbench.tracks.search.next_fixation import joined
 from sightbench.tracks.search.options import PLAIN_OPTIONS, RUN_OPTIONS, SearchOptions
 from sightbench.tracks.search.submissions import (
     Outcome,
@@ -36,6 +35,7 @@ from sightbench.tracks.search.submissions import (
     check_samples,
     make_submission,
 )
+from sightbench.tracks.search.target_hits import checked_finds, ended
 from sightbench.tracks.search.track import scoring_data
 
 _NAMES = {"interiors": r"grayscale_\d+_[a-z]+", "cocosearch18": r"\d{12}"}

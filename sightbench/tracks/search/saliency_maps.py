@@ -13,7 +13,7 @@ from sightbench.loaders.search.names import image_finder
 from sightbench.metrics.search.maps import PriorityMap, check_covers
 from sightbench.readers.array_files import grey, read_array
 from sightbench.readers.plain_files import MAP_SUFFIXES
-from sightbench.tracks.search.following import follow
+from sightbench.tracks.search.next_fixation import follow
 from sightbench.tracks.search.submissions import Outcome
 
 

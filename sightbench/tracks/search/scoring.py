@@ -1,9 +1,12 @@
-"""The scores of a search submission, and its board."""
+"""The scores of a search submission, its board, and the published rows that belong there."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib import resources
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -11,12 +14,14 @@ import pandas as pd
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import checked
-from sightbench.core.result import PARTS, Board, Coverage, Result, parts_table
+from sightbench.core.result import PARTS, Board, Coverage, ReportedRow, Result, parts_table
 from sightbench.core.stats import Score, mean_score
 from sightbench.core.submission import Submission
+from sightbench.loaders.search import burden
 from sightbench.loaders.search.data import SearchData
 from sightbench.metrics.search import efficiency
 from sightbench.metrics.search.multimatch import DIMENSIONS, Similarity, similarity
+from sightbench.metrics.search.pattern import correlation
 from sightbench.metrics.search.scanpaths import Scanpath
 from sightbench.metrics.search.sequence import sequence_scores
 from sightbench.tracks.search import quadrants
@@ -35,6 +40,14 @@ _ON_SOLVED_IMAGES = {"AvgMM", "Corr", "scanpath_ratio", *DIMENSIONS}
 _OTHER_AXIS = "People's AUCperf is over their four saccade limits, not on the models' axis."
 
 ByImage = Mapping[str, Sequence[Scanpath]]
+SOURCES = {
+    "2022": "Travi, Ruarte, Bujia and Kamienkowski (2022), NeuroLIAA/visions; all subjects",
+    "2025": "NeuroLIAA/ruarte-hs-2024 (January 2025); all subjects",
+    "2025, scored here": "the scanpaths in NeuroLIAA/ruarte-hs-2024, scored by sightbench",
+}
+_BURDEN = "Burden et al. (2025); computed from their models' answers on their own displays"
+_GIVEN_THE_BOX = {"nnIBS", "elm_base", "elm_final"}
+_ON_EVERY_BOARD = {"Humans", "gold_standard", "center_bias", "uniform"}
 
 
 def score(submission: Submission, data: SearchData) -> Result:
@@ -285,3 +298,33 @@ def _examples(
         "maps": maps.reset_index(drop=True),
     }
     return {name: table for name, table in tables.items() if len(table)}
+
+
+def reported_rows(config: str, variant: str) -> list[ReportedRow]:
+    """The published rows that belong beside a board's entries."""
+    if config == "burden2025":
+        return [] if variant == "given the box" else _burden_rows()
+    releases = json.loads((resources.files(__package__) / "reported.json").read_text()).get(
+        config, {}
+    )
+    return [
+        ReportedRow(f"{name} ({release})", scores, SOURCES[release])
+        for release, rows in releases.items()
+        for name, scores in rows.items()
+        if (
+            "AUCperf" in scores
+            if variant == "no maps"
+            else name in _ON_EVERY_BOARD or (name in _GIVEN_THE_BOX) == (variant == "given the box")
+        )
+    ]
+
+
+def _burden_rows() -> list[ReportedRow]:
+    cells = list(burden.cells().values())
+    people = [cell.human for cell in cells]
+    rows = []
+    for model in cells[0].reported:
+        accuracy = [cell.reported[model] for cell in cells]
+        scores = {"pattern_r": float(correlation(accuracy, people)), "accuracy": fmean(accuracy)}
+        rows.append(ReportedRow(model, {n: round(v, 3) for n, v in scores.items()}, _BURDEN))
+    return sorted(rows, key=lambda row: -row.scores["pattern_r"])

@@ -25,8 +25,8 @@ from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
 from sightbench.metrics.search.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
-from sightbench.tracks.search.finds import checked_finds
-from sightbench.tracks.search.following import READINGS, Readings
+from sightbench.tracks.search.next_fixation import READINGS, Readings
+from sightbench.tracks.search.target_hits import checked_finds
 
 _FRAME = ("frame_height", "frame_width", "receptive_height", "receptive_width")
 _SIZES = (*_FRAME, "map_height", "map_width")

@@ -145,7 +145,7 @@ class SearchTrack(Track[SearchOptions]):
         return score_on_common_people(submissions, data)
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
-        from sightbench.tracks.search.reported import reported_rows
+        from sightbench.tracks.search.scoring import reported_rows
 
         return reported_rows(manifest.config, board.variant)
 

@@ -17,7 +17,7 @@ from sightbench.core.pictures import open_picture
 from sightbench.loaders.search.data import Item, SearchData, encoded, pixels
 from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
 from sightbench.loaders.search.records import scaled
-from sightbench.metrics.search import density as search_density
+from sightbench.metrics.search import densities
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.scanpaths import Size, as_fixations, cells, move_box
 from sightbench.tracks.search.protocol import Declarations, Sources, TrainingTrial, Trial
@@ -125,7 +125,7 @@ def _center_bias(path: Path, _modified: int, size: Size) -> NDArray[np.float64]:
             raise SightbenchError(f"{path} has shape {stored.shape}. Rename or remove it.")
         density = stored.values.reshape(size) / stored.total
     else:
-        density = search_density.center_bias(read_free_viewing(path), size)
+        density = densities.center_bias(read_free_viewing(path), size)
     density.flags.writeable = False
     return density
 

@@ -15,9 +15,9 @@ from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.human import ALLAHAM, MURRAY
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.metrics.brightness import direction_scores
-from sightbench.tracks.brightness.differences import Predictions, pair_difference
-from sightbench.tracks.brightness.lookup import stimuli_of
+from sightbench.tracks.brightness.options import stimuli_of
 from sightbench.tracks.brightness.scoring import predictions_of
+from sightbench.tracks.brightness.submissions import Predictions, pair_difference
 from sightbench.views.brightness.drawings import grey_drawing, marked_drawing
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView, Verdict

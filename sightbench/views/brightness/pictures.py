@@ -11,8 +11,7 @@ from matplotlib.image import AxesImage
 
 from sightbench.core.options import Selection
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.tracks.brightness.lookup import chosen_items, stimuli_of
-from sightbench.tracks.brightness.options import BrightnessOptions
+from sightbench.tracks.brightness.options import BrightnessOptions, chosen_items, stimuli_of
 from sightbench.views.brightness.drawings import PROFILES_MOST, rows_through_targets
 from sightbench.views.style import PALETTE, literal, new_figure, tidy
 

@@ -18,7 +18,7 @@ from sightbench.core.options import Selection
 from sightbench.loaders.search.data import is_present
 from sightbench.loaders.search.folder import warn_of_absent_scenes
 from sightbench.loaders.search.named import open_data
-from sightbench.metrics.search.density import kernel_density
+from sightbench.metrics.search.densities import kernel_density
 from sightbench.metrics.search.scanpaths import Scanpath, Size, as_fixations
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.trials import spread

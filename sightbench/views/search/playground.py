@@ -14,9 +14,9 @@ from sightbench.loaders.search.arrays import make_arrays
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import Box, Size, as_fixations, hits
 from sightbench.tracks.jobs import LoadedModel
+from sightbench.tracks.search.free_search import Search
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations
-from sightbench.tracks.search.searching import Search
 from sightbench.views.drawings import Bitmap
 from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import LONGEST_SIDE, fitted, uploaded_photo

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.signal import fftconvolve
 
 import sightbench as sb
-from sightbench.baselines.brightness.filling import fill_in
 from sightbench.baselines.brightness.filters import SCALE_WEIGHTS, SIGMAS_DEG, Grid, responses
+from sightbench.baselines.brightness.loops import fill_in
 from sightbench.baselines.brightness.windows import window
 from sightbench.core.errors import SightbenchError
 

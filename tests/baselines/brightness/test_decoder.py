@@ -3,8 +3,7 @@ import pytest
 
 import sightbench as sb
 from sightbench.baselines.brightness import decoder
-from sightbench.baselines.brightness.decoder import Decoder
-from sightbench.baselines.brightness.neighbourhoods import Neighbourhoods
+from sightbench.baselines.brightness.decoder import Decoder, Neighbourhoods
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import describe
 from sightbench.loaders.brightness import scenes

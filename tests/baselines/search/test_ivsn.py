@@ -5,8 +5,7 @@ import pytest
 from scipy.ndimage import maximum_filter
 
 from sightbench.adapters.backbones import Backbone
-from sightbench.baselines.search.attention import RESNEXT101, VGG16, Attention
-from sightbench.baselines.search.ivsn import IVSN
+from sightbench.baselines.search.ivsn import IVSN, RESNEXT101, VGG16, Attention
 from sightbench.core.models import describe
 from sightbench.runner.loading import load_model
 from sightbench.tracks.search.protocol import Declarations

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sightbench.baselines.search.correlation import correlation_map
+from sightbench.baselines.search.pixel_similarity import correlation_map, ssim_map
 from sightbench.baselines.search.similarity import similarity_blocks, similarity_named
-from sightbench.baselines.search.ssim import ssim_map
 from sightbench.core.errors import SightbenchError
 
 

@@ -13,7 +13,7 @@ from sightbench.core.stats import tiers
 from sightbench.loaders.brightness import betz2015, illusion_game
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.metrics import brightness_choices, brightness_matches
+from sightbench.metrics import brightness as metrics
 from sightbench.tracks import get_track
 
 GAME = [item for item in items_of("illusion_game") if not item.transposed]
@@ -81,7 +81,7 @@ def test_a_pair_shares_noise_of_the_stated_strength_and_band():
 
 
 def test_the_ceilings_follow_from_peoples_data():
-    ceiling = brightness_matches.noise_ceiling(list(EFFECTS.values()))
+    ceiling = metrics.matching_ceiling(list(EFFECTS.values()))
     assert ceiling == pytest.approx(betz2015.CEILING, abs=0.01)
     images = [item.drawn_by.args for item in GAME]
     steps = np.array([[-np.diff(pair)[0] for pair in image[1:]] for image in images])
@@ -90,8 +90,8 @@ def test_the_ceilings_follow_from_peoples_data():
     first, total = np.array([(item.choices.first, item.choices.total) for item in GAME]).T
 
     def loss(slopes):
-        predicted = brightness_choices.probabilities(columns @ slopes, 1)
-        return -brightness_choices.image_bits(predicted, first, total).sum() / total.sum()
+        predicted = metrics.choice_probabilities(columns @ slopes, 1)
+        return -metrics.image_bits(predicted, first, total).sum() / total.sum()
 
     assert -minimize(loss, np.zeros(4)).fun == pytest.approx(illusion_game.CEILING, abs=0.0005)
 

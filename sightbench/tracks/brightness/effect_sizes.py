@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sightbench.loaders.brightness.items import Item, StimulusSet
-from sightbench.metrics import brightness_choices as choices
-from sightbench.metrics import brightness_matches as matches
-from sightbench.metrics.brightness import difference
-from sightbench.tracks.brightness.differences import Predictions, pair_difference
+from sightbench.metrics import brightness as metrics
 from sightbench.tracks.brightness.report import Report, exactly
+from sightbench.tracks.brightness.submissions import Predictions, pair_difference
 
 
 def ceilings(stimuli: StimulusSet) -> dict[str, float | None]:
@@ -25,13 +23,15 @@ def ceilings(stimuli: StimulusSet) -> dict[str, float | None]:
     }
     if effects:
         by_observer = np.array(list(effects.values()), float)
-        found["masking_r"] = stimuli.ceilings.get("masking_r") or matches.noise_ceiling(by_observer)
+        found["masking_r"] = stimuli.ceilings.get("masking_r") or metrics.matching_ceiling(
+            by_observer
+        )
     counts = [
         (i.choices.first, i.choices.total) for i in stimuli.items if i.choices and not i.is_copy
     ]
     if counts:
         fixed = stimuli.ceilings.get("choice_bits")
-        found["choice_bits"] = fixed or choices.noise_ceiling(*np.transpose(counts))
+        found["choice_bits"] = fixed or metrics.choice_ceiling(*np.transpose(counts))
     return found
 
 
@@ -48,7 +48,7 @@ def add_matches(report: Report, given: Predictions, items: Sequence[Item]) -> No
         for condition, by_sample in samples.items()
         if (own := [x for shown in by_sample.values() if (x := _effect(given, shown)) is not None])
     }
-    if len(effects) < matches.FEWEST_CONDITIONS:
+    if len(effects) < metrics.FEWEST_CONDITIONS:
         report.unsupported["masking_r"] = "it takes three conditions with matches."
         return
     shown_in = {name: [item for own in samples[name].values() for item in own] for name in effects}
@@ -64,13 +64,13 @@ def add_matches(report: Report, given: Predictions, items: Sequence[Item]) -> No
             "human_se": people.sem(axis=1),
         }
     )
-    report.scores["masking_r"] = matches.masking_r(list(effects.values()), people)
+    report.scores["masking_r"] = metrics.masking_r(list(effects.values()), people)
     report.zeros["masking_r"] = exactly(0)
     report.tables["matches"] = table
     report.parts["masking_r"] = pd.DataFrame(
         {
             "covers": [sorted(item.id for item in own) for own in shown_in.values()],
-            "value": matches.correlation_terms(table.effect, table.human),
+            "value": metrics.correlation_terms(table.effect, table.human),
             "weight": 1 / len(table),
             "zero": 0.0,
         },
@@ -86,7 +86,9 @@ def _effect(given: Predictions, shown: Sequence[Item]) -> float | None:
     if len(by_target) < 2:
         return None
     first, second = by_target[1][1], by_target[2][1]
-    return float(difference(first["mean"], second["mean"], max(first["scale"], second["scale"])))
+    return float(
+        metrics.difference(first["mean"], second["mean"], max(first["scale"], second["scale"]))
+    )
 
 
 def add_choices(report: Report, given: Predictions, items: Sequence[Item]) -> None:
@@ -104,13 +106,13 @@ def add_choices(report: Report, given: Predictions, items: Sequence[Item]) -> No
     copies = images.groupby("stimulus", sort=False)
     table = copies.first().assign(difference=copies.difference.mean())
     counts = table["first"], table.total
-    report.scores["choice_bits"] = choices.choice_bits(table.difference, *counts)
-    report.zeros["choice_bits"] = choices.choice_bits(table.pixel_difference, *counts)
+    report.scores["choice_bits"] = metrics.choice_bits(table.difference, *counts)
+    report.zeros["choice_bits"] = metrics.choice_bits(table.pixel_difference, *counts)
     if len(drawn := images[~images.transposed]):
-        as_drawn = choices.choice_bits(drawn.difference, drawn["first"], drawn.total)
+        as_drawn = metrics.choice_bits(drawn.difference, drawn["first"], drawn.total)
         report.scores["choice_bits_as_drawn"] = as_drawn
     predicted, by_pixels = (
-        choices.probabilities(d, choices.fitted_slope(d, *counts))
+        metrics.choice_probabilities(d, metrics.fitted_slope(d, *counts))
         for d in (table.difference, table.pixel_difference)
     )
     shown = table[["group", "level", "pixel_difference", "difference"]].assign(
@@ -120,8 +122,8 @@ def add_choices(report: Report, given: Predictions, items: Sequence[Item]) -> No
     report.parts["choice_bits"] = pd.DataFrame(
         {
             "covers": copies["id"].agg(sorted),
-            "value": choices.image_bits(predicted, *counts) / table.total,
+            "value": metrics.image_bits(predicted, *counts) / table.total,
             "weight": table.total / table.total.sum(),
-            "zero": choices.image_bits(by_pixels, *counts) / table.total,
+            "zero": metrics.image_bits(by_pixels, *counts) / table.total,
         }
     )

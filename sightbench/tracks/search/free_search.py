@@ -25,12 +25,12 @@ from sightbench.metrics.search.scanpaths import (
 )
 from sightbench.tracks.jobs import LoadedModel, are_same
 from sightbench.tracks.search import map_folders
-from sightbench.tracks.search.asking import MUST_NOT_REMEMBER, Asking, MapSource
-from sightbench.tracks.search.finds import ended
-from sightbench.tracks.search.following import Readings, follow, joined
+from sightbench.tracks.search.model_queries import MUST_NOT_REMEMBER, Asking, MapSource
+from sightbench.tracks.search.next_fixation import Readings, follow, joined
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations, Searcher, Trial
 from sightbench.tracks.search.submissions import Outcome
+from sightbench.tracks.search.target_hits import ended
 from sightbench.tracks.search.trials import accepts, trial_for
 
 EXAMPLE_MAPS = 3

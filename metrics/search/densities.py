@@ -1,18 +1,27 @@
-"""Gaussian kernel estimates of where people look: the centre bias and the gold standard."""
+"""Densities of fixations against which models are measured.
+
+The blind mixture is the zero of `gain`. On the 24 × 32 grid, it mixes the uniform distribution, a
+Gaussian at the centre, and a narrow and a wide Gaussian at the last fixation. The centre bias and
+the gold standard are Gaussian kernel estimates.
+"""
 
 from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from sightbench.metrics.search.scanpaths import Fixations, Size
+from sightbench.core.stats import Floats
+from sightbench.metrics.search.scanpaths import GRID, Fixations, Size, cells, folds
 
+EQUAL_WEIGHTS = np.full(4, 0.25)
+_CELLS = GRID[0] * GRID[1]
+_MOST_STEPS = 2000
+_SETTLED = 1e-7
 FREE_VIEWING_SCREEN: Size = (1080, 1920)
 _FOLDS = 5
 _STRIDE = 5
@@ -27,7 +36,68 @@ _PUBLISHED_BANDWIDTHS = {
     (768, 1024): _LARGE_MAP_BANDWIDTHS[69],
 }
 
-Floats = NDArray[np.float64]
+
+def _gaussian(row: float, column: float, sd_rows: float, sd_columns: float) -> Floats:
+    down = np.exp(-0.5 * ((np.arange(GRID[0]) - row) / sd_rows) ** 2)
+    across = np.exp(-0.5 * ((np.arange(GRID[1]) - column) / sd_columns) ** 2)
+    return np.outer(down / down.sum(), across / across.sum()).ravel()
+
+
+@cache
+def _blind_parts() -> Floats:
+    """Probabilities indexed by last cell, part and next cell."""
+    parts = np.empty((_CELLS, 4, _CELLS))
+    parts[:, 0] = 1 / _CELLS
+    parts[:, 1] = _gaussian(11.5, 15.5, 5, 7)
+    for cell, (row, column) in enumerate(np.ndindex(GRID)):
+        parts[cell, 2] = _gaussian(row, column, 2, 3)
+        parts[cell, 3] = _gaussian(row, column, 5, 9)
+    return parts
+
+
+def _likelihoods(scanpaths: Iterable[Fixations]) -> Floats:
+    """What each part gives each fixation after the first, shaped (fixations, 4)."""
+    visited = [cells(fixations, GRID, GRID) for fixations in scanpaths]
+    if not visited:
+        return np.empty((0, 4))
+    last = np.concatenate([path[:-1] for path in visited])
+    following = np.concatenate([path[1:] for path in visited])
+    return _blind_parts()[last, :, following]
+
+
+def fit_blind(scanpaths: Iterable[Fixations]) -> Floats:
+    """The blind mixture's weights, by EM on scanpaths of cells. Equal if there is no saccade."""
+    likelihoods = _likelihoods(scanpaths)
+    weights = EQUAL_WEIGHTS
+    for _ in range(_MOST_STEPS if len(likelihoods) else 0):
+        before = weights
+        weights = before * ((1 / (likelihoods @ before)) @ likelihoods) / len(likelihoods)
+        if np.abs(weights - before).max() < _SETTLED:
+            break
+    return weights
+
+
+def blind_map(weights: Floats, fixations: Fixations) -> Floats:
+    """The distribution of the next cell after `fixations`, shaped (24, 32)."""
+    return (weights @ _blind_parts()[cells(fixations[-1:], GRID, GRID)[0]]).reshape(GRID)
+
+
+def held_out_blind(
+    scanpaths: Mapping[str, Sequence[Fixations]],
+) -> dict[str, list[Floats]]:
+    """For each image and scanpath, the probability of every fixation after the first.
+
+    Each image is scored with the weights of the other fold.
+    """
+    fold = folds(scanpaths)
+    weights = [
+        fit_blind(path for name in sorted(fold) if fold[name] != scored for path in scanpaths[name])
+        for scored in (0, 1)
+    ]
+    return {
+        name: [_likelihoods([path]) @ weights[fold[name]] for path in paths]
+        for name, paths in scanpaths.items()
+    }
 
 
 def _kernel(at: Floats, centres: Floats, bandwidth: float) -> Floats:
