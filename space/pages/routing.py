@@ -8,11 +8,9 @@ from typing import Any
 
 from sightbench.board import Leaderboard
 from sightbench.board.models import Model, Placing, model_key, models_of, name_key
-from sightbench.board.pairs import compared, pairings
-from sightbench.board.people import progress
 from sightbench.board.store import Entry
-from sightbench.board.tables import BoardTable, matches
 from sightbench.core.errors import SightbenchError
+from sightbench.report.boards import BoardTable, compared, matches, pairings, progress
 from sightbench.space.pages.figures import figures_html
 from sightbench.space.pages.links import LINKS, Links
 from sightbench.space.pages.templates import Page, render

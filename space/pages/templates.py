@@ -12,10 +12,9 @@ from typing import Any
 from markupsafe import Markup
 
 from sightbench.board.models import model_key, reveals_people
-from sightbench.board.people import human_value
-from sightbench.board.tables import FILTERS, status
 from sightbench.core.stats import Score
 from sightbench.core.templating import Templates
+from sightbench.report.boards import FILTERS, human_value, status
 from sightbench.space.pages.links import LINKS
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track

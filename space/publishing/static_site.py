@@ -8,9 +8,9 @@ from sightbench.board import Leaderboard
 from sightbench.board.boards import Standings
 from sightbench.board.models import model_key
 from sightbench.board.store import Entry
-from sightbench.board.tables import BoardTable
 from sightbench.core.version import VERSION
 from sightbench.hub.publish.repository import CARD, Content, Repository, card
+from sightbench.report.boards import BoardTable
 from sightbench.space.pages.links import Fields, Links
 from sightbench.space.pages.routing import Pages
 from sightbench.space.pages.templates import STYLESHEET, TAGLINE, render

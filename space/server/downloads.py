@@ -12,8 +12,8 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from sightbench.board import Leaderboard
-from sightbench.board.tables import BoardTable
 from sightbench.core.errors import SightbenchError
+from sightbench.report.boards import BoardTable
 from sightbench.space.pages.templates import render
 from sightbench.space.uploads.scorer import SPAWN
 from sightbench.tracks import TRACKS

@@ -10,9 +10,9 @@ from urllib.request import urlopen
 import pytest
 
 from sightbench.board import Leaderboard
-from sightbench.board.tables import BoardTable
 from sightbench.cli import main
 from sightbench.hub.publish.wheel import WHEEL_NAME, package_files, package_folders
+from sightbench.report.boards import BoardTable
 from sightbench.space.pages.links import LINKS
 from tests.hub.elsewhere import without
 from tests.hub.loopback import running_hub

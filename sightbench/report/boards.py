@@ -1,23 +1,27 @@
-"""The rows of a board that a reader asked for, in their order, and the files that hold them."""
+"""A leaderboard as the page shows it: a board's rows and their files, and models side by side."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, product
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import pandas as pd
 
 from sightbench.board.boards import Standings
-from sightbench.board.people import human_value
+from sightbench.board.leaderboard import Leaderboard
+from sightbench.board.models import Model, Placing
 from sightbench.board.store import Entry
 from sightbench.core.stats import Score
+from sightbench.report.comparison import Pair, compare_pair
 from sightbench.report.tables import to_csv, to_latex
 from sightbench.tracks import get_track
 
 FILTERS = {"verified": "Verified only", "ranked": "Ranked only", "models": "Hide trivial rows"}
+_ENTRIES_TRIED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,3 +199,103 @@ def _in_full(names: Mapping[str, None], scores: Mapping[str, Score]) -> dict[str
         for name in names
         for suffix, part in (("", "value"), ("_low", "low"), ("_high", "high"))
     }
+
+
+@dataclass(frozen=True)
+class HumanValue:
+    """What people reach on the score `name`, or its ceiling."""
+
+    name: str
+    score: Score
+    label: str
+    caveat: str
+
+
+def human_value(standings: Standings) -> HumanValue | None:
+    """On the board's first score or, where people have none, on the next that they do have."""
+    track, first, human = get_track(standings.track), standings.first_score, standings.human()
+    if first not in human and track.human_row:
+        for entry in standings.entries:
+            if (entry.role, entry.name) == ("reference", track.human_row) and first in entry.scores:
+                return HumanValue(first, entry.scores[first], "people", entry.name)
+        return None
+    for name in (first, *standings.board.columns):
+        if name in human:
+            label = "ceiling" if name in track.ceilings else "people"
+            return HumanValue(name, human[name], label, track.human_caveat)
+    return None
+
+
+class Progress(NamedTuple):
+    """An entry's score on a scale from chance, 0, to people, 1. It is not clipped."""
+
+    entry: Entry
+    share: Score
+
+
+def progress(
+    models: Iterable[Model], boards: Sequence[Standings]
+) -> list[tuple[Model | None, list[Progress]]]:
+    """The models with a rank on all of these main boards, each with its best entries.
+
+    Before them, with no model, comes the best verified entry of each board.
+    """
+    # A track's `chance` holds for its main board alone.
+    if any(b.lead.manifest.config != get_track(b.track).default_config for b in boards):
+        return []
+    values = [human_value(board) for board in boards]
+
+    def best(entries: Sequence[Entry]) -> Iterator[Progress]:
+        for board, people in zip(boards, values, strict=True):
+            entry = next((each for each in entries if each.digest in board.ranks), None)
+            if entry and people and people.name in entry.scores:
+                chance = get_track(board.track).chance
+                yield Progress(
+                    entry, _scaled(entry.scores[people.name], chance, people.score.value)
+                )
+
+    verified = [entry for board in boards for entry in board.ranked if entry.verified]
+    rows: list[tuple[Model | None, list[Progress]]] = [(None, list(best(verified)))]
+    for model in sorted(models, key=lambda model: not model.first.verified):
+        rows.append((model, list(best([entry for entry, _ in model.placings]))))
+    return [(model, own) for model, own in rows if len(own) == len(boards) > 1]
+
+
+def _scaled(score: Score, zero: float, one: float) -> Score:
+    def share(value: float) -> float:
+        return (value - zero) / (one - zero)
+
+    low, high = (None if end is None else share(end) for end in (score.low, score.high))
+    return replace(score, value=share(score.value), low=low, high=high, draws=None)
+
+
+def pairings(
+    own: Sequence[Placing], other: Sequence[Placing], boards: Sequence[Standings]
+) -> dict[str, tuple[Placing, Placing]]:
+    """Those on the same data, by a key. The data of the first of the `boards` comes first."""
+    families = [each.board.family for each in boards]
+    own, other = own[:_ENTRIES_TRIED], other[:_ENTRIES_TRIED]
+    candidates = combinations(own, 2) if own == other else product(own, other)
+    alike = [(a, b) for a, b in candidates if a.standings.board.family == b.standings.board.family]
+
+    def order(pair: tuple[Placing, Placing]) -> tuple[int, bool, bool]:
+        a, b = (placing.standings for placing in pair)
+        place = families.index(a.board.family) if a.board.family in families else len(families)
+        return place, a is not b, a.first_score != b.first_score
+
+    return {
+        f"{a.entry.digest[:8]}-{b.entry.digest[:8]}": (a, b) for a, b in sorted(alike, key=order)
+    }
+
+
+def compared(leaderboard: Leaderboard, a: Placing, b: Placing, rescore: bool) -> Pair:
+    """A stored result keeps few resamples. `rescore` gets the rest, if the data is here."""
+    entries = a.entry, b.entry
+    names = [entry.name for entry in entries]
+    if names[0] == names[1]:
+        names = [f"{name} ({side})" for name, side in zip(names, "AB", strict=True)]
+    pair = compare_pair(a.entry.result, b.entry.result, names)
+    if rescore and any(each.low is None for each in pair.differences.values()):
+        first, second = map(leaderboard.full_result, entries)
+        return compare_pair(first, second, names)
+    return pair
