@@ -18,7 +18,8 @@ import torch
 from PIL import Image
 
 from sightbench.baselines.cvr.learners import Scl
-from sightbench.baselines.training import loop, supervised
+from sightbench.baselines.training import loop
+from sightbench.baselines.training.learner import OddOneOut, shuffled_batches
 from sightbench.baselines.training.session import Session, hardware
 from sightbench.loaders.cvr.problems import BORDER
 from sightbench.loaders.cvr.registry import get_task
@@ -52,9 +53,9 @@ def main() -> None:
     torch.set_num_threads(1)
     task, size = get_task(options.task), options.batch_size
     source = Generated(task.name, "train", 10 * size, 0, PANEL_SIZE, task)
-    ours = supervised.shuffled_batches(Problems([source]))
+    ours = shuffled_batches(Problems([source]))
     accelerator = Session(precision=options.precision).accelerator()
-    objective = supervised.OddOneOut(Scl().new_network(False, (), 0), 1e-3, 1e-4)
+    objective = OddOneOut(Scl().new_network(False, (), 0), 1e-3, 1e-4)
     loop.place(objective, accelerator.device)
     model, optimizer = accelerator.prepare(objective, objective.optimizer())
     held = [torch.as_tensor(array) for array in ours.read(*ours.draw(0, size, 0))]
@@ -73,7 +74,7 @@ def main() -> None:
                 drawn = ways[name].draw(step, size, 0)
                 start = time.process_time()
                 loop.take_step(
-                    model, optimizer, accelerator, loop.own_share(accelerator, ways[name], *drawn)
+                    model, optimizer, accelerator, loop.local_batch(accelerator, ways[name], *drawn)
                 ).item()
                 seconds[name].append(time.process_time() - start)
     print(f"SCL on {task.name}, {size} problems a step, {hardware(accelerator)}")

@@ -11,8 +11,8 @@ from sightbench.core.submission import Submission
 from sightbench.runner.loading import load_learner
 
 with needing_packages(__name__):
-    from sightbench.baselines.training.experiment import carry_out, make_trainer
     from sightbench.baselines.training.learner import NetworkLearner
+    from sightbench.baselines.training.runs import carry_out, make_trainer
     from sightbench.runner.learners import as_learner
 
 __all__ = ["NetworkLearner", "train"]

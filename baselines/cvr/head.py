@@ -11,8 +11,7 @@ from torch import Tensor, nn
 
 from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.cvr.frozen import BLOCK, panel_features
-from sightbench.baselines.cvr.layers import TaskEmbedding, mlp
-from sightbench.baselines.cvr.similarity import oddness
+from sightbench.baselines.cvr.networks import TaskEmbedding, mlp, oddness
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.core.progress import progress
 from sightbench.tracks.cvr.protocol import Panels, Problems

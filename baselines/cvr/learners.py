@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from sightbench.baselines.cvr import similarity
-from sightbench.baselines.cvr.scl import SclNetwork
-from sightbench.baselines.cvr.wren import WrenNetwork
+from sightbench.baselines.cvr import networks
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.moco import Recipe
 from sightbench.loaders.cvr.sources import PANEL_SIZE
@@ -23,7 +21,7 @@ class Scl(NetworkLearner):
     panel_size = PANEL_SIZE
 
     def build(self, joint: bool) -> nn.Module:
-        return SclNetwork(joint)
+        return networks.SclNetwork(joint)
 
 
 @dataclass
@@ -34,7 +32,7 @@ class SclResnet18(NetworkLearner):
     joint_patience = 30
 
     def build(self, joint: bool) -> nn.Module:
-        return SclNetwork(joint, resnet=True)
+        return networks.SclNetwork(joint, resnet=True)
 
 
 @dataclass
@@ -46,7 +44,7 @@ class Wren(NetworkLearner):
     panel_size = PANEL_SIZE
 
     def build(self, joint: bool) -> nn.Module:
-        return WrenNetwork(joint)
+        return networks.WrenNetwork(joint)
 
 
 @dataclass
@@ -64,7 +62,7 @@ class Resnet50(NetworkLearner):
     )
 
     def build(self, joint: bool) -> nn.Module:
-        return similarity.SimilarityNetwork(similarity.resnet50(), joint)
+        return networks.SimilarityNetwork(networks.resnet50(), joint)
 
 
 @dataclass
@@ -86,4 +84,4 @@ class VitSmall(NetworkLearner):
     )
 
     def build(self, joint: bool) -> nn.Module:
-        return similarity.SimilarityNetwork(similarity.vit_small(), joint)
+        return networks.SimilarityNetwork(networks.vit_small(), joint)

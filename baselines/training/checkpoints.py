@@ -16,10 +16,10 @@ from pydantic import Field, JsonValue, field_validator
 from torch import Tensor, nn
 
 from sightbench.adapters.devices import device_kind
-from sightbench.baselines.training import loop, supervised
-from sightbench.baselines.training.learner import NetworkLearner
-from sightbench.baselines.training.locating import RECORD, WEIGHTS
-from sightbench.baselines.training.state import packed
+from sightbench.adapters.repositories import RECORD, WEIGHTS
+from sightbench.baselines.training import loop
+from sightbench.baselines.training.learner import NetworkLearner, scores
+from sightbench.baselines.training.loop import serialised
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import ModelInfo, describe
@@ -59,7 +59,7 @@ class Record(Typed):
 
 
 def write_checkpoint(folder: Path, network: nn.Module, record: Record) -> None:
-    weights = packed(network.state_dict(), {"format": "pt"})
+    weights = serialised(network.state_dict(), {"format": "pt"})
     record = record.model_copy(update={"weights_sha256": files.digest(weights)})
     contents = {
         WEIGHTS: weights,
@@ -157,7 +157,7 @@ class TrainedModel:
     def choose(self, panels: Panels, task: str) -> NDArray[np.float32]:
         self._learner.check_panel_size(panels.shape[2])
         tasks = self._learner.numbers([task] * len(panels), self._record.joint)
-        return supervised.scores(self._network, self._learner._inputs(panels), tasks)
+        return scores(self._network, self._learner._inputs(panels), tasks)
 
 
 def _card(record: Record) -> bytes:

@@ -6,16 +6,19 @@ that resumes from any saved step ends as if it had never stopped.
 
 from __future__ import annotations
 
+import json
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors
+import safetensors.torch
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
@@ -23,19 +26,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from sightbench.adapters.devices import seeded
-from sightbench.baselines.training.state import Progress, load_state, save_state
+from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.progress import progress_bar
 from sightbench.core.stats import Floats
 from sightbench.tracks.cvr.presets import Schedule
 
 Indices = NDArray[np.int64]
-Share = tuple[float, Sequence[NDArray[Any]]]
+LocalBatch = tuple[float, Sequence[NDArray[Any]]]
 """One process's part of a batch: the weight of its loss, and its arrays."""
 
+_STATE_FORMAT = 1
 _NOISE_PER_ITEM = 16
-# Looking at the loss makes a GPU wait, and processes meet.
-_STEPS_BETWEEN_LOOKS = 10
+# Reading the loss makes a GPU wait, and synchronises the processes.
+_LOG_EVERY = 10
 _LARGEST_SANE_LOSS = 1e4
 
 
@@ -119,8 +123,8 @@ def fit(
         bar.update(progress.step)
         model.train()
 
-        def read(step: int) -> Share:
-            return own_share(accelerator, batches, *batches.draw(step, schedule.batch_size, seed))
+        def read(step: int) -> LocalBatch:
+            return local_batch(accelerator, batches, *batches.draw(step, schedule.batch_size, seed))
 
         ahead = reader.submit(read, progress.step)
         while progress.step < schedule.steps and not schedule.stops(progress.accuracies):
@@ -132,7 +136,7 @@ def fit(
             progress.step += 1
             bar.update()
             due = schedule.validates_after(progress.step)
-            if not due and progress.step % _STEPS_BETWEEN_LOOKS:
+            if not due and progress.step % _LOG_EVERY:
                 continue
             loss = accelerator.reduce(torch.stack(losses).mean(), "mean").item()
             losses.clear()
@@ -169,7 +173,9 @@ def _seed_step(accelerator: Accelerator, seed: int, step: int) -> None:
         getattr(torch, accelerator.device.type).manual_seed(number)
 
 
-def own_share(accelerator: Accelerator, batches: Batches, indices: Indices, noise: Floats) -> Share:
+def local_batch(
+    accelerator: Accelerator, batches: Batches, indices: Indices, noise: Floats
+) -> LocalBatch:
     """The processes share the batch, and their gradients are weighted to give its mean."""
     count, processes = len(indices), accelerator.num_processes
     own = np.arange(accelerator.process_index, count, processes)
@@ -180,7 +186,7 @@ def own_share(accelerator: Accelerator, batches: Batches, indices: Indices, nois
 
 
 def take_step(
-    model: nn.Module, optimizer: torch.optim.Optimizer, accelerator: Accelerator, share: Share
+    model: nn.Module, optimizer: torch.optim.Optimizer, accelerator: Accelerator, share: LocalBatch
 ) -> Tensor:
     weight, arrays = share
     with accelerator.autocast():
@@ -211,3 +217,88 @@ def _diverged(objective: Objective, progress: Progress, label: str, loss: float)
         "Lower the rate with --param learning_rate=NUMBER, or give --precision fp32.",
         progress,
     )
+
+
+@dataclass
+class Progress:
+    """`history` has a row each time the loss was logged. `best` are the weights kept so far."""
+
+    step: int = 0
+    history: list[dict[str, float]] = field(default_factory=list)
+    best: dict[str, Tensor] = field(default_factory=dict)
+    accuracies: list[float] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.accuracies = [row["validation_accuracy"] for row in self._validated()]
+
+    def record(self, seen: Mapping[str, float], network: nn.Module) -> None:
+        self.history.append({"step": self.step, **seen})
+        if (accuracy := seen.get("validation_accuracy")) is None:
+            return
+        if accuracy > max(self.accuracies, default=-1):
+            self.best = {name: t.to("cpu", copy=True) for name, t in network.state_dict().items()}
+        self.accuracies.append(accuracy)
+
+    @property
+    def kept_step(self) -> int:
+        """The step whose weights the network ends with."""
+        best = max(self._validated(), key=lambda row: row["validation_accuracy"], default=None)
+        return int(best["step"]) if best else self.step
+
+    def _validated(self) -> list[dict[str, float]]:
+        return [row for row in self.history if "validation_accuracy" in row]
+
+
+def serialised(tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> bytes:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    return bytes(safetensors.torch.save(plain, metadata))
+
+
+def _under(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): tensor for k, tensor in tensors.items() if k.startswith(prefix)}
+
+
+def save_state(
+    path: Path, model: nn.Module, optimizer: Any, scaler: Any, progress: Progress
+) -> None:
+    """All that a half-finished run needs to go on, as one safetensors file."""
+    tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
+    tensors |= {f"best/{name}": tensor for name, tensor in progress.best.items()}
+    for index, parameter in enumerate(_parameters(optimizer)):
+        moments = optimizer.state.get(parameter, {})
+        tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in moments.items()}
+    record = {
+        "format_version": _STATE_FORMAT,
+        "step": progress.step,
+        "history": progress.history,
+        "scaler": scaler.state_dict() if scaler else None,
+    }
+    files.write_bytes(path, serialised(tensors, {"sightbench": json.dumps(record)}), durable=True)
+
+
+def load_state(path: Path, model: nn.Module, optimizer: Any, scaler: Any) -> Progress:
+    try:
+        with safetensors.safe_open(path, "pt") as stored:
+            record = json.loads(stored.metadata()["sightbench"])
+            tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+        if record["format_version"] != _STATE_FORMAT:
+            raise ValueError(f"it has format {record['format_version']}")
+        model.load_state_dict(_under(tensors, "model/"))
+    except (safetensors.SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise SightbenchError(
+            f"{path} cannot be resumed from ({cause}). Delete it to start this run again."
+        ) from error
+    for index, parameter in enumerate(_parameters(optimizer)):
+        for name, tensor in _under(tensors, f"optimizer/{index}/").items():
+            # Fused optimisers need their moments in the memory layout of the parameter.
+            like = torch.empty_like(parameter) if tensor.shape == parameter.shape else None
+            moved = tensor.to(parameter.device) if like is None else like.copy_(tensor)
+            optimizer.state[parameter][name] = moved
+    if scaler and record["scaler"]:
+        scaler.load_state_dict(record["scaler"])
+    return Progress(record["step"], record["history"], _under(tensors, "best/"))
+
+
+def _parameters(optimizer: Any) -> list[Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]

@@ -12,18 +12,53 @@ from typing import Any, Literal
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sightbench.adapters.devices import seeded
-from sightbench.baselines.cvr.layers import normalised
+from sightbench.baselines.cvr.networks import normalised
 from sightbench.baselines.training import loop
-from sightbench.baselines.training.state import Progress
-from sightbench.baselines.training.views import NOISE_PER_VIEW, view
+from sightbench.baselines.training.loop import Progress
 from sightbench.core.errors import SightbenchError
 from sightbench.core.stats import Floats
 from sightbench.tracks.cvr.presets import Schedule
 from sightbench.tracks.cvr.protocol import Problems
 
+_NOISE_PER_VIEW = 8
+
+_LEAST_AREA = 0.8
+_SIGMAS = (0.1, 2.0)
+_BLUR_RADIUS = 6
 _FIRST_MOMENTUM = 0.99
+
+
+def augmented(images: Tensor, noise: Tensor) -> Tensor:
+    """A resized crop, a flip, some quarter-turns and a blur of (n, channels, side, side) images.
+
+    `noise` has a row of uniform numbers for each image, which alone decide its view.
+    """
+    area, aspect, across, down, flip, turns, blur, _ = noise.T
+    area = _LEAST_AREA + (1 - _LEAST_AREA) * area
+    # The crop has to fit, which at these areas is a tighter limit than the usual 3/4 to 4/3.
+    ratio = area ** (1 - 2 * aspect)
+    size = torch.stack([area * ratio, area / ratio], dim=1).sqrt()
+    centre = (2 * torch.stack([across, down], dim=1) - 1) * (1 - size)
+    angle = (4 * turns).floor() * math.pi / 2
+    cos, sin, mirror = angle.cos().round(), angle.sin().round(), torch.where(flip < 0.5, 1, -1)
+    turned = torch.stack([cos * mirror, -sin * mirror, sin, cos], dim=1).unflatten(1, (2, 2))
+    transform = torch.cat([size[:, :, None] * turned, centre[:, :, None]], dim=2)
+    grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
+    cropped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    return _blurred(cropped, _SIGMAS[0] + (_SIGMAS[1] - _SIGMAS[0]) * blur)
+
+
+def _blurred(images: Tensor, sigmas: Tensor) -> Tensor:
+    offsets = torch.arange(-_BLUR_RADIUS, _BLUR_RADIUS + 1, device=images.device)
+    kernels = (-0.5 * (offsets / sigmas[:, None]) ** 2).softmax(dim=1)
+    kernels = kernels.repeat_interleave(images.shape[1], dim=0)
+    planes = functional.pad(images, [_BLUR_RADIUS] * 4, mode="replicate").flatten(0, 1)[None]
+    planes = functional.conv2d(planes, kernels[:, None, None, :], groups=len(kernels))
+    planes = functional.conv2d(planes, kernels[:, None, :, None], groups=len(kernels))
+    return planes.reshape(images.shape).contiguous(memory_format=torch.channels_last)
 
 
 @dataclass(frozen=True)
@@ -117,7 +152,7 @@ class Moco(loop.Objective):
     def forward(self, panels: Tensor, noise: Tensor) -> Tensor:
         with torch.autocast(panels.device.type, enabled=False):
             images = normalised(panels)
-            views = [view(images, numbers) for numbers in noise.split(NOISE_PER_VIEW, dim=1)]
+            views = [augmented(images, numbers) for numbers in noise.split(_NOISE_PER_VIEW, dim=1)]
         queries = [self.predictor(self.projector(self.network(each))) for each in views]
         with torch.no_grad():
             keys = [self.follower(each) for each in views]

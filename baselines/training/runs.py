@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,23 +21,26 @@ import torch
 from accelerate import Accelerator
 from torch import nn
 
-from sightbench.baselines.training import checkpoints, loop, moco, supervised
-from sightbench.baselines.training.learner import NetworkLearner
-from sightbench.baselines.training.locating import find_checkpoint, no_checkpoint
+from sightbench.adapters.repositories import RECORD, find_checkpoint
+from sightbench.baselines.training import checkpoints, loop, moco
+from sightbench.baselines.training.learner import NetworkLearner, choices
+from sightbench.baselines.training.loop import Progress
 from sightbench.baselines.training.session import Session, hardware, tracked
-from sightbench.baselines.training.state import Progress
 from sightbench.core import arrays, files
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.files import StrPath
 from sightbench.core.models import describe
-from sightbench.core.options import Selection
+from sightbench.core.options import Selection, checked
 from sightbench.core.submission import Submission
 from sightbench.core.user_code import code_digest, users_parts
 from sightbench.loaders.building import prepare_parts
 from sightbench.loaders.cvr.builder import CvrBuilder
 from sightbench.loaders.cvr.sources import Source
-from sightbench.tracks.cvr import experiments
+from sightbench.tracks import get_track
+from sightbench.tracks.cvr import data, experiments
 from sightbench.tracks.cvr.declarations import Declarations
 from sightbench.tracks.cvr.experiments import Experiment, Run
+from sightbench.tracks.cvr.presets import PRESETS
 from sightbench.tracks.cvr.protocol import Problems
 from sightbench.tracks.cvr.submissions import SCRATCH_TABLE, TABLE, answers, make_submission
 
@@ -75,7 +78,11 @@ class Trainer:
         if experiment.init is not None:
             self._init = find_checkpoint(experiment.init)
             if self._init is None:
-                raise no_checkpoint(experiment.init)
+                raise SightbenchError(
+                    f"{experiment.init} is no sightbench checkpoint: no folder or Hub model of "
+                    f"that name has a {RECORD}. Name a folder that `sightbench train` printed. "
+                    "For a private model, run: hf auth login"
+                )
             start = checkpoints.check_model(self._init, learner)
             self._init_digest = start.weights_sha256
             extra_labels = not start.moco or start.protocol.extra_labels
@@ -129,7 +136,7 @@ class Trainer:
     def complete(self, run: Run) -> None:
         """Do whatever is left of a run. Every process of a launch calls this."""
         accelerator = self.session.accelerator()
-        with self._claimed(run, accelerator), _memory_errors(run):
+        with self._locked(run, accelerator), _memory_errors(run):
             trained, unanswered = self.checkpoint(run).exists(), self.unanswered(run)
             accelerator.wait_for_everyone()  # All have looked before any writes.
             if trained and not unanswered:
@@ -141,9 +148,7 @@ class Trainer:
                 self._train(run, network, accelerator)
             loop.place(network, accelerator.device)
             for source in unanswered:
-                chosen = supervised.choices(
-                    network, self._problems([source], accelerator), accelerator
-                )
+                chosen = choices(network, self._problems([source], accelerator), accelerator)
                 if accelerator.is_main_process:
                     path = self._answers_file(run, source)
                     arrays.write_array(path, chosen.astype(np.int8), durable=True)
@@ -182,7 +187,7 @@ class Trainer:
         return self.folder(run) / "answers" / f"{source.task}-{source.split}-{key}.npy"
 
     @contextmanager
-    def _claimed(self, run: Run, accelerator: Accelerator) -> Iterator[None]:
+    def _locked(self, run: Run, accelerator: Accelerator) -> Iterator[None]:
         """Keeps two commands from working on one run, and clears away what a killed one left."""
         folder = self.folder(run)
         with ExitStack() as held:
@@ -255,7 +260,7 @@ class Trainer:
                 else:
                     sources = experiments.validation_sources(self.selection, run)
                     validation = self._problems(sources, accelerator)
-                    progress = learner.teach(
+                    progress = learner.train_network(
                         network, train, validation, run.schedule, accelerator, **options
                     )
         except loop.Diverged as error:
@@ -301,3 +306,49 @@ def _memory_errors(run: Run) -> Iterator[None]:
             f"{run.label}: a batch of {run.schedule.batch_size:,} does not fit in memory. Share it "
             "among more devices with `accelerate launch`, or lower --batch-size."
         ) from error
+
+
+def make_trainer(
+    learner: NetworkLearner,
+    config: str | int | None,
+    data_dir: StrPath | None,
+    options: Mapping[str, Any],
+) -> Trainer:
+    chosen = get_track("cvr").select(config, "test", data_dir)
+    if "preset" in options and options["preset"] not in list(PRESETS):
+        raise unknown_name("preset", options["preset"], PRESETS)
+    for name in options.keys() - Session.model_fields.keys() - Experiment.model_fields.keys():
+        raise unknown_name(
+            "training option", name, [*Session.model_fields, *Experiment.model_fields]
+        )
+    of_session = {name: value for name, value in options.items() if name in Session.model_fields}
+    of_experiment = {name: value for name, value in options.items() if name not in of_session}
+    experiment = checked(Experiment, of_experiment, "training option")
+    selection = Selection(chosen.config, chosen.split, chosen.data_dir, experiment)
+    session = checked(Session, of_session, "training option")
+    return Trainer(learner, data.for_run(selection), session)
+
+
+def carry_out(trainer: Trainer) -> Submission:
+    """Complete every run, with a line on standard error for each."""
+    is_main = trainer.session.accelerator().is_main_process
+    for number, run in enumerate(trainer.runs, 1):
+        reused = "reused from earlier training: " if trainer.checkpoint(run).exists() else ""
+        trainer.complete(run)
+        if is_main:
+            print(
+                f"[{number}/{len(trainer.runs)}] {reused}{outcome(trainer, run)}", file=sys.stderr
+            )
+    return dataclasses.replace(trainer.submission(), data_dir=trainer.selection.data_dir)
+
+
+def outcome(trainer: Trainer, run: Run) -> str:
+    record = checkpoints.read_record(trainer.checkpoint(run))
+    last = record.history[-1]
+    facts = [f"{last['step']:,.0f} steps", f"loss {last['loss']:.3f}"]
+    tested = [s for s in experiments.tested_sources(trainer.selection, run) if s.split == "test"]
+    if tested:
+        accuracy = np.mean([(trainer.choices(run, s) == s.labels()).mean() for s in tested])
+        facts.append(f"test accuracy {accuracy:.3f}")
+    after = f" after {run.after.label}" if run.after else ""
+    return f"{run.label}{after}: {', '.join(facts)}; {trainer.checkpoint(run)}"

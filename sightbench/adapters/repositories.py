@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.progress import progress_bar
 
 CONFIG = "config.json"
+RECORD, WEIGHTS = "sightbench.json", "model.safetensors"
+"""The files of a checkpoint that `sightbench train` wrote."""
 
 _HUB_ID = re.compile(r"(?P<id>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 _SAYS_NO_MODEL = re.compile(
@@ -128,6 +130,24 @@ def locate(name: str) -> Repository:
             "wrote. For other weights, run: net.py:build --checkpoint FILE"
         )
     return Repository(folder.name, None, _config(folder), folder)
+
+
+def find_checkpoint(name: str) -> Path | None:
+    """The folder of a checkpoint of ours, by its path or Hub id. None if the name is no such."""
+    folder = Path(name).expanduser()
+    if folder.name in (RECORD, WEIGHTS):
+        folder = folder.parent
+    if (folder / RECORD).is_file():
+        return folder
+    if on_hub := hub_id(name):
+        from huggingface_hub import hf_hub_download
+
+        with suppress(NotOnHub), hub_errors(name):
+            folder = Path(hf_hub_download(on_hub[0], RECORD, revision=on_hub[1])).parent
+            # The folder is named by its commit, so both files are from the same one.
+            hf_hub_download(on_hub[0], WEIGHTS, revision=folder.name)
+            return folder
+    return None
 
 
 def _config(folder: Path) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def train(
     from sightbench.tracks.scoring import open_submission, score_submission
 
     with needing_packages("Training"):
-        from sightbench.baselines.training import experiment
+        from sightbench.baselines.training import runs
         from sightbench.runner import outputs
         from sightbench.runner.loading import load_learner
 
@@ -78,7 +78,7 @@ def train(
     parameters |= arguments.loading_parameters(model, trust_remote_code)
     learner = load_learner(model, parameters)
     options = _options(context.args)
-    trainer = experiment.make_trainer(learner, config, data_dir, options)
+    trainer = runs.make_trainer(learner, config, data_dir, options)
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}
     words = ["trained", config]
     stem = outputs.default_stem(model, trainer.model, name, words, parameters, settings)
@@ -86,7 +86,7 @@ def train(
     check_output(out, overwrite)
     if figure:
         check_output(figure, overwrite, FIGURE)
-    submission = open_submission(experiment.carry_out(trainer), name=name)
+    submission = open_submission(runs.carry_out(trainer), name=name)
     accelerator = trainer.session.accelerator()
     is_main = accelerator.is_main_process
     accelerator.state.destroy_process_group()

@@ -12,10 +12,10 @@ from typing import Any
 import torch
 
 from sightbench.adapters.devices import confine
-from sightbench.baselines.training import loop, supervised
+from sightbench.baselines.training import loop
 from sightbench.baselines.training.executors import Executor
-from sightbench.baselines.training.experiment import make_trainer, outcome
-from sightbench.baselines.training.runs import NoRecipe, Trainer
+from sightbench.baselines.training.learner import OddOneOut
+from sightbench.baselines.training.runs import NoRecipe, Trainer, make_trainer, outcome
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.runner.loading import load_learner
@@ -178,7 +178,7 @@ def _seconds_a_problem(trainer: Trainer, run: Run) -> tuple[float, float]:
     network = loop.place(trainer.learner.new_network(False, (), seed=0), device)
     panels = torch.full((count, 4, side, side, 3), 255, dtype=torch.uint8, device=device)
     zeros = torch.zeros(count, dtype=torch.int64, device=device)
-    objective = supervised.OddOneOut(network, 0, 0)
+    objective = OddOneOut(network, 0, 0)
     for _ in range(2):  # The first time round sets up the kernels.
         start = time.perf_counter()
         with accelerator.autocast():

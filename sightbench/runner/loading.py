@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sightbench.adapters import repositories
-from sightbench.baselines.training import locating
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed, needing_packages
 from sightbench.core.models import Origin, record_origin
@@ -160,7 +159,7 @@ def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
     try:
         config = {} if is_timm else repositories.locate(name).config
     except SightbenchError:
-        if (folder := locating.find_checkpoint(name)) is None:
+        if (folder := repositories.find_checkpoint(name)) is None:
             raise
         from sightbench.runner.learners import load_checkpoint
 

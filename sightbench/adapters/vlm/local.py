@@ -21,8 +21,6 @@ from sightbench.core.user_code import users_parts
 ANSWER_START = "Answer:"
 """The reply is begun for the model, so that its next token is the letter."""
 
-MAX_TOKENS = 1024
-
 _SEEING = ("vision", "visual", "image_token", "img_", "image_start", "vit_")
 _WRITING = (
     "ConditionalGeneration",
@@ -46,26 +44,16 @@ def is_vision_language(config: Mapping[str, Any]) -> bool:
 
 
 class _LocalSettings(Settings):
-    trust_remote_code: bool
-    processor: dict[str, JsonValue]
+    trust_remote_code: bool = False
+    processor: dict[str, JsonValue] = {}
+    """Changes to the image processor's settings."""
 
 
 class LocalVlm(Vlm):
-    """A model from the Hub or a folder. `processor` changes its image processor's settings."""
+    """A model from the Hub or a folder."""
 
-    def __init__(
-        self,
-        name: str,
-        trust_remote_code: bool = False,
-        likelihoods: bool = True,
-        max_tokens: int = MAX_TOKENS,
-        processor: dict[str, Any] | None = None,
-        examples: int = 0,
-    ) -> None:
-        asked: dict[str, Any] = {"trust_remote_code": trust_remote_code, "likelihoods": likelihoods}
-        asked |= {"max_tokens": max_tokens, "processor": {} if processor is None else processor}
-        asked |= {"examples": examples}
-        self._given = given = checked(_LocalSettings, asked, "model parameter")
+    def __init__(self, name: str, /, **parameters: Any) -> None:
+        self._given = given = checked(_LocalSettings, parameters, "model parameter")
         repository = locate(name)
         from sightbench.adapters.vlm.network import ChatNetwork
 
@@ -89,7 +77,7 @@ class LocalVlm(Vlm):
 
     def _reply(self, question: Question) -> Reply:
         if self._given.likelihoods:
-            return self._network.weigh_options(question, ANSWER_START)
+            return self._network.option_likelihoods(question, ANSWER_START)
         return self._network.write(question, self._given.max_tokens)
 
 

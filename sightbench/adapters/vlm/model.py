@@ -14,8 +14,7 @@ from pydantic import Field
 
 from sightbench.adapters.vlm import pictures, prompts
 from sightbench.adapters.vlm.prompts import Question
-from sightbench.adapters.vlm.replies import Reply, StoredReply
-from sightbench.adapters.vlm.tally import MOST_CUT_OFF, Tally
+from sightbench.adapters.vlm.replies import MOST_CUT_OFF, Reply, StoredReply, Tally
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Typed
@@ -26,9 +25,9 @@ if TYPE_CHECKING:
 
 
 class Settings(Typed):
-    likelihoods: bool
-    max_tokens: int = Field(ge=1, strict=True)
-    examples: int = Field(ge=0, strict=True)
+    likelihoods: bool = True
+    max_tokens: int = Field(1024, ge=1, strict=True)
+    examples: int = Field(0, ge=0, strict=True)
 
 
 class Vlm(ABC):
@@ -50,8 +49,8 @@ class Vlm(ABC):
         examples = self._examples_of(task)
         prompt = prompts.ODD_PANEL_AFTER_EXAMPLES if examples else prompts.ODD_PANEL
         questions = [Question(prompt, (pictures.panel_sheet(four),), examples) for four in panels]
-        shares = [each or [-np.inf] * 4 for each in self._answers(questions, task)]
-        return np.array(shares).reshape(-1, 4)
+        scores = [each or [-np.inf] * 4 for each in self._answers(questions, task)]
+        return np.array(scores).reshape(-1, 4)
 
     def judge(
         self, image: np.ndarray, ppd: float, first_mask: np.ndarray, second_mask: np.ndarray
@@ -76,7 +75,7 @@ class Vlm(ABC):
             for image, target in zip(images, targets, strict=True)
         ]
         answers = self._answers(questions, "displays")
-        return [None if shares is None else int(np.argmax(shares)) + 1 for shares in answers]
+        return [None if answer is None else int(np.argmax(answer)) + 1 for answer in answers]
 
     @property
     def fit(self) -> Callable[[Problems, Problems | None], None]:
@@ -158,7 +157,7 @@ class Vlm(ABC):
         tally, answers = self._tally, []
         replies = progress(self._each(self._ask, questions), label, len(questions), "question")
         for reply, question in zip(replies, questions, strict=True):
-            answers.append(reply.shares(question.prompt.options))
+            answers.append(reply.probabilities(question.prompt.options))
             tally.replies.append((reply, answers[-1] is not None))
         if tally.reused and len(tally.replies) == tally.expected:
             print(f"{tally.reused:,} of {tally.expected:,} replies were reused.", file=sys.stderr)

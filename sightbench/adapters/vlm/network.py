@@ -53,7 +53,7 @@ class ChatNetwork:
             "transformers": transformers.__version__,
         }
 
-    def weigh_options(self, question: Question, start: str) -> Reply:
+    def option_likelihoods(self, question: Question, start: str) -> Reply:
         """The options' probabilities as the token that follows `start`."""
         spellings = self._spellings(question.prompt.options, start)
         inputs, output = self._generate(question, start, max_new_tokens=1, output_logits=True)

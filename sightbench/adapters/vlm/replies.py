@@ -1,9 +1,13 @@
-"""What a model said, and the store that keeps it."""
+"""What a model said: one reply, the file that keeps it, and the tally of a run's replies."""
 
 from __future__ import annotations
 
+import secrets
+import threading
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +21,10 @@ from sightbench.core.options import Typed
 
 CUT_OFF = "ran out of tokens, which the parameter max_tokens limits"
 _VERSION_1_LIMIT = 1024
+RECENT, MOST_CUT_OFF = 10, 5
+"""A run stops when so many of its recent replies were cut off."""
+RANKED_CUT_OFF_SHARE = 0.01
+_QUOTED, _QUOTE_LENGTH = 3, 100
 
 
 class Reply(Typed):
@@ -42,8 +50,8 @@ class Reply(Typed):
     def is_cut_off(self) -> bool:
         return CUT_OFF in self.remarks
 
-    def shares(self, options: str) -> list[float] | None:
-        """How the reply divides among the options, or None if it is no answer."""
+    def probabilities(self, options: str) -> list[float] | None:
+        """Each option's probability, or None if it is no answer."""
         if self.is_cut_off:
             return None
         weights = self.likelihoods or {named_option(self.text, options) or "": 1.0}
@@ -82,7 +90,7 @@ class StoredReply:
     def _candidates(self) -> Iterator[Reply]:
         if reply := _load(self.path):
             yield reply
-        # Version 1 of the store filed a reply by its token limit, and not by who gave it.
+        # Replies that users stored with 0.1.0 are filed by token limit, and not by who gave them.
         settings = {name: value for name, value in self._settings.items() if name != "structured"}
         for limit in (self._limit, _VERSION_1_LIMIT):
             reply = _load(self._path_for(settings | {"max_tokens": limit}))
@@ -106,3 +114,57 @@ def _load(path: Path) -> Reply | None:
     with suppress(OSError, ValueError):
         return Reply.model_validate_json(path.read_bytes())
     return None
+
+
+@dataclass
+class Tally:
+    """Shared by the threads of a run, and by the copies of its model that were given examples."""
+
+    run: str = field(default_factory=lambda: secrets.token_hex(6))
+    expected: int | None = None
+    replies: list[tuple[Reply, bool]] = field(default_factory=list)
+    """Each with whether it was an answer."""
+    reused: int = 0
+    served_as: str | None = None
+    """What the server calls the model, once it has answered."""
+    checked: Counter[str] = field(default_factory=Counter)
+    """How many replies of each earlier run were asked for again."""
+    recent: deque[bool] = field(default_factory=lambda: deque(maxlen=RECENT))
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def keeps_being_cut_off(self, reply: Reply) -> bool:
+        with self.lock:
+            self.recent.append(reply.is_cut_off)
+            return sum(self.recent) >= MOST_CUT_OFF
+
+    def ways_read(self) -> dict[str, int]:
+        read = Counter(
+            "invalid" if not valid else "likelihoods" if reply.likelihoods else "text"
+            for reply, valid in self.replies
+        )
+        return {way: read[way] for way in ("likelihoods", "text", "invalid")}
+
+    def notes(self) -> list[str]:
+        of_all = f"of {len(self.replies):,} replies"
+        invalid = Counter(_excerpt(reply.text) for reply, valid in self.replies if not valid)
+        quoted = "; ".join(f"{n:,} × {text}" for text, n in invalid.most_common(_QUOTED))
+        remarks = Counter(remark for reply, _ in self.replies for remark in reply.remarks)
+        notes = [f"{count:,} {of_all} {remark}." for remark, count in remarks.items()]
+        if invalid:
+            such_as = ", such as" if len(invalid) > _QUOTED else ":"
+            notes.insert(0, f"{invalid.total():,} {of_all} were no answer{such_as} {quoted}.")
+        return notes
+
+    def unranked(self) -> str | None:
+        cut_off = sum(reply.is_cut_off for reply, _ in self.replies)
+        if cut_off <= RANKED_CUT_OFF_SHARE * len(self.replies):
+            return None
+        return (
+            f"{cut_off:,} of its {len(self.replies):,} replies were cut off. Run it again with a "
+            "higher max_tokens, which asks only those questions."
+        )
+
+
+def _excerpt(text: str) -> str:
+    line = " ".join(text.split())
+    return repr(line[:_QUOTE_LENGTH] + "…" * (len(line) > _QUOTE_LENGTH)) if line else "(empty)"

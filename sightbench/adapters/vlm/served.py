@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field, JsonValue
 
-from sightbench.adapters.vlm import completions
+from sightbench.adapters.vlm import connection
 from sightbench.adapters.vlm.connection import OPENAI_KEY, RESUMES, Connection, RefusalError
 from sightbench.adapters.vlm.model import Settings, Vlm
 from sightbench.adapters.vlm.prompts import Question
@@ -36,38 +36,22 @@ _SAMPLED = "were sampled, since the server refuses a temperature of 0"
 
 class _ServedSettings(Settings):
     server: str
-    structured: bool
-    revision: str | None = Field(coerce_numbers_to_str=True)
-    request: dict[str, JsonValue]
-    key_variable: str | None
-    concurrency: int = Field(ge=1, le=256, strict=True)
-    timeout_s: float = Field(gt=0, le=86_400)
-    check_replies: bool
+    max_tokens: int = Field(MAX_TOKENS, ge=1, strict=True)
+    structured: bool = True
+    revision: str | None = Field(None, coerce_numbers_to_str=True)
+    """Tells apart models of one name."""
+    request: dict[str, JsonValue] = {}
+    """More fields for each request."""
+    key_variable: str | None = None
+    concurrency: int = Field(4, ge=1, le=256, strict=True)
+    timeout_s: float = Field(600, gt=0, le=86_400)
+    check_replies: bool = True
 
 
 class ServedVlm(Vlm):
-    """`request` holds more fields for each request. `revision` tells apart models of one name."""
-
-    def __init__(
-        self,
-        name: str,
-        server: str,
-        likelihoods: bool = True,
-        max_tokens: int = MAX_TOKENS,
-        revision: str | None = None,
-        request: dict[str, Any] | None = None,
-        key_variable: str | None = None,
-        concurrency: int = 4,
-        timeout_s: float = 600,
-        structured: bool = True,
-        examples: int = 0,
-        check_replies: bool = True,
-    ) -> None:
-        asked = {"server": server, "likelihoods": likelihoods, "max_tokens": max_tokens}
-        asked |= {"revision": revision, "request": {} if request is None else request}
-        asked |= {"key_variable": key_variable, "concurrency": concurrency, "timeout_s": timeout_s}
-        asked |= {"structured": structured, "examples": examples, "check_replies": check_replies}
-        self._given = given = checked(_ServedSettings, asked, "model parameter")
+    def __init__(self, name: str, /, server: str, **parameters: Any) -> None:
+        parameters |= {"server": server}
+        self._given = given = checked(_ServedSettings, parameters, "model parameter")
         self._connection = Connection(given.server, given.key_variable, given.timeout_s)
         self._rejected: set[str] = set()
         settings = given.model_dump(exclude=_UNRECORDED) | {"server": self._connection.url}
@@ -150,7 +134,9 @@ class ServedVlm(Vlm):
             return tally.checked[stored.run] <= CHECKS
 
     def _check_same(self, stored: Reply, again: Reply, options: str) -> None:
-        before, now = (reply.shares(options) or [0.0] * len(options) for reply in (stored, again))
+        before, now = (
+            reply.probabilities(options) or [0.0] * len(options) for reply in (stored, again)
+        )
         if not np.allclose(before, now, rtol=0, atol=_SAME_SHARE):
             raise SightbenchError(
                 f"{self.name} at {self._connection.url} now answers a question differently than "
@@ -161,7 +147,7 @@ class ServedVlm(Vlm):
             )
 
     def _reply(self, question: Question, structured: bool = True) -> Reply:
-        messages, options = completions.messages(question), question.prompt.options
+        messages, options = connection.messages(question), question.prompt.options
         rejected, guesses = set(self._rejected), list[set[str]]()
         unwanted = set() if structured else {"response_format"}
         while True:
@@ -171,7 +157,7 @@ class ServedVlm(Vlm):
                 completion = self._connection.complete(body | self._given.request)
                 break
             except RefusalError as refusal:
-                if reply := completions.reply_in_refusal(refusal):
+                if reply := connection.reply_in_refusal(refusal):
                     return reply
                 if field := self._named_in(refusal, body):
                     rejected.add(field)
@@ -180,7 +166,7 @@ class ServedVlm(Vlm):
                 else:
                     raise self._explained(refusal, question) from None
         self._rejected |= left_out - unwanted
-        reply = completions.reply_in_completion(completion, options, self._given.likelihoods)
+        reply = connection.reply_in_completion(completion, options, self._given.likelihoods)
         if reply is None:
             raise SightbenchError(
                 f"{self._connection.url} sent no chat completion, but {str(completion)[:120]!r}. "
@@ -206,7 +192,7 @@ class ServedVlm(Vlm):
         limit = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
         fields: dict[str, Any] = {limit: given.max_tokens, "temperature": 0}
         if given.structured:
-            fields["response_format"] = completions.answer_format(options)
+            fields["response_format"] = connection.answer_format(options)
         if given.likelihoods and "logprobs" not in left_out:
             fields |= {"logprobs": True, "top_logprobs": _ALTERNATIVES}
         return {name: value for name, value in fields.items() if name not in left_out}
@@ -214,7 +200,7 @@ class ServedVlm(Vlm):
     def _named_in(self, refusal: RefusalError, body: dict[str, Any]) -> str | None:
         """The field that the server rejects. A token limit that the user set is never dropped."""
         fixed = set() if self._given.max_tokens == MAX_TOKENS else {"max_completion_tokens"}
-        for field, words in completions.OPTIONAL_FIELDS.items():
+        for field, words in connection.OPTIONAL_FIELDS.items():
             if field in body.keys() - fixed and refusal.mentions(*words):
                 return field
         return None

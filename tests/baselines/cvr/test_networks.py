@@ -10,7 +10,8 @@ torch = pytest.importorskip("torch")
 pytest.importorskip("accelerate")
 
 from sightbench.adapters.devices import seeded  # noqa: E402
-from sightbench.baselines.training import loop, supervised  # noqa: E402
+from sightbench.baselines.training import loop  # noqa: E402
+from sightbench.baselines.training.learner import OddOneOut, scores  # noqa: E402
 from sightbench.baselines.training.session import Session  # noqa: E402
 from sightbench.tracks.cvr.presets import Schedule  # noqa: E402
 
@@ -60,7 +61,7 @@ def test_each_model_fits_a_small_batch(name, count, shrink, steps):
         labels += 1
     learner = sb.load_model(name)
     network = learner.new_network(True, ["task_pos"], seed=0)
-    objective = supervised.OddOneOut(network, max(learner.learning_rate, 1e-4), 0)
+    objective = OddOneOut(network, max(learner.learning_rate, 1e-4), 0)
     batch = [torch.as_tensor(array) for array in (panels, tasks, labels)]
     with torch.no_grad():
         before = objective(*batch).item()
@@ -78,12 +79,10 @@ def test_each_model_fits_a_small_batch(name, count, shrink, steps):
 def test_scores_depend_on_neither_the_batch_nor_the_call(name):
     network = loop.place(sb.load_model(name).new_network(False, (), 0), torch.device("cpu"))
     panels, tasks = problems(13), np.zeros(13, np.int64)
-    whole = supervised.scores(network, panels, tasks)
+    whole = scores(network, panels, tasks)
     assert len(np.unique(whole)) > 26
     for size in (1, 7, 13):
-        parts = [
-            supervised.scores(network, panels[k : k + size], tasks) for k in range(0, 13, size)
-        ]
+        parts = [scores(network, panels[k : k + size], tasks) for k in range(0, 13, size)]
         np.testing.assert_array_equal(np.concatenate(parts), whole)
 
 
@@ -108,7 +107,7 @@ def test_every_panel_gets_the_whole_embedding_of_its_official_task():
 
 
 def test_the_least_similar_panel_scores_highest():
-    from sightbench.baselines.cvr.similarity import oddness
+    from sightbench.baselines.cvr.networks import oddness
 
     embedded = torch.tensor([[[2.0, 0], [5, 0], [0, 3], [1, 0]]])
     assert oddness(embedded).tolist() == [[-3, -3, -1, -3]]

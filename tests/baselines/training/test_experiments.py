@@ -12,7 +12,9 @@ import torch
 from huggingface_hub import ModelCard
 
 import sightbench as sb
-from sightbench.baselines.training import checkpoints, experiment, loop, supervised
+from sightbench.baselines.training import checkpoints, loop
+from sightbench.baselines.training.learner import OddOneOut
+from sightbench.baselines.training.runs import carry_out, make_trainer
 from sightbench.runner.loading import load_learner
 from sightbench.training import train
 
@@ -20,7 +22,7 @@ COMPOSITION = "task_size_color_1"
 
 
 def trainer_for(model, config, **options):
-    return experiment.make_trainer(load_learner(model, {}), config, None, options)
+    return make_trainer(load_learner(model, {}), config, None, options)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +75,7 @@ def test_all_layers_transfer_but_the_head_and_the_embedding(tiny, small, monkeyp
 
     monkeypatch.setattr(loop, "fit", noting_the_start)
     trainer = trainer_for(tiny, COMPOSITION, samples=10, pretrain_size=10, **options, **small)
-    submission = experiment.carry_out(trainer)
+    submission = carry_out(trainer)
     first, second = trainer.runs[:2]
     pretrained = checkpoints.read_weights(trainer.checkpoint(first))
     fresh = trainer.learner.new_network(second.joint, second.tasks, 0).state_dict()
@@ -107,7 +109,7 @@ def test_a_run_is_named_by_all_that_changes_it(tiny, small):
     ]
     trainers = [trainer_for(tiny, "task_pos", **{"samples": 20, **small, **c}) for c in changes]
     learner = load_learner(tiny, {"learning_rate": 0.5})
-    trainers.append(experiment.make_trainer(learner, "task_pos", None, {"samples": 20, **small}))
+    trainers.append(make_trainer(learner, "task_pos", None, {"samples": 20, **small}))
     assert len({trainer.folder(trainer.runs[-1]) for trainer in trainers}) == len(trainers)
 
 
@@ -198,7 +200,7 @@ def test_a_diverging_loss_leaves_the_last_good_checkpoint(tiny, small, monkeypat
     def spoil(objective, step, optimizer):
         optimizer.param_groups[0]["lr"] = 1e-2 if step < 102 else 1e20
 
-    monkeypatch.setattr(supervised.OddOneOut, "before_step", spoil)
+    monkeypatch.setattr(OddOneOut, "before_step", spoil)
     options = {**small, "samples": 200, "max_steps": 200, "batch_size": 2}
     with pytest.raises(sb.SightbenchError, match=r"diverged by step 110.*last good checkpoint"):
         train(tiny, "task_shape", **options)
@@ -240,8 +242,8 @@ def test_few_shot_trains_without_validation_and_validated_weights_take_no_rank(
     sizes = ["--train_size", 20, "--val_size", 0, "--test_size", 10, "--test_gen_size", 0]
     cli("generate", "--data_dir", folder, "--task_idx", 1, *sizes, "--workers", 1)
     options = {"runs": runs, "precision": "fp32", "training": training}
-    trainer = experiment.make_trainer(load_learner(tiny, {}), None, folder, options)
-    submission = experiment.carry_out(trainer)
+    trainer = make_trainer(load_learner(tiny, {}), None, folder, options)
+    submission = carry_out(trainer)
     (checkpoint,) = runs.glob("*/*/checkpoint")
     record, result = checkpoints.read_record(checkpoint), sb.score(submission)
     assert (record.train_size, record.kept_step, result.unranked) == (20, 100, None)

@@ -6,9 +6,10 @@ from torch import nn
 
 import sightbench as sb
 from sightbench.adapters.devices import seeded
-from sightbench.baselines.training import loop, moco, state, supervised
+from sightbench.baselines.training import loop, moco
+from sightbench.baselines.training.learner import OddOneOut, shuffled_batches
+from sightbench.baselines.training.moco import augmented
 from sightbench.baselines.training.session import Session
-from sightbench.baselines.training.views import view
 from sightbench.tracks import get_track
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.presets import Schedule
@@ -30,8 +31,8 @@ def fitted(tiny, problems, accuracies, schedule=SCHEDULE, session=None, **option
         seen.append(weights(network))
         return next(accuracies)
 
-    objective = supervised.OddOneOut(network, 1e-2, 1e-4)
-    batches = supervised.shuffled_batches(problems)
+    objective = OddOneOut(network, 1e-2, 1e-4)
+    batches = shuffled_batches(problems)
     accelerator = (session or Session(precision="fp32")).accelerator()
     accelerator.init_trackers("test")
     progress = loop.fit(objective, batches, schedule, accelerator, validate=validate, **options)
@@ -39,11 +40,11 @@ def fitted(tiny, problems, accuracies, schedule=SCHEDULE, session=None, **option
 
 
 def weights(network):
-    return state.packed(network.state_dict(), {})
+    return loop.serialised(network.state_dict(), {})
 
 
 def test_an_epoch_shows_each_problem_once_with_its_label_following_the_shuffle(problems):
-    batches = supervised.shuffled_batches(problems)
+    batches = shuffled_batches(problems)
     epochs = [[batches.draw(4 * epoch + k, 6, 0) for k in range(4)] for epoch in range(2)]
     orders = [np.concatenate([indices for indices, _ in epoch]).tolist() for epoch in epochs]
     assert sorted(orders[0]) == sorted(orders[1]) == list(range(20)) and orders[0] != orders[1]
@@ -81,7 +82,7 @@ def test_a_stored_state_of_format_1_is_read(root):
     layer = torch.nn.Linear(2, 1)
     optimizer = torch.optim.Adam(layer.parameters())
     path = root / "tests" / "formats" / "training-state-1.safetensors"
-    progress = state.load_state(path, layer, optimizer, None)
+    progress = loop.load_state(path, layer, optimizer, None)
     assert (progress.step, progress.accuracies, list(progress.best)) == (
         1,
         [0.5],
@@ -113,7 +114,7 @@ def test_mixed_precision_trains_in_bf16_and_answers_in_fp32(tiny, problems):
     network, kinds = sb.load_model(tiny).new_network(False, (), 0), set()
     network.mix.register_forward_hook(lambda mix, _, out: kinds.add((mix.training, out.dtype)))
     accelerator = Session(precision="bf16").accelerator()
-    sb.load_model(tiny).teach(network, problems, problems, Schedule(6, 2, 1), accelerator)
+    sb.load_model(tiny).train_network(network, problems, problems, Schedule(6, 2, 1), accelerator)
     assert kinds == {(True, torch.bfloat16), (False, torch.float32)}
 
 
@@ -146,7 +147,7 @@ def test_views_are_turns_flips_crops_and_blurs():
     image = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 
     def seen(area=1.0, flip=0.0, turns=0.0, blur=0.0, of=image):
-        return view(of, torch.tensor([[area, 0.5, 0, 0, flip, turns, blur, 0]]))
+        return augmented(of, torch.tensor([[area, 0.5, 0, 0, flip, turns, blur, 0]]))
 
     symmetries = [each.rot90(k, (2, 3)) for each in (image, image.flip(3)) for k in range(4)]
     views = [seen(flip=flip, turns=turns / 4) for flip in (0, 0.9) for turns in range(4)]

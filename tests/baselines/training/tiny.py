@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch import nn
 
-from sightbench.baselines.cvr.layers import TaskEmbedding, normalised
+from sightbench.baselines.cvr.networks import TaskEmbedding, normalised
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.baselines.training.moco import Recipe
 
