@@ -99,7 +99,7 @@ def plot_output(model_output: Mapping[str, Any], stim: Any, title: str = "") -> 
     Example:
         >>> plot_output(outputs["odog"]["white"], stimuli["white"])
     """
-    from sightbench.views.brightness.pictures import map_figure
+    from sightbench.views.brightness.figures import map_figure
 
     image, mask = parts_of(title or "to plot", stim)
     brightness = checked_map(model_output["image"], image.shape, "The model's output")

@@ -1,7 +1,6 @@
 """How a track is shown. Its package here may have any of these, which are found by their names.
 
-figures      `FIGURES`: results, in matplotlib
-pictures     `contact_sheet`: the data, in matplotlib
+figures      `FIGURES` of results, and a `contact_sheet` of the data, in matplotlib
 gallery      `gallery_of` and `galleries`: items with the entries' answers, for Explore
 playground   `PLAYGROUND`: what a visitor can try by hand
 starter_kit  `KITS`: the stimuli and a template, for users without Python
@@ -29,9 +28,9 @@ _FOLDER = Path(__file__).parent
 
 
 def contact_sheet(track: str, selection: Selection[Any]) -> Figure:
-    if not (module := _module(track, "pictures")):
+    if not (draw := getattr(_module(track, "figures"), "contact_sheet", None)):
         raise SightbenchError(f"The {track} track has no pictures of its data.")
-    return module.contact_sheet(selection)
+    return draw(selection)
 
 
 def figures_of(track: str) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:

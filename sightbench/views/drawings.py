@@ -1,4 +1,4 @@
-"""Pictures with marks on them, which item_view.jinja draws as SVG.
+"""Pictures with marks on them, which item_view.jinja draws as SVG and `sheets` in matplotlib.
 
 Sizes are (height, width), and points are (x, y).
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -21,21 +22,20 @@ from sightbench.metrics.search.scanpaths import Box, Size
 BLUE, ORANGE, GREEN, YELLOW = "#0072B2", "#D55E00", "#009E73", "#F0E442"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bitmap:
-    """Encoded pixels that fill the drawing. `blocky` ones are enlarged without smoothing."""
+    """Pixels of 8 bits that fill the drawing. `blocky` ones are enlarged without smoothing."""
 
     kind: ClassVar = "bitmap"
-    uri: str
+    pixels: np.ndarray
+    encoding: Literal["png", "jpeg"] = "png"
     blocky: bool = False
 
-    @classmethod
-    def of(
-        cls, pixels: np.ndarray, kind: Literal["png", "jpeg"] = "png", blocky: bool = False
-    ) -> Bitmap:
-        picture = Image.fromarray(pixels)
-        content = file_content(picture, kind, quality=88, subsampling=0, compress_level=3)
-        return cls(data_uri(content, kind), blocky)
+    @cached_property
+    def uri(self) -> str:
+        picture = Image.fromarray(self.pixels)
+        content = file_content(picture, self.encoding, quality=88, subsampling=0, compress_level=3)
+        return data_uri(content, self.encoding)
 
     def name(self, size: Size) -> str:
         return "bitmap-" + files.digest([self.uri, size])[:16]

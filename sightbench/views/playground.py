@@ -43,7 +43,7 @@ class Slider:
 
 
 @dataclass(frozen=True)
-class Request:
+class PlayRequest:
     """One view of a playground. With the subject `UPLOAD` there is a `picture`.
 
     `fields` is the whole address. `load` makes a new instance of a model, by name. Slow parts
@@ -88,5 +88,5 @@ class Playground(ABC):
     """The fields that its own links set. They are kept when a model or slider changes."""
 
     @abstractmethod
-    def play(self, request: Request) -> Sequence[ItemView]:
+    def play(self, request: PlayRequest) -> Sequence[ItemView]:
         """What to show, from top to bottom."""

@@ -7,10 +7,8 @@
   let typing;
   let slow;
   let typedIn = null;
-  let drawnFor = null;
 
   const fields = () => Object.fromEntries(new URLSearchParams(location.search));
-  const theme = () => (document.body.classList.contains("dark") ? "dark" : "light");
   const tabButton = (name) => document.getElementById(`tab-${name}-button`);
 
   function currentTab() {
@@ -55,10 +53,9 @@
       scrollTo(0, 0);
       tabButton(name)?.focus({ preventScroll: true });
     }
-    drawnFor = figuresFollow ? theme() : null;
     if (!figuresFollow) return;
     await slow; // One slow request at a time, however quickly the address changes.
-    if (request === latest) await (slow = fill({ figures: drawnFor }));
+    if (request === latest) await (slow = fill({ figures: "on" }));
   }
 
   async function copy(link) {
@@ -104,10 +101,6 @@
 
   let starting;
   function addView(name, element, props, render) {
-    if (!views.size) {
-      const redraw = () => drawnFor && drawnFor !== theme() && show({ keepForm: true });
-      new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });
-    }
     views.set(name, { element, props, render });
     clearTimeout(starting);
     starting = setTimeout(show);

@@ -1,4 +1,4 @@
-"""The tracks' figures of stored results, light or dark. They are slow to draw, so some are kept."""
+"""The tracks' figures of stored results. They are slow to draw, so some are kept."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
@@ -18,27 +19,31 @@ from sightbench.core.result import with_model
 from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track
 from sightbench.views import figures_of
-from sightbench.views.dark import darken
 
 _FIGURES_KEPT = 256
 _LEGEND_LENGTH = 24
 _drawing = threading.Lock()  # matplotlib is not thread-safe.
 
 
-def figures_html(entries: Sequence[Entry], data: Mapping[str, Path], theme: str = "light") -> str:
+class Picture(NamedTuple):
+    """A dark page inverts a chart, but not an image: that would change an illusion."""
+
+    uri: str
+    is_chart: bool
+
+
+def figures_html(entries: Sequence[Entry], data: Mapping[str, Path]) -> str:
     """Each kind of figure that applies to one entry, or to two on the same data.
 
-    With the theme "both", the browser chooses. Third parties' data is drawn only from `data`.
+    Third parties' data is drawn only from `data`.
     """
     track, config = get_track(entries[0].track), entries[0].result.manifest.config
     withheld = () if track.is_built_in(config) or config in data else track.figures_of_data
-    captions: dict[tuple[str, ...], str] = {}  # One kind may fall back on another.
+    captions: dict[Picture, str] = {}  # One kind may fall back on another.
     failed = []
     for kind, draw in figures_of(track.name).items():
         try:
-            if kind not in withheld and (
-                own := _uris(tuple(entries), kind, data.get(config), theme)
-            ):
+            if kind not in withheld and (own := _picture(tuple(entries), kind, data.get(config))):
                 captions[own] = (inspect.getdoc(draw) or kind).partition("\n")[0]
         except Exception:  # A stranger's entry must not take its page down.
             logging.getLogger(__name__).exception("The figure %s failed.", kind)
@@ -47,10 +52,8 @@ def figures_html(entries: Sequence[Entry], data: Mapping[str, Path], theme: str 
 
 
 @lru_cache(_FIGURES_KEPT)
-def _uris(
-    entries: tuple[Entry, ...], kind: str, folder: Path | None, theme: str
-) -> tuple[str, ...]:
-    """Nothing where the kind is not for these results."""
+def _picture(entries: tuple[Entry, ...], kind: str, folder: Path | None) -> Picture | None:
+    """None where the kind is not for these results."""
     names = [entry.name for entry in entries]
     if len(set(names)) < len(names) or max(map(len, names)) > _LEGEND_LENGTH:
         names = ["this entry"] if len(names) == 1 else ["A", "B"]
@@ -60,11 +63,6 @@ def _uris(
         try:
             figure = figures_of(entries[0].track)[kind](results, folder)
         except SightbenchError:
-            return ()
-        uris = []
-        for each in ("light", "dark") if theme == "both" else (theme,):
-            if each == "dark":
-                darken(figure)
-            figure.savefig(png := io.BytesIO(), format="png")
-            uris.append(data_uri(png.getvalue()))
-        return tuple(uris)
+            return None
+        figure.savefig(png := io.BytesIO(), format="png")
+    return Picture(data_uri(png.getvalue()), not any(axes.images for axes in figure.axes))

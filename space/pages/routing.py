@@ -27,7 +27,7 @@ class Pages:
         self._gathered: tuple[Sequence[Entry] | None, dict[str, Model]] = None, {}
 
     def render(self, tab: str, fields: Fields) -> str:
-        """The slow parts are made only where the field `figures` names a theme for them."""
+        """The slow parts are made only where the field `figures` asks for them."""
         views = {"models": self._model, "compare": self._comparison}
         if tab in TRACKS:
             template, values = self._board(tab, fields)
@@ -35,7 +35,7 @@ class Pages:
             template, values = views.get(tab, self._overview)(fields)
 
         def draw(*entries: Entry) -> str:
-            return figures_html(entries, self._leaderboard.data, fields["figures"])
+            return figures_html(entries, self._leaderboard.data)
 
         shared = {"view": tab, "links": self._links, "leaderboard": self._leaderboard, "lost": ""}
         return render(template, **shared | values, draw=draw if fields.get("figures") else None)

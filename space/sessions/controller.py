@@ -18,7 +18,7 @@ from sightbench.space.sessions.explorer import Menu
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import playground_of
 from sightbench.views.item_view import ItemView, item_html
-from sightbench.views.playground import UPLOAD, Playground, Request
+from sightbench.views.playground import UPLOAD, Playground, PlayRequest
 
 # Waiting requests hold threads that the boards need too.
 _MOST_WAITING = 12
@@ -51,7 +51,7 @@ class Controller:
             if slider.subject == subject.value
         }
         address = {"tab": "try", "track": track.value, "subject": subject.value}
-        request = Request(
+        request = PlayRequest(
             subject.value,
             model.value,
             _load,
@@ -80,7 +80,7 @@ class Controller:
         path = self._uploads / name / "picture"
         return path if re.fullmatch("[0-9a-f]{32,128}", name) and path.is_file() else None
 
-    def _views(self, playground: Playground, request: Request) -> Sequence[ItemView]:
+    def _views(self, playground: Playground, request: PlayRequest) -> Sequence[ItemView]:
         if request.subject == UPLOAD and request.picture is None:
             is_gone = request.fields.get("picture")
             title = "That picture is no longer here. Upload it again" if is_gone else ""

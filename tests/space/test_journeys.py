@@ -72,10 +72,10 @@ def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
     name_link(board, "odog").click()
     model = page.locator("#view-models")
     figure = model.get_by_role("img").first
-    light = figure.get_attribute("src")
+    expect(figure).to_have_css("filter", "none")
     screenshot(page, "model")
     page.emulate_media(color_scheme="dark")
-    expect(figure).not_to_have_attribute("src", light)
+    expect(figure).to_have_css("filter", re.compile("invert"))
     screenshot(page, "model-dark")
 
     model.get_by_role("link", name="Compare with another").click()

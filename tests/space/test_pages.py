@@ -8,7 +8,6 @@ from html import unescape
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl
 
-import numpy as np
 import pytest
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
@@ -24,8 +23,6 @@ from sightbench.space.pages.links import LINKS
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server.downloads import download_routes
 from sightbench.tracks import get_track
-from sightbench.views.dark import darken
-from sightbench.views.style import new_figure
 
 AWKWARD = "=1+1\"'><img src=x onerror=alert(1)> \\input{a} 5% $x^$ é"
 
@@ -289,7 +286,7 @@ def test_a_strangers_text_stays_text_everywhere(view, leaderboard, uploads):
     pages = [
         view("cvr", board=uploads[0].board_key, search=AWKWARD, sort=AWKWARD),
         view("models", search=AWKWARD),
-        view("models", model=alice, figures="dark"),
+        view("models", model=alice, figures="on"),
         view("compare", a=alice, b=bob),
     ]
     for page in pages:
@@ -336,7 +333,7 @@ def test_a_comparison_gives_the_commands_verdict_without_stored_resamples(
         bare = {name: replace(score, draws=None) for name, score in scored.result.scores.items()}
         store.add(replace(scored, result=replace(scored.result, scores=bare)))
     a, b = (model_key(Leaderboard(store).entry(each.digest)) for each in submissions)
-    page = shown(Leaderboard(store), "compare", a=a, b=b, figures="light")
+    page = shown(Leaderboard(store), "compare", a=a, b=b, figures="on")
     gap = sb.compare(*submissions).to_dict()["pairs"][0]["scores"]["accuracy"]
     assert "(A) has a higher accuracy" in page.text
     assert page.tables["Differences"][1][3] == f"0.400 {gap['low']:.3f} to {gap['high']:.3f}"
@@ -371,7 +368,7 @@ def test_pages_need_no_figures_and_no_emblem(holding, plain, monkeypatch, tmp_pa
     monkeypatch.setattr("sightbench.views._FOLDER", tmp_path)
     board = holding(plain[0])
     assert "0.900" in shown(board, "overview").text and "No entries" in shown(board, "search").text
-    page = shown(board, "models", entry=plain[0].digest, figures="light")
+    page = shown(board, "models", entry=plain[0].digest, figures="on")
     assert "0.900" in page.text and not page.values("src")
 
 
@@ -380,15 +377,11 @@ def test_without_the_human_data_figures_are_drawn_or_explained(leaderboard):
     assert page.values("src") and "are left out: they need the scenes" in page.text
 
 
-def test_a_dark_figure_keeps_its_images_and_colours():
-    figure = new_figure(2, 1)
-    picture, chart = figure.subplots(1, 2)
-    picture.imshow([[0.0, 1.0]], cmap="gray")
-    (mark,), (black,), (red,) = picture.plot(0, 0, "k"), chart.plot(0, "ko"), chart.plot(0, "r")
-    darken(figure)
-    assert max(figure.get_facecolor()[:3]) < 0.2 < 0.9 < min(black.get_markerfacecolor()[:3])
-    assert (mark.get_color(), red.get_color()) == ((0, 0, 0, 1), (1, 0, 0, 1))
-    assert np.array_equal(picture.images[0].to_rgba(np.array([0.0, 1.0]))[:, 0], [0, 1])
+def test_a_dark_page_may_invert_charts_but_no_image(leaderboard):
+    odog = next(e for e in leaderboard.boards("brightness")[0].entries if e.name == "odog")
+    images = [own for name, own in Page(figures_html([odog], {})).elements if name == "img"]
+    is_chart = {own["alt"].split()[1]: own.get("class") == "sb-chart" for own in images}
+    assert is_chart == {"A": True, "Each": False, "Agreement": True}
 
 
 def test_the_first_releases_link_to_a_merged_board_opens_its_rows(view, client):

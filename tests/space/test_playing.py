@@ -15,7 +15,7 @@ from sightbench.space.pages.templates import render
 from sightbench.space.sessions.controller import Controller
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.views import playground_of
-from sightbench.views.playground import Request, Slider
+from sightbench.views.playground import PlayRequest, Slider
 
 BRIGHTNESS = playground_of("brightness")
 PICTURE = "0" * 64
@@ -61,7 +61,8 @@ def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_p
         panels = re.search('(?s)class="stage.*</figure>', play.html)[0]
         questions.add(re.sub(r'(id|href)="[^"]*"', "", panels))
         (shown,) = play(asked.drawings[1].link)
-        assert [each.backdrop for each in shown.drawings] == [d.backdrop for d in asked.drawings]
+        for before, after in zip(asked.drawings, shown.drawings, strict=True):
+            assert before.backdrop.uri == after.backdrop.uri
         assert not any(each.link for each in shown.drawings)
         number, task = re.search(r"problem (\d+) of (\w+)", shown.notes[0]).groups()
         label = "ABCD".index(shown.title[-2])
@@ -133,7 +134,9 @@ def test_target_one_is_the_one_that_people_are_said_to_choose(subject, lighter):
 
 def with_surround(subject, setting="default", **changed):
     sliders = {s.name: getattr(s, setting) for s in BRIGHTNESS.sliders if s.subject == subject}
-    request = Request(subject, "odog", lambda name: Surround(), sliders | changed, complete=False)
+    request = PlayRequest(
+        subject, "odog", lambda name: Surround(), sliders | changed, complete=False
+    )
     return BRIGHTNESS.play(request)[0]
 
 
@@ -152,7 +155,7 @@ def test_all_models_give_a_verdict_and_each_runs_once(play, monkeypatch):
     (quick,) = play(**fields)
     assert quick.pending
     assert loaded == ["odog"]
-    (whole,) = play(**fields, figures="light")
+    (whole,) = play(**fields, figures="on")
     assert list(said(whole)) == ["People", "The pixels", *BRIGHTNESS.models]
     (other,) = play(said(whole)["domijan"].link)
     assert said(other)["domijan"].tag == "map shown"
@@ -220,5 +223,5 @@ def test_values_in_an_address_are_brought_into_range():
     slider = Slider("board", "rows", "Rows", 1, 15, 2, 7)
     assert [slider.nearest(text) for text in ("", "nan", "-5", "4.5", "1e9")] == [7, 7, 1, 5, 15]
     fields = {"a": "-3,7", "b": "inf,0", "c": "nan,0", "d": "1"}
-    request = Request("", "", print, fields=fields)
+    request = PlayRequest("", "", print, fields=fields)
     assert [request.point(name, (10, 20)) for name in fields] == [(0, 9), None, None, None]

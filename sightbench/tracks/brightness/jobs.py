@@ -98,7 +98,7 @@ def _read_map(model: Any, name: str, item: Item, figures: Path | None) -> Rows:
     predicted = to_numpy(model.predict(image.copy(), ppd=row["ppd"]))
     brightness = checked_map(predicted, image.shape, f"The map of {name} for {item.id}")
     if figures is not None:
-        from sightbench.views.brightness.pictures import map_figure
+        from sightbench.views.brightness.figures import map_figure
         from sightbench.views.style import save_figure
 
         figure = map_figure(image, brightness, mask, f"{name} on {item.id}")

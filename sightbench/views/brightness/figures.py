@@ -1,7 +1,8 @@
-"""Figures of results, in matplotlib: the kinds that `plot` draws."""
+"""Figures in matplotlib: the sheet that `show` draws, maps, and the kinds that `plot` draws."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,12 +14,20 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
 from sightbench.core.result import Result
 from sightbench.loaders.brightness.configs import items_of
+from sightbench.loaders.brightness.drawing import draw
+from sightbench.loaders.brightness.items import Item
 from sightbench.metrics.brightness import STRATA
+from sightbench.tracks.brightness.options import BrightnessOptions, chosen_items, stimuli_of
 from sightbench.views.brightness.curves import curves
+from sightbench.views.brightness.drawings import PROFILE_KEY, marked_drawing, response_drawings
+from sightbench.views.sheets import sheet
 from sightbench.views.style import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
 
+_MOST_ON_SHEET = 42
+_SEEN = {1: "1 looks brighter", -1: "2 looks brighter", 0: "no effect", None: ""}
 _SWEEPS = ("white_sweep", "checkerboard_sweep")
 # Each verdict has a mark as well as a colour, so that it survives printing in grey.
 _VERDICTS = {
@@ -28,6 +37,32 @@ _VERDICTS = {
     "no human direction": ("", "#F0F0F0"),
     "missing or invalid": ("?", "#FFFFFF"),
 }
+
+
+def contact_sheet(selection: Selection[BrightnessOptions]) -> Figure:
+    """The stimuli, or an even sample. Directions, matches and choices get equal room."""
+    stimuli = stimuli_of(selection.config, selection.data_dir)
+    items = chosen_items(stimuli.items, stimuli, selection.options.stimuli)
+    tests: dict[tuple[bool, bool], list[Item]] = {}
+    for item in [item for item in items if not item.is_copy] or items:
+        tests.setdefault((bool(item.matches), bool(item.choices)), []).append(item)
+    room = _MOST_ON_SHEET // len(tests)
+    drawings = [
+        marked_drawing(*draw(item), f"{item.name}\n{_SEEN[item.expected_sign]}".strip())
+        for own in tests.values()
+        for item in own[:: math.ceil(len(own) / room)]
+    ]
+    return sheet(drawings, 7, "Target 1 is outlined in blue, and target 2 in orange.", 2.1)
+
+
+def map_figure(
+    image: np.ndarray, brightness: np.ndarray, mask: np.ndarray | None, title: str
+) -> Figure:
+    """The stimulus, the map, and both along a row through each target."""
+    mask = np.zeros(image.shape, np.uint8) if mask is None else mask
+    figure = sheet(response_drawings(image, brightness, mask), 2, PROFILE_KEY, 4.5)
+    figure.suptitle(literal(title))
+    return figure
 
 
 def overview(results: Sequence[Result], data_dir: Path | None = None) -> Figure:

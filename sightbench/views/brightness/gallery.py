@@ -108,11 +108,14 @@ class BrightnessGallery(Gallery):
                 " Families, and the matching of the studies' targets to these numbers, are "
                 "model-labelled."
             )
+        outlines = {1: "The target is blue", 2: "Target 1 is blue, and 2 orange"}.get(
+            int(mask.max()), "Targets 1 and 3 are blue, and 2 and 4 orange"
+        )
         answers = [_answer(entry, stimulus, self.stimuli) for entry in entries]
         return ItemView(
             title=item,
             lead=_STRATA.get(stimulus.finding.stratum or "", ""),
-            drawings=[grey_drawing(image, "The stimulus"), marked_drawing(image, mask)],
+            drawings=[grey_drawing(image, "The stimulus"), marked_drawing(image, mask, outlines)],
             columns=(1, 1),
             answers=[people(stimulus), *answers],
             notes=[note],

@@ -13,17 +13,11 @@ import numpy as np
 from sightbench.loaders.brightness import sweeps
 from sightbench.loaders.brightness.human import ALLAHAM, RHS2007
 from sightbench.metrics.brightness import difference, target_values
-from sightbench.views.brightness.drawings import (
-    grey_drawing,
-    profile_drawing,
-    rows_through_targets,
-    target_colour,
-)
+from sightbench.views.brightness.drawings import PROFILE_KEY, response_drawings
 from sightbench.views.brightness.gallery import brighter
-from sightbench.views.drawings import YELLOW, Dot, Drawing, Line, Mark, frame
 from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import fitted, uploaded_photo
-from sightbench.views.playground import UPLOAD, Playground, Request, Slider
+from sightbench.views.playground import UPLOAD, Playground, PlayRequest, Slider
 
 # Filters with an even number of taps are off centre by half a pixel, which sets equal squares on
 # a flat ground apart by up to a thousandth of the map's range. One grey level is well above that.
@@ -34,8 +28,7 @@ _MARGIN_PX = 24
 _MAPS_KEPT = 24
 _KEY = (
     "Each model has its own units, and its map is stretched from black to white. A difference of "
-    "less than one grey level in that map counts as none. The profiles follow the yellow line, and "
-    "their dashed levels are the targets' means."
+    f"less than one grey level in that map counts as none. {PROFILE_KEY}"
 )
 
 
@@ -90,7 +83,7 @@ class BrightnessPlayground(Playground):
     model_noun = "Map to show"
     state = ("first", "at")
 
-    def play(self, request: Request) -> Sequence[ItemView]:
+    def play(self, request: PlayRequest) -> Sequence[ItemView]:
         stimulus = _Stimulus(request.subject, tuple(request.sliders.items()), request.picture)
         image, mask, _ = _drawn(stimulus)
         brightness = _response(request.load, request.model, stimulus)
@@ -117,7 +110,7 @@ def _response(load: Callable[[str], Any], model: str, stimulus: _Stimulus) -> np
 
 
 def _illusion(
-    request: Request, image: np.ndarray, brightness: np.ndarray, mask: np.ndarray
+    request: PlayRequest, image: np.ndarray, brightness: np.ndarray, mask: np.ndarray
 ) -> ItemView:
     illusion = _ILLUSIONS[request.subject]
     finding = RHS2007[illusion.related]
@@ -138,7 +131,7 @@ def _illusion(
     return ItemView(
         title=illusion.title,
         lead="The two grey targets are equal. Do the models see what you see?",
-        drawings=_drawings(image[shown], brightness[shown], mask[shown], on_picture=False),
+        drawings=response_drawings(image[shown], brightness[shown], mask[shown]),
         columns=(1, 1),
         answers=[] if request.sliders.get("contrast") == 0 else [people],
         notes=[f"The models see the figure on a grey field, {sweeps.FIELD_DEG}° square.", _KEY],
@@ -175,7 +168,7 @@ def _simultaneous_contrast(
 
 
 def _photo(
-    request: Request, image: np.ndarray, brightness: np.ndarray
+    request: PlayRequest, image: np.ndarray, brightness: np.ndarray
 ) -> tuple[ItemView, np.ndarray]:
     """With the mask of the visitor's squares. The field `at` is the latest click."""
     first, latest = (request.point(name, image.shape) for name in ("first", "at"))
@@ -193,7 +186,7 @@ def _photo(
     item_view = ItemView(
         title="Your picture",
         lead=leads[len(targets)],
-        drawings=_drawings(image, brightness, mask, on_picture=True),
+        drawings=response_drawings(image, brightness, mask, framed=True),
         columns=(1, 1),
         notes=[
             f"The models see it in grey, scaled to {_PHOTO_PX} pixels on its longer side. The "
@@ -203,32 +196,6 @@ def _photo(
         point_link=request.link(first="" if is_pair else request.fields.get("at"), at=""),
     )
     return item_view, mask
-
-
-def _drawings(
-    image: np.ndarray, brightness: np.ndarray, mask: np.ndarray, on_picture: bool
-) -> list[Drawing]:
-    """An illusion stays unmarked, since a mark would change how it looks."""
-    height, width = image.shape
-    frames: list[Mark] = []
-    labels: list[Mark] = []
-    for target in range(1, int(mask.max()) + 1):
-        (top, left), (bottom, right) = np.argwhere(mask == target)[[0, -1]].tolist()
-        radius, colour = 0.03 * max(height, width), target_colour(target)
-        frames.append(frame((top, left, bottom + 1, right + 1), colour))
-        y = top - 1.3 * radius if top > 2.3 * radius else bottom + 1.3 * radius
-        labels.append(Dot((left + right + 1) / 2, min(y, height - radius), radius, colour, target))
-    rows = [
-        Line([(0, row + 0.5), (width, row + 0.5)], YELLOW, width=1, dashed=True)
-        for row in rows_through_targets(mask)
-    ]
-    stretched = (brightness - brightness.min()) / (np.ptp(brightness) or 1)
-    return [
-        grey_drawing(image, "The stimulus", frames + labels if on_picture else ()),
-        grey_drawing(stretched, "The model's map", [*rows, *frames * on_picture, *labels]),
-        profile_drawing(image, mask, "Intensity"),
-        profile_drawing(brightness, mask, "Brightness"),
-    ]
 
 
 def _verdict(who: str, plane: np.ndarray, mask: np.ndarray) -> Answer:

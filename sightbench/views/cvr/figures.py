@@ -1,4 +1,4 @@
-"""Figures of results, in matplotlib: the kinds that `plot` draws."""
+"""Figures in matplotlib: the sheet that `show` draws, and the kinds that `plot` draws."""
 
 from __future__ import annotations
 
@@ -11,13 +11,38 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
 from sightbench.core.result import Result
+from sightbench.loaders.cvr.png import decode_panels
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
-from sightbench.tracks.cvr.options import FEW_SHOT, GROUPS
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.options import FEW_SHOT, GROUPS, CvrOptions
 from sightbench.tracks.cvr.people import HUMAN_TASKS
 from sightbench.tracks.cvr.transfer import CHANCE
 from sightbench.views import style
+from sightbench.views.drawings import GREEN, Bitmap, Drawing, frame
+from sightbench.views.sheets import sheet
+
+
+def contact_sheet(selection: Selection[CvrOptions]) -> Figure:
+    """Nine problems of one task, or the first of each of several."""
+    sources = data.sources(selection)
+    each = 9 if len(sources) == 1 else 1
+    drawings = [
+        _problem(*source.shuffled(index), f"{source.task} #{index}")
+        for source in sources
+        for index in range(min(each, source.size))
+    ]
+    return sheet(drawings, 3 if len(drawings) <= 30 else 5, "The odd panel is framed.", 4.6)
+
+
+def _problem(pngs: Sequence[bytes], odd: int, caption: str) -> Drawing:
+    margins = [(0, 0), (4, 4), (4, 4), (0, 0)]
+    panels = np.pad(decode_panels(list(pngs)), margins, constant_values=225)
+    side, strip = panels.shape[1], np.hstack(list(panels))
+    mark = frame((2, odd * side + 2, side - 2, (odd + 1) * side - 2), GREEN, width=4)
+    return Drawing((side, len(panels) * side), caption, Bitmap(strip), [mark], caption)
 
 
 def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:

@@ -11,15 +11,18 @@ import pandas as pd
 from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
+from sightbench.loaders.cvr.png import decode_panels
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
-from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
+from sightbench.views.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView
 
+LETTERS = "ABCD"
+PANEL_COLUMNS = (1, 1, 1, 1)
 _TITLES = {"test": "Test problems", "test_gen": "Generalisation problems (test_gen)"}
 
 
@@ -101,6 +104,21 @@ class CvrGallery(Gallery):
             answers=[people(task), *(_answer(each, source, index, label) for each in entries)],
             notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
         )
+
+
+def panel_drawings(
+    pngs: Sequence[bytes], odd: int | None = None, chosen: int | None = None
+) -> list[Drawing]:
+    """Without `odd`, nothing but their pixels tells the panels apart."""
+    drawings = []
+    for place, panel in enumerate(decode_panels(list(pngs))):
+        size, letter = panel.shape[:2], LETTERS[place]
+        roles = ["the odd one"] * (place == odd) + ["your choice"] * (place == chosen)
+        colour = GREEN if place == odd else ORANGE
+        marks = [frame((0, 0, size[0], size[1]), colour, width=8)] if roles else []
+        caption = ", ".join([letter, *roles])
+        drawings.append(Drawing(size, f"Panel {letter}", Bitmap(panel), marks, caption))
+    return drawings
 
 
 def rule_of(task: str) -> str:

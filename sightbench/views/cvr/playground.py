@@ -19,18 +19,20 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr.options import FEW_SHOT_SIZES, GROUPS
-from sightbench.views.cvr.drawings import LETTERS, PANEL_COLUMNS, panel_drawings
 from sightbench.views.cvr.gallery import (
+    LETTERS,
+    PANEL_COLUMNS,
     choice_of,
     choice_text,
     galleries,
+    panel_drawings,
     people,
     rule_of,
     training_of,
 )
 from sightbench.views.gallery import ShownEntry
 from sightbench.views.item_view import Answer, ItemView, address
-from sightbench.views.playground import Playground, Request
+from sightbench.views.playground import Playground, PlayRequest
 
 ROUND_LENGTH = 9
 RIVALS_SHOWN = 16
@@ -58,7 +60,7 @@ class CvrPlayground(Playground):
         "compositions": "Compositions: harder",
     }
 
-    def play(self, request: Request) -> Sequence[ItemView]:
+    def play(self, request: PlayRequest) -> Sequence[ItemView]:
         seed = request.count("round", date.today().toordinal())
         problems = round_of(request.subject, seed)
         letters = "".join(takewhile(LETTERS.__contains__, request.fields.get("answers", "")))
@@ -96,7 +98,7 @@ def round_of(subject: str, seed: int) -> list[tuple[Source, int]]:
     return [(_GALLERY.source(task), number) for task, number in zip(tasks, numbers, strict=False)]
 
 
-def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> ItemView:
+def _feedback(request: PlayRequest, attempts: Sequence[Attempt], again: str) -> ItemView:
     source, number, choice = attempts[-1]
     pngs, label = source.shuffled(number)
     onward = "Next problem" if len(attempts) < ROUND_LENGTH else "See your result"
@@ -111,7 +113,7 @@ def _feedback(request: Request, attempts: Sequence[Attempt], again: str) -> Item
     )
 
 
-def _summary(request: Request, attempts: Sequence[Attempt], again: str) -> list[ItemView]:
+def _summary(request: PlayRequest, attempts: Sequence[Attempt], again: str) -> list[ItemView]:
     own = _own_score(attempts)
     accuracies = [HUMAN_ACCURACY[attempt.source.task].accuracy for attempt in attempts]
     detail = (
@@ -149,7 +151,7 @@ def _own_score(attempts: Sequence[Attempt]) -> Answer:
     return Answer("You", f"{right} of {len(attempts)} right", "people")
 
 
-def _rivals(request: Request, attempts: Sequence[Attempt], with_last: bool) -> list[Answer]:
+def _rivals(request: PlayRequest, attempts: Sequence[Attempt], with_last: bool) -> list[Answer]:
     tasks = {attempt.source.task for attempt in attempts}
     entries: dict[tuple[str, ...], ShownEntry] = {}
     for each in request.entries().values():

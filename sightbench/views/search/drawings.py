@@ -1,4 +1,4 @@
-"""Drawings in SVG, for the gallery and the playground: scenes and scanpaths."""
+"""Drawings of scenes, with scanpaths and maps on them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 from PIL import ImageColor
 from scipy.ndimage import gaussian_filter
 
-from sightbench.metrics.search.scanpaths import Box, Fixations, Size
+from sightbench.loaders.search.data import Item, SearchData, is_present
+from sightbench.metrics.search.scanpaths import Box, Fixations, Scanpath, Size
 from sightbench.views.drawings import (
     BLUE,
     GREEN,
@@ -30,12 +31,17 @@ _HEAT_BLUR_CELLS = 2
 
 
 @dataclass(frozen=True)
-class Scene:
+class Canvas:
     """As much as is known of a trial. Fixations are in the units of `size`."""
 
     size: Size
     pixels: Bitmap | None = None
     box: Box | None = None
+
+    @classmethod
+    def of(cls, data: SearchData, trial: Item) -> Canvas:
+        pixels = Bitmap(data.scene(trial), "jpeg") if is_present(trial.scene) else None
+        return cls(trial.size, pixels, trial.box)
 
     def drawing(
         self,
@@ -64,9 +70,10 @@ class Scene:
         steps += enumerate(dots)
         return [Step(at, mark) if animated else mark for at, mark in steps]
 
-    def crowd(self, paths: Sequence[Fixations]) -> list[Mark]:
+    def crowd(self, paths: Sequence[Scanpath]) -> list[Mark]:
         """A heat map, with a dot for each fixation. The starting ones say nothing of the search."""
-        points = np.concatenate([np.empty((0, 2)), *(path[1:FIXATIONS_DRAWN] for path in paths)])
+        later = [path.in_pixels(self.size)[1:FIXATIONS_DRAWN] for path in paths]
+        points = np.concatenate([np.empty((0, 2)), *later])
         shape = np.ceil(np.divide(self.size, max(self.size)) * _HEAT_CELLS).astype(int)
         extent = [(0, side) for side in self.size]
         counts, _ = np.histogramdd(points[:, ::-1], shape.tolist(), extent)
@@ -75,10 +82,10 @@ class Scene:
         density = gaussian_filter(counts, _HEAT_BLUR_CELLS)
         heat = np.full((*shape, 4), (*ImageColor.getrgb(ORANGE), 0), np.uint8)
         heat[..., 3] = np.rint(200 * np.sqrt(density / density.max()))
-        return [Bitmap.of(heat), *(Dot(x, y, max(self.size) * 0.003, ORANGE) for x, y in points)]
+        return [Bitmap(heat), *(Dot(x, y, max(self.size) * 0.003, ORANGE) for x, y in points)]
 
     def spotlight(self, priority: np.ndarray) -> list[Mark]:
         """Darkens the scene where a map is low."""
-        shade = np.zeros((*priority.shape, 2), np.uint8)
-        shade[..., 1] = np.rint(215 * (1 - np.sqrt(priority / priority.max())))
-        return [Bitmap.of(shade)]
+        shade = np.zeros((*priority.shape, 4), np.uint8)
+        shade[..., 3] = np.rint(215 * (1 - np.sqrt(priority / (priority.max() or 1))))
+        return [Bitmap(shade)]

@@ -1,4 +1,4 @@
-"""Figures of results, in matplotlib: the kinds that `plot` draws."""
+"""Figures in matplotlib: the sheet that `show` draws, and the kinds that `plot` draws."""
 
 from __future__ import annotations
 
@@ -10,23 +10,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
 from sightbench.core.result import Result
 from sightbench.loaders.search import burden, named
-from sightbench.loaders.search.data import SearchData, is_present
-from sightbench.metrics.search.scanpaths import GRID, Size
-from sightbench.views.search.pictures import (
-    add_key,
-    plot_map,
-    plot_path,
-    plot_people,
-    plot_scene,
-    scene_panels,
-)
+from sightbench.loaders.search.data import SearchData
+from sightbench.loaders.search.folder import warn_of_absent_scenes
+from sightbench.metrics.search.scanpaths import GRID, as_fixations
+from sightbench.tracks.search.options import SearchOptions
+from sightbench.tracks.search.trials import spread
+from sightbench.views.drawings import Drawing
+from sightbench.views.search.drawings import Canvas
+from sightbench.views.sheets import sheet
 from sightbench.views.style import (
     HUMAN_COLOUR,
     PALETTE,
@@ -36,11 +34,31 @@ from sightbench.views.style import (
     tidy,
 )
 
+_SCENE_IN = 3.2
+_KEY = "The yellow box is the target. Fixations are numbered from the green one."
+_CROWD_KEY = " Orange shows where people looked."
 _WOLFE_SLOPES = {"colour": (1.04, 0.30), "conjunction": (9.17, 1.21), "2 among 5s": (43.11, 3.84)}
 """Milliseconds per item with the target present, and their standard errors over 9 or 10 people.
 
 They are computed from the trials of Wolfe, Palmer and Horowitz (2010, Vision Research 50).
 """
+
+
+def contact_sheet(selection: Selection[SearchOptions]) -> Figure:
+    """Twelve trials, each with its box, people's heat map and one person's scanpath."""
+    data = named.open_data(selection.config, selection.data_dir)
+    warn_of_absent_scenes(data)
+    drawings = []
+    for name in spread(data.trials, 12):
+        trial, people = data.trials[name], data.people.get(name, ())
+        scene, caption = (
+            Canvas.of(data, trial),
+            ": ".join(filter(None, [name, trial.category])),
+        )
+        path = people[0].in_pixels(trial.size) if people else as_fixations(trial.start)
+        drawings.append(scene.drawing(caption, scene.path(path), scene.crowd(people), caption))
+    people_key = f"{_CROWD_KEY} The scanpath is one person's." if data.subjects else ""
+    return sheet(drawings, 4, _KEY + people_key, _SCENE_IN)
 
 
 def performance(results: Sequence[Result], data_dir: Path | None) -> Figure:
@@ -104,42 +122,36 @@ def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Each model's free search of a few scenes, above people's heat map."""
     shown = list(_having(results, "examples"))
     data = _data_at_hand(shown[0][0], data_dir)
-    with_people = data is not None and bool(data.subjects)
-    columns = max(len(table) for _, table, _ in shown)
-    figure, grid = scene_panels(len(shown) + with_people, columns)
-    for row, (result, table, colour) in zip(grid, shown, strict=False):
-        for axes, example in zip(row, table.to_dict("records"), strict=False):
-            _example(axes, example, data, _label(result))
-            plot_path(axes, example["x"], example["y"], colour)
-    for axes, example in zip(grid[-1], shown[0][1].to_dict("records"), strict=False):
-        if data is not None and with_people:
-            _example(axes, example, data, "people")
-            plot_people(axes, data.people.get(example["id"], ()), _size(example))
-    add_key(figure, "density of people's fixations" if with_people else "")
-    return figure
+    rows: list[list[Drawing]] = []
+    for result, table, colour in shown:
+        rows.append([])
+        for example in table.to_dict("records"):
+            scene, caption = _scene(example, data), f"{result.manifest.model.name}: {example['id']}"
+            path = scene.path(np.column_stack([example["x"], example["y"]]), colour=colour)
+            rows[-1].append(scene.drawing(caption, path, caption=caption))
+    if data and data.subjects:
+        rows.append([_crowd(example, data) for example in shown[0][1].to_dict("records")])
+    return _scenes(rows, _KEY + _CROWD_KEY * (len(rows) > len(shown)))
 
 
 def maps(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """The priority maps of the first saccades, over the scene, beside where people looked."""
-    rows = [
-        (result, example, table[table["id"] == example["id"]])
-        for result, table, _ in _having(results, "maps")
-        for example in result.tables["examples"].to_dict("records")
-    ]
-    data = _data_at_hand(rows[0][0], data_dir)
-    people = data.people if data else {}
-    figure, grid = scene_panels(len(rows), max(len(table) for *_, table in rows) + bool(people))
-    for row, (result, example, table) in zip(grid, rows, strict=True):
-        for axes, number, levels in zip(row, table["number"], table["levels"], strict=False):
-            _example(axes, example, data, f"{_label(result)}, saccade {number}")
-            values = np.frombuffer(bytes.fromhex(levels), np.uint8).reshape(GRID)
-            plot_map(axes, values, _size(example))
-            plot_path(axes, example["x"][:number], example["y"][:number], PALETTE[0])
-        if people:
-            _example(row[-1], example, data, "people")
-            plot_people(row[-1], people.get(example["id"], ()), _size(example))
-    add_key(figure, "priority, or density of people's fixations" if people else "priority")
-    return figure
+    shown = list(_having(results, "maps"))
+    data = _data_at_hand(shown[0][0], data_dir)
+    rows: list[list[Drawing]] = []
+    for result, table, _ in shown:
+        for example in result.tables["examples"].to_dict("records"):
+            scene, path = _scene(example, data), np.column_stack([example["x"], example["y"]])
+            rows.append([])
+            for saccade in table[table["id"] == example["id"]].itertuples():
+                caption = f"{result.manifest.model.name}, saccade {saccade.number}: {example['id']}"
+                priority = np.frombuffer(bytes.fromhex(saccade.levels), np.uint8).reshape(GRID)
+                marks = scene.path(path[: saccade.number])
+                rows[-1].append(scene.drawing(caption, marks, scene.spotlight(priority), caption))
+            if data and data.subjects:
+                rows[-1].append(_crowd(example, data))
+    key = f"{_KEY} A scene is lit where the model would look next."
+    return _scenes(rows, key + _CROWD_KEY * bool(data and data.subjects))
 
 
 def set_size(results: Sequence[Result], data_dir: Path | None) -> Figure:
@@ -220,15 +232,21 @@ def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:
     return None
 
 
-def _example(axes: Axes, example: dict[str, Any], data: SearchData | None, title: str) -> None:
-    item = data.trials.get(example["id"]) if data else None
-    pixels = data.scene(item) if data and item and is_present(item.scene) else None
-    plot_scene(axes, pixels, _size(example), example["box"])
-    axes.set_title(f"{title}: {literal(example['id'])}", fontsize=7)
+def _scene(example: dict[str, Any], data: SearchData | None) -> Canvas:
+    if data and example["id"] in data.trials:
+        return Canvas.of(data, data.trials[example["id"]])
+    return Canvas((example["height"], example["width"]), box=tuple(example["box"]))
 
 
-def _size(example: dict[str, Any]) -> Size:
-    return example["height"], example["width"]
+def _crowd(example: dict[str, Any], data: SearchData) -> Drawing:
+    scene, caption = _scene(example, data), f"people: {example['id']}"
+    return scene.drawing(caption, (), scene.crowd(data.people.get(example["id"], ())), caption)
+
+
+def _scenes(rows: Sequence[Sequence[Drawing]], key: str) -> Figure:
+    columns = max(map(len, rows))
+    cells = [each for row in rows if row for each in [*row, *[None] * (columns - len(row))]]
+    return sheet(cells, columns, key, _SCENE_IN)
 
 
 FIGURES = {f.__name__: f for f in (performance, gain, multimatch, scanpaths, maps, set_size)}

@@ -15,14 +15,14 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.files import natural_order
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import named
-from sightbench.loaders.search.data import Item, SearchData, is_present
+from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
 from sightbench.views.drawings import ORANGE, Bitmap, Drawing
 from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView
-from sightbench.views.search.drawings import Scene
+from sightbench.views.search.drawings import Canvas
 
 _ALL = "all"
 
@@ -113,7 +113,7 @@ class SearchGallery(Gallery):
 
     def replay(self, item: str, observer: str, entry: ShownEntry | None) -> ItemView:
         assert self._data
-        scene = _scene(self._data, self._data.trials[item])
+        scene = Canvas.of(self._data, self._data.trials[item])
         path = next(each for each in self._data.people[item] if each.subject == observer)
         caption = f"Person {observer}: {outcome(path.found, len(path))}"
         if not path.found and len(path) >= path.limit:
@@ -141,8 +141,8 @@ class SearchGallery(Gallery):
             answers = [_answer(entry, item, scene) for entry in entries]
             return ItemView(item, lead, answers=answers, notes=notes)
         data, trial = self._data, self._data.trials[item]
-        scene, paths = _scene(data, trial), data.people.get(item, ())
-        crowd = scene.crowd([path.in_pixels(trial.size) for path in paths])
+        scene, paths = Canvas.of(data, trial), data.people.get(item, ())
+        crowd = scene.crowd(paths)
         caption = "People's fixations, after the starting one" if paths else ""
         if scene.pixels is None:
             notes.append("The scene's picture is not in the dataset's folder.")
@@ -194,19 +194,14 @@ def _opened(config: str, folder: Path | None) -> SearchData | None:
     return None
 
 
-def _scene(data: SearchData, trial: Item) -> Scene:
-    pixels = Bitmap.of(data.scene(trial), "jpeg") if is_present(trial.scene) else None
-    return Scene(trial.size, pixels, trial.box)
-
-
-def _scene_in_results(item: str, entries: Sequence[ShownEntry]) -> Scene:
+def _scene_in_results(item: str, entries: Sequence[ShownEntry]) -> Canvas:
     """A result keeps the size and the box of a few trials. The others are drawn at such a size."""
     tables = [entry.result.tables["examples"] for entry in entries if _has_scanpaths(entry)]
     examples = [example for table in tables for example in table.to_dict("records")]
     for example in examples:
         if example["id"] == item:
-            return Scene((example["height"], example["width"]), box=tuple(example["box"]))
-    return Scene((examples[0]["height"], examples[0]["width"]) if examples else GRID)
+            return Canvas((example["height"], example["width"]), box=tuple(example["box"]))
+    return Canvas((examples[0]["height"], examples[0]["width"]) if examples else GRID)
 
 
 def _target(data: SearchData, trial: Item) -> list[Drawing]:
@@ -214,7 +209,7 @@ def _target(data: SearchData, trial: Item) -> list[Drawing]:
     if pixels is None:
         return []
     height, width = pixels.shape[:2]
-    return [Drawing((height, width), "The target", Bitmap.of(pixels), caption="The target")]
+    return [Drawing((height, width), "The target", Bitmap(pixels), caption="The target")]
 
 
 def _people(paths: Sequence[Scanpath]) -> Answer:
@@ -228,7 +223,7 @@ def _people(paths: Sequence[Scanpath]) -> Answer:
     return Answer("People", f"{len(lengths)} of {len(paths)} found it", "people", " ".join(details))
 
 
-def _answer(entry: ShownEntry, item: str, scene: Scene) -> Answer:
+def _answer(entry: ShownEntry, item: str, scene: Canvas) -> Answer:
     search = _searches(entry).get(item)
     if search is None:
         return Answer(entry.name, NO_ANSWER, tag=entry.tag)
@@ -254,7 +249,7 @@ def _quadrant(entry: ShownEntry, trial: Item) -> int | None:
     return target_quadrant(trial) if search.found else quadrant_of(x, y, trial.size)
 
 
-def _quadrant_answer(entry: ShownEntry, trial: Item, scene: Scene) -> Answer:
+def _quadrant_answer(entry: ShownEntry, trial: Item, scene: Canvas) -> Answer:
     answer, quadrant = _answer(entry, trial.id, scene), _quadrant(entry, trial)
     if quadrant is None:
         return answer

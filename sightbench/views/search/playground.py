@@ -20,9 +20,9 @@ from sightbench.tracks.search.protocol import Declarations
 from sightbench.views.drawings import Bitmap
 from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import LONGEST_SIDE, fitted, uploaded_photo
-from sightbench.views.playground import UPLOAD, Playground, Request
+from sightbench.views.playground import UPLOAD, Playground, PlayRequest
 from sightbench.views.search.demo_scene import CLOCK, shelves
-from sightbench.views.search.drawings import Scene
+from sightbench.views.search.drawings import Canvas
 from sightbench.views.search.gallery import outcome
 
 _BARS = "conjunction_32_0.png"
@@ -37,22 +37,22 @@ class SearchPlayground(Playground):
     models = ("guided", "greedy", "cibs", "blind")
     state = ("at", "seed")
 
-    def play(self, request: Request) -> Sequence[ItemView]:
+    def play(self, request: PlayRequest) -> Sequence[ItemView]:
         picture, own_target = _picture(request)
         size = picture.height, picture.width
-        pixels = Bitmap.of(np.asarray(picture), "jpeg")
+        pixels = Bitmap(np.asarray(picture), "jpeg")
         target, choose = request.point("at", size) or own_target, request.link(at="", seed="")
         if target is None:
-            drawings = [Scene(size, pixels).drawing("Your picture")]
+            drawings = [Canvas(size, pixels).drawing("Your picture")]
             lead = "Click something in it, and the model will look for that."
             return [ItemView("Choose a target", lead, drawings, point_link=choose)]
         item, seed = _trial(picture, _box_around(target, size)), request.count("seed")
-        search = _search(request.load(request.model), item, Scene(size, pixels, item.box), seed)
+        search = _search(request.load(request.model), item, Canvas(size, pixels, item.box), seed)
         buttons = {"Search again": request.link(seed=seed + 1)}
         return [replace(search, point_link=choose, buttons=buttons)]
 
 
-def _picture(request: Request) -> tuple[Image.Image, tuple[int, int] | None]:
+def _picture(request: PlayRequest) -> tuple[Image.Image, tuple[int, int] | None]:
     """The scene, and the centre of its own target if it has one."""
     if request.picture:
         return fitted(uploaded_photo(request.picture), LONGEST_SIDE), None
@@ -82,7 +82,7 @@ def _trial(picture: Image.Image, box: Box) -> Item:
     )
 
 
-def _search(model: Any, item: Item, scene: Scene, seed: int) -> ItemView:
+def _search(model: Any, item: Item, scene: Canvas, seed: int) -> ItemView:
     name, side = describe(model).name, item.box[2] - item.box[0]
     data = SearchData("Yours", item.size, _LIMIT, _RECEPTIVE_SIZE, (side, side), {item.id: item})
     loaded = LoadedModel(model, describe(model), Declarations.of(model), built_in=True)

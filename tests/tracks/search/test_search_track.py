@@ -324,7 +324,7 @@ def test_plain_files_in_each_form(search_folder, tmp_path, text):
 def test_every_figure_draws_from_a_stored_result(run, search_folder, tmp_path, cli):
     model = Nearby(name="_$a$")
     result = result_from_json(result_to_json(sb.score(run(model, samples=30))))
-    panels = {"performance": 1, "gain": 1, "multimatch": 1, "scanpaths": 7, "maps": 13}
+    panels = {"performance": 1, "gain": 1, "multimatch": 1, "scanpaths": 6, "maps": 12}
     assert {*panels, "set_size"} == set(figures_of("search"))
     for kind, count in panels.items():
         figure = sb.plot(result, kind, out=tmp_path / "figure.png", data_dir=search_folder)
