@@ -1,4 +1,4 @@
-"""Files as each format version wrote them. The samples beside this file are never rewritten."""
+"""Files that release 0.1 wrote. The samples are never rewritten."""
 
 import shutil
 from pathlib import Path
