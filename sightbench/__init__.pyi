@@ -16,9 +16,9 @@ from .core.result import Result as Result
 from .core.stats import Score as Score
 from .core.submission import Submission as Submission
 from .report.tables import save_table as save_table
+from .runner.evaluation import evaluate as evaluate
+from .runner.study import study as study
 from .studies.comparing import Comparison as Comparison
-from .studies.evaluation import ReportCard as ReportCard
-from .studies.evaluation import evaluate as evaluate
-from .studies.sweeps import study as study
+from .studies.report_card import ReportCard as ReportCard
 
 __version__: str

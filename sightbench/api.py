@@ -189,7 +189,7 @@ def run(
         >>> submission = sb.run("odog", "brightness", "illusions")
     """
     from sightbench.runner import running
-    from sightbench.studies.requests import Request
+    from sightbench.runner.requests import Request
 
     if isinstance(model, type):
         raise SightbenchError(f"{model.__name__} is a class. Pass an instance: {model.__name__}().")
@@ -198,8 +198,8 @@ def run(
         raise SightbenchError(
             f"This model can run on {listed(able)}. Name the track, or run them all with evaluate."
         )
-    selections = Request(track, config, split, data_dir, quick, options).selections(model)
-    return running.run(model, get_track(able[0]), selections[able[0]], resume)
+    request = Request(track, config, split, data_dir, quick, options)
+    return running.run(model, *request.targets(model, main_only=True)[able[0]], resume)
 
 
 def load_submission(

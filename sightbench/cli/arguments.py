@@ -47,6 +47,10 @@ Quick = Annotated[
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace a file even if sightbench did not write it.")
 ]
+Controls = Annotated[
+    bool,
+    typer.Option("--controls", help="Also run the network with random weights, and give the gain."),
+]
 Resume = Annotated[
     bool,
     typer.Option("--resume", help="Go on from an interrupted run of your own, unchanged model."),

@@ -36,6 +36,7 @@ def run(
         ),
     ] = None,
     quick: arguments.Quick = False,
+    controls: arguments.Controls = False,
     checkpoint: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Weights for the torch module of FILE.py:build."),
@@ -52,36 +53,37 @@ def run(
     overwrite: arguments.Overwrite = False,
 ) -> None:
     """Run a model on each track that it can do, write submissions and print its report card."""
+    import sightbench as sb
     from sightbench.cli import running
     from sightbench.core.models import describe
-    from sightbench.runner import loading, outputs
+    from sightbench.runner import outputs
     from sightbench.runner.running import tracks_for
-    from sightbench.studies.evaluation import announce, new_card
-    from sightbench.studies.requests import Request
 
     options = arguments.run_options(context.args)
     parameters = arguments.model_parameters(param)
     parameters |= arguments.loading_parameters(model, trust_remote_code, server)
     given = {"checkpoint": checkpoint, "layers": layers}
     parameters |= {key: value for key, value in given.items() if value is not None}
-    loaded = loading.load_model(model, parameters)
-    card = new_card(loaded, name)
-    selections = Request(track, config, split, data_dir, quick, options).selections(loaded)
+    loaded = sb.load_model(model, **parameters)
     words = [track if len(tracks_for(loaded, None)) > 1 else None, config, split]
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}
     stem = outputs.default_stem(model, describe(loaded), name, words, parameters, settings)
     stem += "-quick" * quick
-    out = out or Path(f"{stem}.sub" if track else stem)
-    paths = outputs.output_paths(list(selections), out, track, overwrite)
-    for each, selection in selections.items():
-        if len(selections) > 1:
-            announce(card.name, each, selection)
-        card.run(loaded, each, selection, resume, paths[each], name=name, overwrite=overwrite)
-        if len(selections) == 1:
-            return running.print_track(card, each, paths[each])
-        if each in card.failures:
-            running.print_failure(card.failures[each])
-    running.print_card(card, paths)
+    card = sb.evaluate(
+        loaded,
+        track,
+        config,
+        split or "test",
+        data_dir=data_dir,
+        name=name,
+        quick=quick,
+        controls=controls,
+        resume=resume,
+        out=out or Path(f"{stem}.sub" if track else stem),
+        overwrite=overwrite,
+        **options,
+    )
+    running.print_card(card)
     raise typer.Exit(running.exit_status(card))
 
 

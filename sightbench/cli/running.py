@@ -4,38 +4,38 @@ from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Mapping
-from pathlib import Path
 
 from sightbench.core.errors import SightbenchError
 from sightbench.report.card import card_table, wrapped
-from sightbench.studies.evaluation import ReportCard
+from sightbench.studies.report_card import ReportCard
 
 
-def print_track(card: ReportCard, track: str, path: Path) -> None:
-    """Every score, and the model beside the baselines."""
-    if track in card.failures:
-        raise card.failures[track]
-    section = card.section(track)
-    beside = [card_table(section)] if section.pairs else []
-    print(section.result, "", *beside, *map(wrapped, section.notes), f"Wrote {path}", sep="\n")
+def print_card(card: ReportCard) -> None:
+    """A run on one board shows every score, and one on several the leading scores."""
+    for error in card.failures.values():
+        if not isinstance(error, SightbenchError):
+            traceback.print_exception(error, file=sys.stderr)
+    if len(card.paths) == 1:
+        (board,) = card
+        section = card.section(board)
+        beside = [card_table(section)] if section.pairs else []
+        notes = map(wrapped, section.notes)
+        print(section.result, "", *beside, *notes, _where(card, board), sep="\n")
+    else:
+        blocks = (f"{card.text(board)}\n{wrapped(_where(card, board))}" for board in card.paths)
+        print(card.heading, *blocks, sep="\n\n")
 
 
-def print_card(card: ReportCard, paths: Mapping[str, Path]) -> None:
-    def block(track: str, path: Path) -> str:
-        again = f"To run this track alone, add: --track {track} --out {path}"
-        return f"{card.text(track)}\n{wrapped(f'Wrote {path}' if track in card else again)}"
-
-    print(card.heading, *(block(*each) for each in paths.items()), sep="\n\n")
-
-
-def print_failure(error: Exception) -> None:
-    is_mistake = isinstance(error, SightbenchError)
-    text = f"Error: {error}" if is_mistake else "".join(traceback.format_exception(error))
-    print(text, file=sys.stderr)
+def _where(card: ReportCard, board: str) -> str:
+    if board in card.failures:
+        flags = f"--track {board}".replace("/", " --config ")
+        return f"To run this alone, add: {flags} --out {card.paths[board]}"
+    written = (each.paths[board] for each in (card, card.untrained) if each and board in each)
+    return f"Wrote {' and '.join(map(str, written))}"
 
 
 def exit_status(*cards: ReportCard) -> int:
     """2 where only a user's mistakes made tracks fail, and 1 for any other error."""
-    errors = [error for card in cards for error in card.failures.values()]
+    every = [each for card in cards for each in (card, card.untrained) if each is not None]
+    errors = [error for card in every for error in card.failures.values()]
     return min((2 if isinstance(error, SightbenchError) else 1 for error in errors), default=0)

@@ -36,6 +36,7 @@ def study(
     data_dir: arguments.DataDir = None,
     param: arguments.Parameters = None,
     quick: arguments.Quick = False,
+    controls: arguments.Controls = False,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the submissions.")] = Path(
         "study"
     ),
@@ -47,6 +48,7 @@ def study(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Such as partition=gpu or time=600; repeatable."),
     ] = None,
+    overwrite: arguments.Overwrite = False,
 ) -> None:
     """Evaluate several checkpoints, layers or seeds, write their submissions and print a table.
 
@@ -70,7 +72,9 @@ def study(
         config=config,
         data_dir=data_dir,
         quick=quick,
+        controls=controls,
         out=out,
+        overwrite=overwrite,
         jobs=jobs,
         slurm=arguments.model_parameters(slurm_param) if slurm or slurm_param else False,
         **arguments.run_options(flags),

@@ -34,6 +34,8 @@ class ModelInfo(Typed):
     notes: tuple[str, ...] = ()
     unranked: str | None = None
     """Why this run of the model should take no rank, as the end of a sentence."""
+    seed_group: str | None = None
+    """The same for the seeds of one model, which a table pools, and for no other."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.models import ModelInfo
-from sightbench.core.outputs import check_output
 
 _LONGEST_NAME = 60
 _NO_EFFECT = {"workers", "runs", "log_with", "save_every"}
@@ -37,19 +35,3 @@ def default_stem(
     if given or not is_named_plainly or len(shown) > _LONGEST_NAME or (name and name != stem):
         words = [*words, files.digest([source, shown, info.revision, given])[:6]]
     return "-".join([stem, *(files.readable_stem(word) for word in words if word)])
-
-
-def output_paths(
-    tracks: list[str], out: Path, named_track: str | None, overwrite: bool = False
-) -> dict[str, Path]:
-    """By track. A path that could not be written is refused before the run."""
-    names_a_file = (named_track is not None or out.suffix == ".sub") and not out.is_dir()
-    if names_a_file and len(tracks) > 1:
-        raise SightbenchError(
-            f"This model runs on {listed(tracks)}, and {out} can hold only one. "
-            "Give --track, or a folder as --out."
-        )
-    paths = {track: out if names_a_file else out / f"{track}.sub" for track in tracks}
-    for path in paths.values():
-        check_output(path, overwrite)
-    return paths

@@ -29,10 +29,10 @@ from sightbench.tracks.base import Track
 from sightbench.tracks.jobs import LoadedModel, Plan, are_same
 
 
-def for_track(model: Any, track: str) -> Any:
+def for_track(model: Any, track: str, config: str | None = None) -> Any:
     """A backbone's read-out for the track, which is a model of its own. Other models stay as is."""
     read_out = getattr(model, "_read_out_for", None)
-    return read_out(track) if read_out else model
+    return read_out(track, config) if read_out else model
 
 
 def tracks_for(model: object, track: str | None) -> list[str]:
@@ -80,7 +80,7 @@ def _takes(fit: Callable[..., Any], track: Track[Any]) -> bool:
 def run(
     model: Any, track: Track[Any], selection: Selection[Any], resume: bool = False
 ) -> Submission:
-    loaded = inspect_model(for_track(model, track.name), track)
+    loaded = inspect_model(for_track(model, track.name, selection.config), track)
     plan = track.plan(loaded, selection)
     if before_run := getattr(loaded.model, "before_run", None):
         before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))

@@ -14,7 +14,7 @@ from sightbench.core.files import StrPath, natural_order
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
 from sightbench.studies.comparing import Opened, open_models
-from sightbench.studies.evaluation import ReportCard
+from sightbench.studies.report_card import ReportCard
 from sightbench.studies.shipped import shipped_rows
 from sightbench.studies.summary import Summary, summarise
 from sightbench.tracks import TRACKS, get_track

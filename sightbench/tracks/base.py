@@ -72,9 +72,9 @@ class Track(ABC, Generic[TrackOptions]):
     def splits_of(self, config: str) -> Sequence[str]:
         return self.splits
 
-    def config_for(self, model: object) -> str:
-        """The config that this model runs on where the user names neither one nor a folder."""
-        return self.default_config
+    def configs_for(self, model: object) -> Sequence[str]:
+        """Those that a model runs on if the user names no config or folder, the main one first."""
+        return [self.default_config]
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         """The config's own name. A track may also take indices, or infer it from the folder."""

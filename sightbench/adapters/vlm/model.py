@@ -130,7 +130,7 @@ class Vlm(ABC):
     ) -> Iterator[Reply]:
         return map(work, questions)
 
-    def _read_out_for(self, track: str) -> Self:
+    def _read_out_for(self, track: str, config: str | None = None) -> Self:
         """The same model, with a record of this track's prompt and replies only."""
         fresh = copy.copy(self)
         fresh._track, fresh._tally = track, Tally()

@@ -69,8 +69,8 @@ class BrightnessTrack(Track[BrightnessOptions]):
     def is_built_in(self, config: str) -> bool:
         return config != OWN
 
-    def config_for(self, model: object) -> str:
-        return BATTERY if callable(getattr(model, "predict", None)) else ILLUSIONS
+    def configs_for(self, model: object) -> Sequence[str]:
+        return [BATTERY if callable(getattr(model, "predict", None)) else ILLUSIONS]
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         if data_dir is not None and config not in (None, OWN):

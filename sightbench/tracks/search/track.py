@@ -78,8 +78,8 @@ class SearchTrack(Track[SearchOptions]):
     def is_built_in(self, config: str) -> bool:
         return config in named.GENERATED
 
-    def config_for(self, model: object) -> str:
-        return self.default_config if makes_fixations(model) else "burden2025"
+    def configs_for(self, model: object) -> Sequence[str]:
+        return [self.default_config if makes_fixations(model) else "burden2025"]
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         """A folder names its own dataset."""

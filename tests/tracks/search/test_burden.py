@@ -68,7 +68,7 @@ class LargestBlob:
 
 def test_a_model_that_names_quadrants_sees_the_target_where_it_is_scored():
     model = LargestBlob()
-    assert TRACK.config_for(model) == "burden2025"
+    assert TRACK.configs_for(model) == ["burden2025"]
     result = sb.score(sb.run(model, "search", "burden2025", images=54))
     accuracy = result.tables["cells"].groupby("condition")["model"].mean()
     assert accuracy.tolist() == [0, 0, 0, 1, 1, 1]

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import glob
 import itertools
-import json
 import os
 import re
 import secrets
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from sightbench.adapters.repositories import path_name
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, needing_packages
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
-from sightbench.core.submission import read_submission
 from sightbench.runner import loading, outputs
-from sightbench.studies.evaluation import ReportCard, announce, new_card, report_failures
-from sightbench.studies.requests import Request
+from sightbench.runner.evaluation import Entrant, fill_cards, report_failures
+from sightbench.runner.requests import Request
+from sightbench.studies.report_card import ReportCard
 
 _SEED = "{seed}"
 
@@ -40,26 +40,24 @@ class Job:
     out: Path | None
     name: str | None = None
     seed: int | None = None
+    controls: bool = False
 
-    def run(self) -> list[tuple[ReportCard, Path | None]]:
-        """A report card for each layer, and the folder of its submissions."""
+    def run(self) -> list[ReportCard]:
+        """A report card for each layer."""
         whole = loading.load_model(self.model, self.parameters)
-        name, selections = self.name or describe(whole).name, self.request.selections(whole)
-        models, names = [whole], [self.name]
+        name, targets = self.name or describe(whole).name, self.request.targets(whole)
+        models = {self.name: whole}
         if self.layers is not None:
-            models = _by_layer(whole, self.layers)
-            names = [f"{name} ({model.layers[0]})" for model in models]
-        cards = [new_card(model, own) for model, own in zip(models, names, strict=True)]
-        folders = [self._folder(model, c.name) for model, c in zip(models, cards, strict=True)]
-        paths = [outputs.output_paths(list(selections), f, None) if f else {} for f in folders]
-        for track, selection in selections.items():
-            announce(name, track, selection)
-            runs = [
-                partial(card.run, model, track, selection, path=own.get(track), name=called)
-                for card, model, own, called in zip(cards, models, paths, names, strict=True)
-            ]
-            _run_all(models, [partial(run, seed=self.seed) for run in runs])
-        return list(zip(cards, folders, strict=True))
+            models = {f"{name} ({m.layers[0]})": m for m in _by_layer(whole, self.layers)}
+        pairs = [Entrant.of(m, called, self.controls, self.seed) for called, m in models.items()]
+        own, *controls = zip(*pairs, strict=True)
+        for each in own:
+            if folder := self._folder(each.model, each.card.name):
+                each.card.assign_paths(list(targets), folder, self.request.overwrite)
+        fill_cards(own, targets, self.request)
+        for control in itertools.chain(*controls):
+            fill_cards([control], targets, self.request)
+        return [each.card for each in own]
 
     def _folder(self, model: Any, name: str) -> Path | None:
         request = self.request
@@ -82,15 +80,6 @@ def _by_layer(model: Any, layers: Any) -> list[Any]:
     return [model._varied([layer], None) for layer in layer_names(layers)]
 
 
-def _run_all(models: Sequence[Any], runs: Sequence[Any]) -> None:
-    if len(runs) == 1:
-        runs[0]()
-    else:
-        from sightbench.adapters.backbones.sharing import run_together
-
-        run_together([model._backbone for model in models], runs)
-
-
 def study(
     models: Any,
     *,
@@ -103,7 +92,9 @@ def study(
     split: str = "test",
     data_dir: StrPath | None = None,
     quick: bool = False,
+    controls: bool = False,
     out: StrPath | None = None,
+    overwrite: bool = False,
     jobs: int | None = None,
     slurm: bool | Mapping[str, Any] = False,
     **options: Any,
@@ -118,7 +109,7 @@ def study(
         seeds: Each replaces "{seed}" in the paths of the checkpoints or models. Without such a
             path, each seeds the building of the model. `table` pools them into one row.
         parameters: For `load_model`, such as a module's `mean` and `std`.
-        track, config, split, data_dir, quick, options: As for `evaluate`.
+        track, config, split, data_dir, quick, controls, overwrite, options: As for `evaluate`.
         out: A folder that gets a folder of submissions for each report card.
         jobs: Processes to run at once, with a set of weights each. It needs `out`.
         slurm: True, or submitit's parameters, such as {"partition": "gpu"}. It needs `out`.
@@ -131,10 +122,10 @@ def study(
         >>> sb.plot(cards, "steps", out="steps.pdf")
     """
     folder = None if out is None else Path(out).expanduser().absolute()
-    request = Request(track, config, split, data_dir, quick, options)
+    request = Request(track, config, split, data_dir, quick, options, overwrite=overwrite)
     layers = layers if layers is None or isinstance(layers, str) else list(layers)
     work = [
-        Job(model, own, layers, request, folder, name, seed)
+        Job(model, own, layers, request, folder, name, seed, controls)
         for model, own, name, seed in _combinations(models, checkpoints, seeds, parameters or {})
     ]
     if slurm is not False or (jobs or 1) > 1:
@@ -151,7 +142,7 @@ def study(
 def _here(job: Job, is_first: bool) -> list[ReportCard]:
     """What the first job refuses is likely a mistake in all. A later one loses no other."""
     try:
-        return [card for card, _ in job.run()]
+        return job.run()
     except SightbenchError as error:
         if is_first:
             raise
@@ -257,7 +248,7 @@ def _elsewhere(
         from sightbench.baselines.training.executors import Executor
 
     logs, token = out / "logs", secrets.token_hex(4)
-    receipts = [logs / f"{token}-{number}.json" for number in range(len(work))]
+    receipts = [logs / f"{token}-{number}.pkl" for number in range(len(work))]
     failures = {}
     ended = Executor(logs, jobs, slurm).each(_complete, list(zip(work, receipts, strict=True)))
     for count, (position, failure) in enumerate(ended, 1):
@@ -267,19 +258,12 @@ def _elsewhere(
         if failures[position]:
             yield _failed(job, SightbenchError(failures[position]))
             continue
-        for name, folder, tracks, reasons in json.loads(receipt.read_bytes()):
-            card = ReportCard(
-                name, failures={t: SightbenchError(why) for t, why in reasons.items()}
-            )
-            for track, (data_dir, controls) in tracks.items():
-                submission = read_submission(Path(folder, f"{track}.sub"))
-                card.add(replace(submission, data_dir=data_dir and Path(data_dir)), controls)
-            yield card
+        yield from cloudpickle.loads(receipt.read_bytes())
         receipt.unlink()
 
 
 def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> str:
-    """A job's whole work, in its own process. Its receipt says where the submissions are."""
+    """A job's whole work, in its own process. Its receipt holds the report cards."""
     from sightbench.adapters.devices import confine
 
     confine(threads, gpu)
@@ -288,14 +272,5 @@ def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> 
         done = job.run()
     except SightbenchError as error:
         return str(error)
-    lines = [
-        [
-            card.name,
-            folder,
-            {track: (card.submissions[track].data_dir, card._controls[track]) for track in card},
-            {track: card.reason(track) for track in card.failures},
-        ]
-        for card, folder in done
-    ]
-    files.write_text(receipt, json.dumps(lines, default=os.fspath))
+    files.write_bytes(receipt, cloudpickle.dumps(done))
     return ""

@@ -1,4 +1,4 @@
-"""What a user asks of a run on several tracks, sorted out by track."""
+"""What a user asks of a run on several tracks, sorted out by board."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from sightbench.runner.running import for_track, tracks_for
 from sightbench.tracks import TRACKS, all_tracks, get_track
 from sightbench.tracks.base import Track, existing_folder
 
+Target = tuple[Track[Any], Selection[Any]]
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,13 +28,15 @@ class Request:
     data_dir: StrPath | None
     quick: bool
     options: Mapping[str, Any]
+    resume: bool = False
+    overwrite: bool = False
 
     @property
     def tracks(self) -> list[str]:
         return [self.track] if isinstance(self.track, str) else list(self.track or TRACKS)
 
-    def selections(self, model: object) -> dict[str, Selection[Any]]:
-        """By track. All are checked now, so that no mistake waits for the first to end."""
+    def targets(self, model: object, main_only: bool = False) -> dict[str, Target]:
+        """By board. All are checked now, so that no mistake waits for the first to end."""
         asked = self.tracks if self.track else [None]
         names = [name for each in asked for name in tracks_for(model, each)]
         tracks, alone = [get_track(name) for name in names], len(names) == 1
@@ -44,17 +48,24 @@ class Request:
         owners = [track for track in tracks if alone or self._has_config(track, folder)]
         if self.config is not None and not owners:
             raise unknown_name("config", self.config, [c for t in tracks for c in t.configs()])
-        selections = {}
+        targets = {}
         for track in tracks:
             fields = track.options.model_fields
             options = {name: v for name, v in self.options.items() if alone or name in fields}
             own = folder if track.name == reader else None
             config = self.config if track in owners else None
+            further: Sequence[str] = ()
             if config is None and own is None:
-                config = track.config_for(for_track(model, track.name))
-            chosen = track.select(config, self.split, own, options)
-            selections[track.name] = dataclasses.replace(chosen, quick=bool(self.quick))
-        return selections
+                config, *further = track.configs_for(for_track(model, track.name))
+            main = track.select(config, self.split, own, options)
+            targets[track.name] = track, dataclasses.replace(main, quick=bool(self.quick))
+            # The user's options are for the main board. A further one keeps its standard settings.
+            for name in () if main_only else further:
+                if main.split in track.splits_of(name):
+                    other = track.select(name, main.split, None, {"workers": main.options.workers})
+                    other = dataclasses.replace(other, quick=bool(self.quick))
+                    targets[f"{track.name}/{name}"] = track, other
+        return targets
 
     def _has_config(self, track: Track[Any], folder: Path | None) -> bool:
         """A config may also be a task's index, or the name of the dataset in the folder."""

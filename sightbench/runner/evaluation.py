@@ -1,0 +1,147 @@
+"""Models through the boards that they can do, each to its report card."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.files import StrPath
+from sightbench.core.models import ModelInfo, describe
+from sightbench.core.options import checked
+from sightbench.core.result import with_model
+from sightbench.runner import loading, running
+from sightbench.runner.requests import Request, Target
+from sightbench.studies.report_card import ReportCard
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model and the card that it fills. `name` and `seed` go into its submissions."""
+
+    model: Any
+    card: ReportCard
+    name: str | None = None
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, model: Any, name: str | None, controls: bool, seed: int | None) -> list[Entrant]:
+        """The model, and with `controls` its untrained copy."""
+        info = describe(model)
+        shown = checked(ModelInfo, {"name": info.name if name is None else name}, "model's").name
+        own = cls(model, ReportCard(shown, info.revision), name, seed)
+        if not controls:
+            return [own]
+        if not callable(getattr(model, "untrained", None)):
+            raise SightbenchError(
+                f"--controls runs a network again with random weights, and {shown} is no backbone. "
+                "Leave it out, or give the model a method untrained() that returns such a copy."
+            )
+        (control,) = cls.of(model.untrained(), name and f"{name} (untrained)", False, seed)
+        own.card.untrained = control.card
+        return [own, control]
+
+    def run(self, board: str, target: Target, request: Request) -> None:
+        """A board that fails loses no other."""
+        track, selection = target
+        try:
+            submission = running.run(self.model, track, selection, request.resume)
+            if self.name is not None:
+                submission = with_model(submission, name=self.name)
+            if self.seed is not None:
+                parameters = {**submission.manifest.model.parameters, "seed": self.seed}
+                submission = with_model(submission, parameters=parameters)
+            if path := self.card.paths.get(board):
+                submission.save(path, overwrite=request.overwrite)
+            read_out = running.for_track(self.model, track.name, selection.config)
+            self.card.add(board, submission, track.declarations.of(read_out).controls)
+        except Exception as error:
+            self.card.failures[board] = error
+
+
+def fill_cards(
+    entrants: Sequence[Entrant], targets: Mapping[str, Target], request: Request
+) -> None:
+    """Several entrants are layers of one network, which encodes each image once for all."""
+    for board, (track, selection) in targets.items():
+        names = ", ".join(each.card.name for each in entrants)
+        print(f"Running {names} on {track.name}/{selection.config}", file=sys.stderr)
+        runs = [partial(each.run, board, targets[board], request) for each in entrants]
+        if len(runs) == 1:
+            runs[0]()
+        else:
+            from sightbench.adapters.backbones.sharing import run_together
+
+            run_together([each.model._backbone for each in entrants], runs)
+
+
+def report_failures(cards: Sequence[ReportCard]) -> None:
+    """Each is a warning, but where nothing ran, the first is raised."""
+    every = [each for card in cards for each in (card, card.untrained) if each is not None]
+    failed = [(card, board) for card in every for board in card.failures]
+    for card, board in failed if any(cards) else failed[1:]:
+        message = f"{card.name} has no result on {board}. {card.reason(board)}"
+        warnings.warn(message, SightbenchWarning, stacklevel=3)
+    if not any(cards):
+        raise next(iter(cards[0].failures.values()))
+
+
+def evaluate(
+    model: Any,
+    track: str | Sequence[str] | None = None,
+    config: str | int | None = None,
+    split: str = "test",
+    *,
+    data_dir: StrPath | None = None,
+    name: str | None = None,
+    quick: bool = False,
+    controls: bool = False,
+    resume: bool = False,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> ReportCard:
+    """Run a model on every track that it can do, and score it.
+
+    Args:
+        model: A torch module, what `backbone` or `load_model` returns, a name for `load_model`, or
+            any object with a track's methods.
+        track: One track or several. By default, all that the model can do.
+        config, data_dir, options: Each goes to the track that it belongs to.
+        name: The model's name in the results.
+        quick: Answer a small, fixed subset of each track. The results take no rank.
+        controls: Also run the network with random weights. Its card is `card.untrained`.
+        resume: Let a model of your own go on from an interrupted run.
+        out: A folder that gets each submission as it is finished, or a `.sub` file for one.
+        overwrite: Replace a file there even if sightbench did not write it.
+
+    Returns:
+        A mapping from board to `Result`, which prints as the report card. A track's main board
+        goes by the track's name, and a further one by "track/config". If only some boards fail,
+        the others are kept, and each failure gives a warning.
+
+    Example:
+        >>> card = sb.evaluate(module, quick=True)
+        >>> card["cvr"].scores["accuracy"]
+    """
+    model = loading.load_model(model, {})
+    place = None if out is None else Path(out).expanduser()
+    request = Request(track, config, split, data_dir, quick, options, resume, overwrite)
+    targets = request.targets(model, main_only=place is not None and names_a_file(place, track))
+    entrants = Entrant.of(model, name, controls, None)
+    card = entrants[0].card
+    if place is not None:
+        card.assign_paths(list(targets), place, overwrite, names_a_file(place, track))
+    for entrant in entrants:
+        fill_cards([entrant], targets, request)
+    report_failures([card])
+    return card
+
+
+def names_a_file(out: Path, track: object) -> bool:
+    return (isinstance(track, str) or out.suffix == ".sub") and not out.is_dir()
