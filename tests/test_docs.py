@@ -220,7 +220,7 @@ def test_every_picture_and_kind_of_figure_is_listed():
 def test_the_stated_limits_are_the_enforced_ones():
     stated = re.findall(r"\| ([\d,]+)( MiB)? \|$", TEXT[DOCS / "files.md"], re.M)
     names = """FILE_BYTES UNPACKED_BYTES ARCHIVE_MEMBERS ROWS COLUMNS CELLS CELL_CHARACTERS
-        JSON_NESTING JSON_VALUES IMAGE_PIXELS SCANPATH_FIXATIONS SCANPATHS_A_TRIAL"""
+        IMAGE_PIXELS SCANPATH_FIXATIONS SCANPATHS_A_TRIAL"""
     values = [int(text.replace(",", "")) * (limits.MIB if unit else 1) for text, unit in stated]
     assert values == [(vars(limits) | vars(search_limits))[limit] for limit in names.split()]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.text import folded, without_suffix
 from sightbench.readers.tables import Table
 
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".mat", ".bmp", ".pgm", ".jpg", ".jpeg")
 COLUMNS = {
     "directions": (("stimulus", "observer", "brighter"), ()),
     "matches": (("stimulus", "observer"), ("match", "target", "effect")),
@@ -41,15 +40,9 @@ class Design:
     stands_for: int | None
 
 
-def folded(text: str) -> str:
-    """Names are the same in any letter case, and however their accents are stored."""
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
 def name_key(text: str) -> str:
     """A stimulus goes by its name or its file's, in any letter case."""
-    stem, dot, suffix = folded(text).rpartition(".")
-    return stem if dot + suffix in IMAGE_SUFFIXES else folded(text)
+    return without_suffix(folded(text))
 
 
 def read_directions(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, int]]:

@@ -13,11 +13,10 @@ import pandas as pd
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.progress import progress
+from sightbench.core.text import PICTURE_SUFFIXES, folded, without_suffix
 from sightbench.loaders.brightness.answers import (
     COLUMNS,
-    IMAGE_SUFFIXES,
     OTHER_HEADINGS,
-    folded,
     name_key,
 )
 from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_ppd
@@ -62,7 +61,7 @@ def _read(folder: Path, images: Path, masks: Path, _state: object) -> StimulusSe
     tables = {
         kind: read_table(path, *COLUMNS[kind], *OTHER_HEADINGS) for kind, path in paths.items()
     }
-    found = {part: _files(part, IMAGE_SUFFIXES) for part in (images, masks)}
+    found = {part: _files(part, PICTURE_SUFFIXES) for part in (images, masks)}
     ranges = zip(_numbers(listing, "black"), _numbers(listing, "white"), strict=True)
     stimuli = []
     for row, (name, ppd, (black, white), design) in enumerate(
@@ -77,7 +76,7 @@ def _read(folder: Path, images: Path, masks: Path, _state: object) -> StimulusSe
                 raise SightbenchError(f"{place}: {part} has no file for this stimulus. {problem}")
         input_range = None if white is None and black is None else (black or 0, white)
         load = partial(_load, found[images][key], found[masks][key], input_range)
-        name = name if key == folded(name) else name.rpartition(".")[0]
+        name = without_suffix(name)
         stimuli.append(OwnStimulus(name, checked_ppd(float(ppd), place), load, **design))
     return build_experiment(stimuli, tables)
 

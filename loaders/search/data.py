@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from PIL import Image
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.pictures import check_area, file_content, open_picture
+from sightbench.core.text import NameFinder, name_key
 from sightbench.metrics.search.scanpaths import Box, Scanpath, Size
 
 VERSION = "1"
@@ -230,3 +231,42 @@ def pixels(
         check_area(size[0] * size[1], f"The size stated for {picture}")
         image = image.resize(size[::-1], Image.Resampling.BILINEAR)
     return np.array(image)
+
+
+def second_uses(items: Mapping[str, Item]) -> dict[str, str]:
+    """The trials on an earlier trial's photograph, each with that trial.
+
+    COCO-Search18 uses some photographs for two targets, and ViSioNS raises their first digit.
+    """
+    renamed = (image for image in items if image[:12].isdigit() and image[0] != "0")
+    return {image: f"0{image[1:]}" for image in renamed if f"0{image[1:]}" in items}
+
+
+def trial_finder(
+    items: Mapping[str, Item], set_aside: Iterable[str], kind: str = "image"
+) -> Callable[[str, str, str], tuple[str, bool]]:
+    """As `NameFinder.find`, with the task as a third argument, or else the folder in the name.
+
+    The function also tells whether either of them named a kind of target.
+    """
+    images = NameFinder([*items, *set_aside], kind)
+    tasks = {image: name_key(item.category) for image, item in items.items() if item.category}
+    known = set(tasks.values())
+    by_photograph = {
+        (first, tasks.get(image)): image for image, first in second_uses(items).items()
+    }
+
+    def find(name: str, place: str, task: str) -> tuple[str, bool]:
+        image = images.find(name, place)
+        folder = "" if name in items else PurePosixPath(name.replace("\\", "/")).parent.name
+        key = name_key(task or folder)
+        if key not in known or tasks.get(image, key) == key:
+            return image, key in known
+        if (image, key) not in by_photograph:
+            raise SightbenchError(
+                f"{place}: the task is {task or folder!r}, but the target in {image} is "
+                f"{items[image].category!r}. Remove this scanpath, or check the dataset."
+            )
+        return by_photograph[image, key], True
+
+    return find

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
-from sightbench.core.text import read_json
+from sightbench.core.text import read_json, tidied
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import (
     NO_CATEGORY,
@@ -22,7 +22,6 @@ from sightbench.loaders.search.data import (
     encoded,
     is_present,
 )
-from sightbench.loaders.search.names import tidied
 from sightbench.loaders.search.records import Record
 from sightbench.metrics.search.scanpaths import Scanpath, Size
 

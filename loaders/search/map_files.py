@@ -15,7 +15,6 @@ from sightbench.core.pictures import check_area
 from sightbench.core.stats import Floats
 from sightbench.core.text import read_json, read_text
 from sightbench.metrics.search.scanpaths import Fixations
-from sightbench.readers.sheets import delimiter_of
 
 _TITLE = re.compile(r"\s*(#|[^\W\d])")
 
@@ -29,7 +28,7 @@ def read_map_values(path: Path) -> Floats:
     """The column numbers come first, after any title. A column of row numbers is passed over."""
     lines = [line.rstrip(" \t,;") for line in read_text(path).replace('"', "").split("\n")]
     header, *body = [*dropwhile(_TITLE.match, filter(None, lines))] or [""]
-    delimiter = delimiter_of(header.strip(" ")[:200])
+    delimiter = next((mark for mark in ";\t|," if mark in header), " ")
     if delimiter != ",":
         header, *body = (line.replace(",", ".") for line in (header, *body))
     names = header.split(delimiter)

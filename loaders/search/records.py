@@ -17,8 +17,7 @@ from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_name
 from sightbench.core.text import name_key, read_json
 from sightbench.loaders.search import limits as search_limits
-from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData
-from sightbench.loaders.search.names import trial_finder
+from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, trial_finder
 from sightbench.metrics.search.scanpaths import (
     Fixations,
     Scanpath,

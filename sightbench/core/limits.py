@@ -19,19 +19,19 @@ UPLOADS_A_MINUTE = 200
 REQUEST_BYTES = 4 * MIB
 """Of a request that is no upload."""
 SCORING_SECONDS = 300
+SCORING_BYTES = 6144 * MIB
+"""The memory of the process that reads and scores an upload."""
 MANIFEST_BYTES = MIB // 4
 
 # Any file.
 FILE_BYTES = 512 * MIB
 UNPACKED_BYTES = 1024 * MIB
-"""Of a submission, a workbook, a Parquet file or an array."""
+"""Of a submission, a zip, a workbook, a Parquet file or an array."""
 ARCHIVE_MEMBERS = 10_000
 ROWS = 5_000_000
 COLUMNS = 1_000
 CELLS = 50_000_000
 CELL_CHARACTERS = 100_000
-JSON_NESTING = 32
-JSON_VALUES = 20_000_000
 
 # Pictures and maps.
 IMAGE_PIXELS = 50_000_000

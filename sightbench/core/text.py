@@ -1,23 +1,32 @@
-"""Text and JSON files, in whichever encoding an editor or a spreadsheet saved them."""
+"""Text as users write it: files in any usual encoding, JSON, names and numbers."""
 
 from __future__ import annotations
 
 import json
-import math
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from sightbench.core import limits
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.files import StrPath, read_bytes
 
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".npy", ".mat")
+_SPACERS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_WRITTEN = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
 
 
 def read_file(path: StrPath) -> bytes:
@@ -28,23 +37,19 @@ def read_file(path: StrPath) -> bytes:
     return read_bytes(path)
 
 
-def name_key(name: str) -> str:
-    """What is left of a column's or a field's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name).casefold()
-
-
 def read_text(path: StrPath) -> str:
     """A file's text, with plain line ends and no byte-order mark."""
     return decode(read_file(path), str(path))
 
 
 def decode(content: bytes, source: str) -> str:
-    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # Its ranking is made for prose, and would take some short UTF-8 tables for something else.
-    for match in sorted(matches, key=lambda m: (m.encoding != "utf_8", m.encoding != "cp1252")):
-        if "\0" not in (text := str(match)):
-            return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    raise SightbenchError(f"{source} is not a text file. Save it as UTF-8 text.")
+    try:
+        text = content.decode(json.detect_encoding(content))  # It knows UTF-8, -16 and -32.
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")
+    if "\0" in text:
+        raise SightbenchError(f"{source} is not a text file. Save it as UTF-8 text.")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: StrPath) -> Any:
@@ -60,7 +65,6 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
             raise SightbenchError(f"{source}: the key {repeated!r} is repeated. Keep one of them.")
         return entries
 
-    _check_json_size(text, source)
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
@@ -68,21 +72,83 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
             f"{source}, line {first_line + error.lineno - 1}, column {error.colno}: this is not "
             f"valid JSON ({error.msg}). Fix it there, or write the file again if it was cut off."
         ) from None
+    except RecursionError:
+        raise SightbenchError(f"{source} is nested too deeply. Write plain records.") from None
     except ValueError:
         raise SightbenchError(f"{source} has a number of thousands of digits. Fix it.") from None
 
 
-def _check_json_size(text: str, source: str) -> None:
-    """Before parsing, which takes far more memory than the text and recurses into every level."""
-    if len(text) <= limits.JSON_VALUES and text.count("[") + text.count("{") <= limits.JSON_NESTING:
-        return
-    import numpy as np
+def name_key(name: str) -> str:
+    """What is left of a column's or a field's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name).casefold()
 
-    advice = "Write it as plain records."
-    bare = _JSON_STRING.sub("", text).encode(errors="replace")
-    values = sum(map(bare.count, b",[{"))
-    limits.check(values, limits.JSON_VALUES, f"{source} has", "values", advice)
-    brackets = bare.translate(None, bytes(set(range(256)) - set(b"[]{}")))
-    steps = np.frombuffer(brackets.translate(bytes.maketrans(b"[{]}", b"\1\1\xff\xff")), np.int8)
-    depth = int(steps.cumsum(dtype=np.int32).max(initial=0))
-    limits.check(depth, limits.JSON_NESTING, f"{source} is nested", "levels deep", advice)
+
+def tidied(name: str) -> str:
+    """Without the differences that no reader sees: kinds of space, and ways to write an accent."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def without_suffix(name: str) -> str:
+    """A name may hold a dot of its own, as "step_0.5" does."""
+    return name.rpartition(".")[0] if name.lower().endswith(PICTURE_SUFFIXES) else name
+
+
+class NameFinder:
+    """Finds an item by a name that may have a folder, another case, or another extension."""
+
+    def __init__(self, known: Iterable[str], kind: str = "image") -> None:
+        self._known, self._kind = set(known), kind
+
+    @cached_property
+    def _spellings(self) -> dict[str, set[str]]:
+        spellings: dict[str, set[str]] = {}
+        for name in self._known:
+            stem = Path(name).stem if name != without_suffix(name) else name
+            for form in (name, without_suffix(name), stem):
+                spellings.setdefault(folded(form), set()).add(name)
+        return spellings
+
+    def matches(self, text: str) -> set[str]:
+        if text in self._known:
+            return {text}
+        parts = re.split(r"[/\\]", folded(text))
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        forms = (form for tail in tails for form in (tail, without_suffix(tail)))
+        return next(filter(None, map(self._spellings.get, forms)), set())
+
+    def find(self, text: str, place: object) -> str:
+        found = sorted(self.matches(text))
+        if len(found) > 1:
+            raise SightbenchError(f"{place}: {text!r} could be {listed(found)}. Write it in full.")
+        if not found:
+            hint = "Fix the name, or check that this is the right dataset."
+            raise SightbenchError(f"{place}: {unknown_name(self._kind, text, self._known, hint)}")
+        return found[0]
+
+
+def ambiguous_mark(text: str) -> str | None:
+    """The mark in a number like 1,234, which could be a decimal mark or group thousands."""
+    match = _EITHER.fullmatch(text)
+    return match[1] if match else None
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark that these numbers prove, if they prove exactly one."""
+    proven: set[str] = set()
+    for text in texts:
+        if "." in text or "," in text:
+            fitting = [mark for mark in ".," if parse_number(text, mark) is not None]
+            proven.update(fitting if len(fitting) == 1 else ())
+    return proven.pop() if len(proven) == 1 else None
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The number written with the decimal `mark`, or None where it is not one."""
+    plain = _SPACERS.sub("", text.replace("−", "-"))
+    if not _WRITTEN[mark].fullmatch(plain):
+        return None
+    return float(plain.replace("," if mark == "." else ".", "").replace(mark, "."))

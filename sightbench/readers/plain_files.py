@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
 from sightbench.core.text import decode, read_file
 from sightbench.readers import sheets
+from sightbench.readers.sheets import Sheet
 
 _ZIP, _PARQUET, _OLD_WORKBOOK, _MATLAB = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0", b"MATLAB "
 _REMARK = r"(?:#|//|```).*"
@@ -36,6 +38,7 @@ class PlainFile:
         self.path = None if isinstance(given, pd.DataFrame) else Path(given)
         self.folder = self.path if self.path and self.path.is_dir() else None
         self._name = name or str(self.path or "The DataFrame")
+        self._sheets: dict[str, list[Sheet]] = {}
 
     def __str__(self) -> str:
         return self._name
@@ -56,8 +59,15 @@ class PlainFile:
         text = None if self.folder else self._content
         return text if isinstance(text, str) and _ONE_OBJECT.match(text) else None
 
-    @cached_property
-    def sheets(self) -> list[sheets.Sheet]:
+    def sheets(self, is_header: Callable[[Sequence[Any]], bool]) -> list[Sheet]:
+        """Text is split so as to show a row that passes `is_header`, where that can be done."""
+        text = None if self.folder else self._content
+        delimiter = sheets.delimiter_of(text, is_header) if isinstance(text, str) else ""
+        if delimiter not in self._sheets:
+            self._sheets[delimiter] = self._parse(delimiter)
+        return self._sheets[delimiter]
+
+    def _parse(self, delimiter: str) -> list[Sheet]:
         if self._frame is not None:
             named = [name for name in self._frame.index.names if name and name not in self._frame]
             frame = self._frame.reset_index(named) if named else self._frame
@@ -66,16 +76,14 @@ class PlainFile:
             return []
         content = self._content
         if isinstance(content, str):
-            return [sheets.from_text(content, self._name)]
+            return [sheets.from_text(content, self._name, delimiter)]
         if content.startswith(_ZIP):
             return sheets.from_workbook(content, self._name)
         if content.startswith(_PARQUET):
             return [sheets.from_parquet(content, self._name)]
         if content.startswith(_OLD_WORKBOOK):
             raise SightbenchError(f"{self} is an old Excel file. Save it as .xlsx or .csv.")
-        from sightbench.readers.matlab_tables import from_matlab
-
-        return from_matlab(self.path, content, self._name)
+        return sheets.from_matlab(self.path, content, self._name)
 
 
 @contextmanager

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ from sightbench.core.parquet import TableReader
 from sightbench.core.text import name_key, parse_json
 
 BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,9})(\d{1,12})["'][^<>/]*>""")
+HEADER_ROWS = 50
+"""A header is looked for in this many rows."""
 _TRIM = "Keep only the rows and columns that are needed."
 
 
@@ -68,14 +70,14 @@ def from_workbook(content: bytes, source: str) -> list[Sheet]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             limits.check_archive(archive, source, "Save the table as .csv.")
             archive.getinfo("xl/workbook.xml")
-            _check_extents(archive, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         grids = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names]
     except (CalamineError, *BAD_ZIP) as error:
         raise SightbenchError(
-            f"{source} is a corrupt workbook or zip file. Save it again as .xlsx or .csv."
+            f"{source} is a corrupt workbook or zip file ({error}). Save it again, or as .csv."
         ) from error
+    check_size(source, sum(map(len, grids)), max((len(g[0]) for g in grids if g), default=0))
     return [
         Sheet(np.array(rows, object), np.arange(1, len(rows) + 1), "row", name)
         for name, rows in zip(names, grids, strict=True)
@@ -83,31 +85,14 @@ def from_workbook(content: bytes, source: str) -> list[Sheet]:
     ]
 
 
-def _check_extents(archive: zipfile.ZipFile, source: str) -> None:
-    """calamine allocates the whole rectangle, so one far cell could exhaust the memory."""
-    all_rows = 0
-    for member in archive.namelist():
-        if "sheets/" in member:
-            letters, rows = {b""}, 0
-            for cell in _FILLED_CELL.finditer(archive.read(member)):
-                letters.add(cell[1])
-                rows = max(rows, int(cell[2]))
-            last = max(letters, key=lambda name: (len(name), name))
-            all_rows += rows
-            columns = sum((code - 64) * 26**place for place, code in enumerate(last[::-1]))
-            check_size(source, all_rows, columns)
-
-
-def from_text(text: str, source: str) -> Sheet:
+def from_text(text: str, source: str, delimiter: str) -> Sheet:
     """Delimited text, a JSON list of records, or JSON Lines."""
     if re.match(r"\s*\[\s*[{\]]", text):
         return _from_records(enumerate(parse_json(text, source), 1), source, "record")
     check_size(source, text.count("\n"), 0)
     lines = text.split("\n")
     if re.match(r"\s*\{", text):
-        limits.check(text.count(","), limits.CELLS, f"{source} has", "cells", _TRIM)
         return _from_records(_json_lines(lines, source), source, "line")
-    delimiter = delimiter_of(_from_header_on(lines))
     if f"{delimiter}\n" in text:  # Spreadsheets pad rows with empty cells.
         lines = [line.rstrip(delimiter) for line in lines]
     width = max(line.count(delimiter) for line in lines) + 1
@@ -131,22 +116,13 @@ def from_text(text: str, source: str) -> Sheet:
     return Sheet(cells, heights.cumsum() - heights + 1, "line", delimiter=delimiter)
 
 
-@lru_cache(maxsize=8)
-def delimiter_of(sample: str) -> str:
-    import clevercsv
-
-    unpadded = re.sub(r" *([,;\t| ]) *", r"\1", sample)
-    dialect = clevercsv.Detector().detect(unpadded, delimiters=list(",;\t| "))
-    return (dialect and dialect.delimiter) or ","
-
-
-def _from_header_on(lines: list[str]) -> str:
-    """A few lines without the title. A header has no digit, and the row below it has one."""
-    filled = [line.strip(" ")[:20_000] for line in lines[:200] if line.strip(",;\t| ")]
-    filled = [line for line in filled if not re.match(r"# |//|```", line)]
-    digits = [bool(re.search(r"\d", line)) for line in filled]
-    start = max((at for at, pair in enumerate(pairwise(digits)) if pair == (0, 1)), default=0)
-    return "\n".join(filled[start : start + 20])
+def delimiter_of(text: str, is_header: Callable[[Sequence[Any]], bool]) -> str:
+    """The one that shows the wanted header. Without one, the commonest serves for a message."""
+    lines = [line[: limits.CELL_CHARACTERS] for line in text.split("\n", HEADER_ROWS)[:HEADER_ROWS]]
+    for delimiter, line in product(",;\t| ", lines):
+        if is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))):
+            return delimiter
+    return max(",;\t|", key="".join(lines).count)
 
 
 def _json_lines(lines: list[str], source: str) -> Iterator[tuple[int, Any]]:
@@ -173,3 +149,51 @@ def _from_records(numbered: Iterable[tuple[int, Any]], source: str, line_word: s
     check_size(source, len(records), len(headings))
     frame = pd.DataFrame([*records.values()], dtype=object).rename(columns=headings)
     return from_frame(frame, source, records, line_word)
+
+
+def from_matlab(path: Path, content: bytes, source: str) -> list[Sheet]:
+    """A sheet for each variable that is a table, and one for all plain vectors together."""
+    import matio
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise SightbenchError(f"{source} is in MATLAB's format 7.3. Save it with '-v7'.")
+    try:
+        loaded = matio.load_from_mat(path)
+        variables = {name: _unwrapped(value) for name, value in loaded.items() if name[0] != "_"}
+        frames = {name: _as_frame(value) for name, value in variables.items()}
+        frames[""] = _as_frame({name: variables[name] for name in frames if frames[name] is None})
+    except Exception as error:  # The readers let through whatever they meet.
+        raise SightbenchError(f"{source} is a corrupt MATLAB file. Save it with '-v7'.") from error
+    return [
+        replace(from_frame(frame, source, range(1, len(frame) + 1)), name=name)
+        for name, frame in frames.items()
+        if frame is not None
+    ]
+
+
+def _unwrapped(value: Any) -> Any:
+    """MATLAB's arrays as lists, dicts and single values. A matrix of numbers is no column."""
+    if isinstance(value, pd.DataFrame):
+        return value.map(_unwrapped)
+    if not isinstance(value, np.ndarray):
+        return value
+    if names := value.dtype.names:
+        records = [{name: _unwrapped(each[name]) for name in names} for each in value.ravel()]
+        return records[0] if len(records) == 1 else records
+    if value.size <= 1:
+        return _unwrapped(value.item()) if value.size else None
+    if value.dtype == object:
+        return [_unwrapped(each) for each in value.squeeze()]
+    return value.ravel().tolist() if value.squeeze().ndim == 1 else None
+
+
+def _as_frame(value: Any) -> pd.DataFrame | None:
+    if isinstance(value, dict):
+        rows = max((len(each) for each in value.values() if isinstance(each, list)), default=1)
+        columns = {k: v if isinstance(v, list) else [v] * rows for k, v in value.items()}
+        return pd.DataFrame({name: pd.Series(each, dtype=object) for name, each in columns.items()})
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        return pd.DataFrame(value, dtype=object)
+    if isinstance(value, list) and isinstance(value[0], list) and isinstance(value[0][0], str):
+        return pd.DataFrame(value[1:], columns=value[0], dtype=object)
+    return value if isinstance(value, pd.DataFrame) else None

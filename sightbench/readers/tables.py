@@ -15,12 +15,10 @@ from numpy.typing import NDArray
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
-from sightbench.core.text import name_key
-from sightbench.readers.numerals import ambiguous_mark, decimal_mark, parse_number
+from sightbench.core.text import ambiguous_mark, decimal_mark, name_key, parse_number
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.sheets import Sheet
+from sightbench.readers.sheets import HEADER_ROWS, Sheet
 
-_HEADER_SEARCH_ROWS = 50
 _BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 _SHEET = "sheet"
 """Stands for a column with the name of each row's sheet."""
@@ -145,7 +143,8 @@ class Table:
 def has_columns(source: PlainFile, required: Sequence[str], *aliases: Mapping[str, str]) -> bool:
     """Whether `read_table` would find a header with these columns."""
     spellings = _spellings(required, aliases, {})
-    headers = (names for sheet in source.sheets for _, names in _headers(sheet, spellings))
+    sheets = source.sheets(lambda row: set(required) <= set(_names(row, spellings)))
+    headers = (names for sheet in sheets for _, names in _headers(sheet, spellings))
     return any(set(required) <= set(names) for names in headers)
 
 
@@ -166,11 +165,12 @@ def read_table(
     file = source if isinstance(source, PlainFile) else PlainFile(source)
     chosen = chosen or {}
     spellings = _spellings([*required, *optional], aliases, chosen)
-    is_workbook = any(sheet.name for sheet in file.sheets)
+    sheets = file.sheets(lambda row: set(required) <= set(_names(row, spellings)))
+    is_workbook = any(sheet.name for sheet in sheets)
     by_sheet = [name for name, heading in chosen.items() if is_workbook and heading == _SHEET]
     needed = {name: None for name in (*required, *chosen) if name not in by_sheet}.keys()
     parts, headless, seen = [], [], [(0, [""])]
-    for sheet in file.sheets:
+    for sheet in sheets:
         for row, names in _headers(sheet, spellings):
             if needed <= set(names):
                 parts.append((sheet, *_rows_below(str(file), sheet, row, names)))
@@ -184,7 +184,7 @@ def read_table(
         found = f"its columns are {nearest}" if nearest else "it is empty"
         raise SightbenchError(
             f"{file} needs a header with the columns {listed(chosen.get(n, n) for n in needed)}, "
-            f"but {found if file.sheets else 'it holds no table'}. {advice}"
+            f"but {found if sheets else 'it holds no table'}. {advice}"
         )
     _refuse_continuations(file, headless, parts[0][2].shape[1])
     return _joined(str(file), parts, by_sheet)
@@ -216,14 +216,18 @@ def _headers(
     sheet: Sheet, spellings: Sequence[Mapping[str, str]]
 ) -> Iterator[tuple[int, list[str | None]]]:
     """Each row that may be the header, with the column that each of its cells would stand for."""
-    for row, header in enumerate(sheet.cells[:_HEADER_SEARCH_ROWS]):
-        keys = [name_key(cell) if isinstance(cell, str) else "" for cell in header]
-        names: list[str | None] = [None] * len(keys)
-        for spelling in spellings:
-            open_to = {k: name for k, name in spelling.items() if k in keys and name not in names}
-            if open_to:
-                names = [name or open_to.get(key) for key, name in zip(keys, names, strict=True)]
-        yield row, names
+    for row, header in enumerate(sheet.cells[:HEADER_ROWS]):
+        yield row, _names(header, spellings)
+
+
+def _names(header: Sequence[Any], spellings: Sequence[Mapping[str, str]]) -> list[str | None]:
+    keys = [name_key(cell) if isinstance(cell, str) else "" for cell in header]
+    names: list[str | None] = [None] * len(keys)
+    for spelling in spellings:
+        open_to = {k: name for k, name in spelling.items() if k in keys and name not in names}
+        if open_to:
+            names = [name or open_to.get(key) for key, name in zip(keys, names, strict=True)]
+    return names
 
 
 def _rows_below(

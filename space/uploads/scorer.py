@@ -9,6 +9,7 @@ import dataclasses
 import logging
 import multiprocessing
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,7 +31,7 @@ class Scorer:
 
     def __init__(self, data: Mapping[str, Path]) -> None:
         self._data = dict(data)
-        self._pool = ProcessPool(1, initializer=step_back, context=SPAWN)
+        self._pool = ProcessPool(1, initializer=_confine, context=SPAWN)
 
     def score(self, upload: Upload) -> Scored:
         seconds = limits.SCORING_SECONDS
@@ -57,6 +58,15 @@ def step_back() -> None:
         os.nice(_NICENESS)
     for name in _SECRETS:
         os.environ.pop(name, None)
+
+
+def _confine() -> None:
+    """A small file can unpack to far more than it states, which only this limit stops."""
+    step_back()
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.SCORING_BYTES,) * 2)
 
 
 def _score(upload: Upload, data: Mapping[str, Path]) -> Scored:

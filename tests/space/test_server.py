@@ -1,4 +1,5 @@
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -271,6 +272,14 @@ def test_an_uploads_options_name_no_place_on_the_server(answers, tmp_path, optio
     upload = Upload(path=answers(tmp_path / "a.csv", 1), track="search", options=[(option, "2")])
     with pytest.raises(sb.SightbenchError, match="Unknown option of an upload"):
         score_upload(upload, {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+def test_scoring_cannot_take_more_than_its_memory():
+    pool = Scorer({})._pool
+    assert pool.schedule(bytes, [1000]).result() == bytes(1000)
+    with pytest.raises(MemoryError):
+        pool.schedule(bytes, [limits.SCORING_BYTES]).result()
 
 
 def test_scoring_that_takes_too_long_is_ended(answers, tmp_path, monkeypatch):

@@ -9,10 +9,9 @@ import numpy as np
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.models import ModelInfo
 from sightbench.core.submission import Submission
-from sightbench.core.text import name_key
+from sightbench.core.text import NameFinder, name_key
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.fixation_table import ALIASES
-from sightbench.loaders.search.names import image_finder
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table, has_columns, read_table
 from sightbench.tracks.search.options import PLAIN_OPTIONS, SearchOptions
@@ -51,12 +50,12 @@ def read_answers(
 ) -> Submission:
     options.refuse(*(each for each in PLAIN_OPTIONS if each != "column"), purpose="fixations")
     table = _read(source, options)
-    identify = image_finder(data.trials, f"image of {data.title}:")
+    images = NameFinder(data.trials, f"image of {data.title}:")
     answers: dict[str, int] = {}
     for row, (text, quadrant) in enumerate(
         zip(table.texts("image"), _quadrants(table), strict=True)
     ):
-        if (image := identify(text, table.place(row))) in answers:
+        if (image := images.find(text, table.place(row))) in answers:
             raise SightbenchError(f"{table.place(row)}: {text!r} is repeated. Keep one row.")
         answers[image] = quadrant
     return answers_submission(answers, data, ModelInfo(name=name), options.given_box)

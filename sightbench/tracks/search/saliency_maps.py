@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.text import NameFinder
 from sightbench.loaders.search.data import SearchData
-from sightbench.loaders.search.names import image_finder
 from sightbench.metrics.search.maps import PriorityMap, check_covers
 from sightbench.readers.array_files import grey, read_array
 from sightbench.readers.plain_files import MAP_SUFFIXES
@@ -23,10 +23,10 @@ def map_paths(folder: Path) -> list[Path]:
 
 def find_maps(folder: Path, data: SearchData) -> dict[str, Path]:
     """By image. The map of `room.jpg` may be `room.png`, `room.jpg.npy` and so on."""
-    identify = image_finder([*data.trials, *data.set_aside], f"image of {data.title}:")
+    images = NameFinder([*data.trials, *data.set_aside], f"image of {data.title}:")
     found: dict[str, Path] = {}
     for path in map_paths(folder):
-        image = identify(path.name if path.name in data.trials else path.stem, str(path))
+        image = images.find(path.name, path)
         if (first := found.setdefault(image, path)) != path:
             raise SightbenchError(f"{first} and {path} are both maps of {image}. Remove one.")
     return {image: path for image, path in found.items() if image in data.trials}
