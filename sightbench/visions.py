@@ -15,7 +15,7 @@ from sightbench.core.files import StrPath
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
 from sightbench.core.text import read_json
-from sightbench.loaders.search import folder, named, records
+from sightbench.loaders.search import folder, records
 from sightbench.metrics.search import maps as search_maps
 from sightbench.metrics.search.scanpaths import CELL, Fixations, Scanpath, Size, cells, outside
 from sightbench.tracks.base import existing_folder
@@ -161,9 +161,9 @@ def _in_frame(record: records.Record, shape: Size) -> Fixations:
 
 
 def _center_bias_file(results: Path) -> Path | None:
-    datasets = (parent / "Datasets" / "any" for parent in (*results.parents, Path.cwd()))
-    found = (folder.center_bias_beside(each) for each in datasets)
-    return next(filter(None, found), None) or named.downloaded_center_bias()
+    places = (parent / "Datasets" / "any" for parent in (*results.parents, Path.cwd()))
+    found = (folder.center_bias_beside(each) for each in places)
+    return next(filter(None, found), None) or datasets.downloaded_center_bias()
 
 
 def _write_means_per_image(results: Path) -> None:

@@ -14,7 +14,6 @@ from PIL import Image
 
 import sightbench as sb
 from sightbench.core import limits
-from sightbench.loaders.search import limits as search_limits
 from sightbench.tracks import all_tracks
 from sightbench.views import figures_of
 from tests import surface
@@ -222,7 +221,7 @@ def test_the_stated_limits_are_the_enforced_ones():
     names = """FILE_BYTES UNPACKED_BYTES ARCHIVE_MEMBERS ROWS COLUMNS CELLS CELL_CHARACTERS
         IMAGE_PIXELS SCANPATH_FIXATIONS SCANPATHS_A_TRIAL"""
     values = [int(text.replace(",", "")) * (limits.MIB if unit else 1) for text, unit in stated]
-    assert values == [(vars(limits) | vars(search_limits))[limit] for limit in names.split()]
+    assert values == [getattr(limits, limit) for limit in names.split()]
 
 
 def test_the_task_catalogue_follows_from_the_registry():

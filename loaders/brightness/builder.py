@@ -10,11 +10,11 @@ import numpy as np
 from datasets import List, Value
 from PIL import Image
 
-from sightbench.core.pictures import file_content
 from sightbench.loaders.brightness.configs import BATTERY, TESTS, items_of
+from sightbench.loaders.brightness.drawing import stimulus_row
 from sightbench.loaders.brightness.items import StimulusSet
-from sightbench.loaders.brightness.rows import stimulus_row
 from sightbench.loaders.building import Row, SplitBuilder
+from sightbench.readers.images import file_content
 
 ROW_FORMAT = 2
 PREVIEW_PX = 512

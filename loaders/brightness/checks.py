@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.readers.array_files import checked_plane
+from sightbench.readers.images import checked_plane
 
 # Rescaling leaves intensities a few rounding errors outside their range.
 RANGE_SLACK = 1e-6

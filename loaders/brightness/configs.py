@@ -10,7 +10,7 @@ from importlib.resources import files
 from itertools import product
 
 from sightbench.core.errors import unknown_name
-from sightbench.loaders.brightness import betz2015, human, illusion_game, sweeps
+from sightbench.loaders.brightness import generators, human
 from sightbench.loaders.brightness.human import Finding
 from sightbench.loaders.brightness.items import Choices, Item, Matches, StimulusSet
 
@@ -33,7 +33,13 @@ CONFIGS = {
     "checkerboard_sweep": "two checkerboards of different heights",
 }
 
-_CEILINGS = {"masking_r": betz2015.CEILING, "choice_bits": illusion_game.CEILING}
+NOISE_MASKS = 8
+CEILINGS = {
+    # The root of the split-half reliability of people's 21 effects.
+    "masking_r": 0.95,
+    # Of four fitted slopes: on the targets' and on the carriers' difference, in each illusion.
+    "choice_bits": 0.411,
+}
 _PAPERS = {
     "rhs2007": (human.RHS2007, 32),
     "domijan2015": (human.DOMIJAN2015, 10),
@@ -47,7 +53,7 @@ _PAPERS = {
 def stimulus_set(config: str) -> StimulusSet:
     """Murray's stimuli come with the restored ones, which his pairs need."""
     extras = items_of(RESTORED) if config == "murray2020" else ()
-    return StimulusSet(config, items_of(config), _CEILINGS, extras)
+    return StimulusSet(config, items_of(config), CEILINGS, extras)
 
 
 @cache
@@ -70,34 +76,36 @@ def _illusions() -> Iterator[Item]:
 
 
 def _masking() -> Iterator[Item]:
-    finding = Finding(targets=1, basis="measured", source=betz2015.SOURCE)
+    """Each of 11 observers' effects in cd/m²: the match in a dark bar minus that in a light bar."""
+    finding = Finding(targets=1, basis="measured", source="Betz et al. (2015)")
     for row in _rows(MASKING):
         grating, noise, *effects = map(float, row.values())
         condition = f"g{round(grating * 100):03}_n{round(noise * 100):03}"
-        masks = range(betz2015.MASKS if noise else 1)
+        masks = range(NOISE_MASKS if noise else 1)
         for mask, (target, bar) in product(masks, enumerate(("dark", "light"), 1)):
             yield Item(
                 MASKING,
                 f"{condition}_m{mask}_{bar}",
-                betz2015.PPD,
+                generators.MASKING_PPD,
                 finding,
                 {"grating_cpd": grating, "noise_cpd": noise},
                 matches=Matches(f"{MASKING}-{condition}", tuple(effects), mask, target),
                 group=f"grating of {grating:g} cycles per degree",
                 level=noise,
-                drawn_by=partial(betz2015.masked_grating, grating, noise, mask, bar == "dark"),
+                drawn_by=partial(generators.masked_grating, grating, noise, mask, bar == "dark"),
             )
 
 
 def _game() -> Iterator[Item]:
-    finding = Finding(basis="measured", source=illusion_game.SOURCE)
+    """The study ran online, so we assume that its greys are sRGB, and an image 20° wide."""
+    finding = Finding(basis="measured", source="Makowski et al., the Illusion Game")
     titles = {"contrast": "simultaneous contrast", "white": "White's illusion"}
     for number, row in enumerate(_rows(GAME)):
         illusion, strength = row["illusion"], float(row["strength"])
         targets, carriers = (
             (
-                illusion_game.linear(int(row[f"{what}_first"])),
-                illusion_game.linear(int(row[f"{what}_second"])),
+                generators.linear(int(row[f"{what}_first"])),
+                generators.linear(int(row[f"{what}_second"])),
             )
             for what in ("target", "carrier")
         )
@@ -106,13 +114,13 @@ def _game() -> Iterator[Item]:
         item = Item(
             GAME,
             f"{illusion}_{number:03}",
-            illusion_game.PPD,
+            generators.GAME_PPD,
             finding,
             {"strength": strength},
             choices=Choices(int(row["chose_first"]), int(row["choices"]), difference),
             group=titles[illusion],
             level=strength,
-            drawn_by=partial(illusion_game.game_image, illusion, targets, carriers),
+            drawn_by=partial(generators.game_image, illusion, targets, carriers),
         )
         yield from (item, replace(item, transposed=True))
 
@@ -130,8 +138,8 @@ def _white_sweep() -> Iterator[Item]:
             "target_intensity": grey / 10,
         }
         name = f"f{cycles:02}_h{height:02}_i{grey:02}"
-        drawing = partial(sweeps.white_grating, **parameters)
-        yield Item("white_sweep", name, sweeps.PPD, parameters=parameters, drawn_by=drawing)
+        drawing = partial(generators.white_grating, **parameters)
+        yield Item("white_sweep", name, generators.PPD, parameters=parameters, drawn_by=drawing)
 
 
 def _checkerboard_sweep() -> Iterator[Item]:
@@ -139,9 +147,9 @@ def _checkerboard_sweep() -> Iterator[Item]:
         yield Item(
             "checkerboard_sweep",
             f"board_{rows}x15",
-            sweeps.PPD,
+            generators.PPD,
             parameters={"rows": rows, "columns": 15, "check_deg": 1.0},
-            drawn_by=partial(sweeps.checkerboard, rows, 15, 1.0),
+            drawn_by=partial(generators.checkerboard, rows, 15, 1.0),
         )
 
 

@@ -1,16 +1,17 @@
-"""Drawing a stimulus. This is the only module that imports stimupy, which is under the GPL."""
+"""A stimulus as arrays, and as a row. Only this module imports stimupy, which is under the GPL."""
 
 from __future__ import annotations
 
 import warnings
 from contextlib import suppress
 from importlib import import_module, metadata
+from typing import Any
 
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import home, whole_file
-from sightbench.loaders.brightness import sweeps
+from sightbench.loaders.brightness import generators
 from sightbench.loaders.brightness.configs import RESTORED
 from sightbench.loaders.brightness.items import VERSION, Item
 
@@ -57,6 +58,38 @@ def _from_stimupy(item: Item) -> tuple[np.ndarray, np.ndarray]:
     image, mask = stimulus["img"], stimulus["target_mask"]
     if item.collection == RESTORED:
         image = np.interp(image, (0, 1), stimulus["original_range"]) / RESTORED_WHITE_CD_M2
-        image = sweeps.centred(image, RESTORED_FIELD_PX, image.mean())
-        mask = sweeps.centred(mask, RESTORED_FIELD_PX, 0)
+        image = generators.centred(image, RESTORED_FIELD_PX, image.mean())
+        mask = generators.centred(mask, RESTORED_FIELD_PX, 0)
     return image.astype(np.float32), mask.astype(np.uint8)
+
+
+def stimulus_row(item: Item) -> dict[str, Any]:
+    finding, matches, choices = item.finding, item.matches, item.choices
+    image, mask = draw(item)
+    seen = {
+        "expected_sign": item.expected_sign,
+        "basis": finding.basis,
+        "source": finding.source,
+        "effect_size": finding.size,
+        "observer_score": finding.observer_score,
+    }
+    return {
+        "id": item.id,
+        "name": item.name,
+        "collection": item.collection,
+        "turned": item.turned,
+        "transposed": item.transposed,
+        "image": image,
+        "target_mask": mask,
+        "ppd": item.ppd,
+        "comparisons": [{"target_a": a, "target_b": b, **seen} for a, b in item.pairs],
+        "stratum": finding.stratum,
+        "family": finding.family,
+        "condition": matches and matches.condition,
+        "sample": matches and matches.sample,
+        "stands_for": matches and matches.stands_for,
+        "observer_effects": list(matches.effects) if matches else [],
+        "chose_first": choices and choices.first,
+        "choices": choices and choices.total,
+        **item.parameters,
+    }

@@ -1,8 +1,8 @@
-"""An experiment as a folder: `images/`, `masks/`, a table of stimuli and tables of answers."""
+"""Stimuli as a folder: an experiment with its images, masks and tables, or MATLAB files."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,10 @@ from sightbench.loaders.brightness.checks import checked_image, checked_mask, ch
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
-from sightbench.readers.array_files import read_array
+from sightbench.readers.images import read_array
 from sightbench.readers.tables import Table, read_table
 
+MAT_FORMAT_VERSION = 1
 DESIGN_COLUMNS = ("condition", "stands_for", "group", "level")
 DESIGN_HEADINGS = ({"id": "stimulus"}, {"name": "stimulus"}, {"image": "stimulus"})
 
@@ -155,3 +156,21 @@ def _rows_of(item: Item) -> dict[str, list[dict[str, Any]]]:
     if choices:
         rows["choices"] = [{"chosen": 1 + (n >= choices.first)} for n in range(choices.total)]
     return rows
+
+
+def export_mat(sets: Sequence[StimulusSet], out: Path) -> None:
+    """Write `<id>.mat` for each stimulus, and the list `stimuli.csv`, for other languages."""
+    from scipy.io import savemat
+
+    items = {item.id: item for stimuli in sets for item in stimuli.items}
+    with files.whole_folder(out) as draft:
+        listing = []
+        for item in progress(items.values(), "Exporting", unit="image"):
+            image, mask = draw(item)
+            about = {"id": item.id, "name": item.name, "ppd": float(item.ppd)}
+            planes = {"image": image.astype(float), "target_mask": mask}
+            variables = {**about, **planes, "format_version": MAT_FORMAT_VERSION}
+            savemat(draft / f"{item.id}.mat", variables, do_compression=True)
+            size = {"height": image.shape[0], "width": image.shape[1]}
+            listing.append({**about, **size, "targets": item.finding.targets})
+        pd.DataFrame(listing).to_csv(draft / "stimuli.csv", index=False)

@@ -16,12 +16,12 @@ import numpy as np
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.parallel import parallel_map
-from sightbench.core.pictures import open_picture
 from sightbench.core.progress import progress_bar
 from sightbench.core.text import read_json
 from sightbench.loaders.cvr.png import encode_pixels
 from sightbench.loaders.cvr.problems import BORDER
 from sightbench.loaders.cvr.sources import Generated, Source
+from sightbench.readers.images import open_picture
 
 FORMAT_VERSION = 1
 _RECORD = "sightbench.json"

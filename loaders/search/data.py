@@ -16,9 +16,9 @@ from PIL import Image
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.pictures import check_area, file_content, open_picture
 from sightbench.core.text import NameFinder, name_key
 from sightbench.metrics.search.scanpaths import Box, Scanpath, Size
+from sightbench.readers.images import check_area, file_content, open_picture
 
 VERSION = "1"
 NO_CATEGORY = "TBD"

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.loaders.search import fixation_table, folder, lab
+from sightbench.loaders.search import fixation_table, folder, import_table
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording
 from sightbench.metrics.search.scanpaths import Fixations, Size, as_fixations, move, move_box
@@ -37,10 +37,10 @@ def import_mcs(
     *,
     scenes: Path | None = None,
     targets: Path | None = None,
-    limit: int = lab.DEFAULT_LIMIT,
+    limit: int = import_table.DEFAULT_LIMIT,
 ) -> SearchData:
     """Keep the target-present trials, at 508 × 564, with `c` or `m` before each image's name."""
-    listed_items, _ = lab.read_trial_list(trials, scenes, targets, by_category=True)
+    listed_items, _ = import_table.read_trial_list(trials, scenes, targets, by_category=True)
     items = {_prefixed(item): item for item in listed_items}
     recordings: dict[tuple[str, str], Recording] = {}
     absent = repeats = 0
@@ -57,7 +57,9 @@ def import_mcs(
     if repeats:
         folder.warn(f"{tables[0]}: set aside {repeats:,} later showings of an image to a subject.")
     rescaled = [_rescaled(name, item) for name, item in items.items()]
-    return lab.assemble("MCS Dataset", rescaled, [*recordings.values()], limit, (20, 20), tables[0])
+    return import_table.assemble(
+        "MCS Dataset", rescaled, [*recordings.values()], limit, (20, 20), tables[0]
+    )
 
 
 def _prefixed(item: Item) -> str:
@@ -84,7 +86,7 @@ def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording
     subjects, letters = _sessions(table) if is_test else (table.texts("subject"), _cues(table))
     images = [letter + name for letter, name in zip(letters, table.texts("image"), strict=True)]
     showings = table.texts("TRIAL_INDEX") if "TRIAL_INDEX" in table else [""] * len(table)
-    present = lab.presence(table, "target_present" if is_test else "condition")
+    present = import_table.presence(table, "target_present" if is_test else "condition")
     points = np.column_stack([table.numbers(axis, most=LARGEST_PX) for axis in "xy"])
     sides = ("im_h", "im_w")
     stated = all(side in table for side in sides)

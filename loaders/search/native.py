@@ -114,7 +114,7 @@ def _structs(path: Path, variable: str) -> Iterator[Record]:
         entries = loadmat(content, simplify_cells=True, variable_names=[variable])[variable]
     except Exception as error:  # SciPy lets through whatever its readers raise.
         raise SightbenchError(
-            f"{path} is not a whole MATLAB file with the variable {variable}. "
+            f"{path} is corrupt, or is no MATLAB file with the variable {variable}. "
             "Fetch it again, or save it with -v7."
         ) from error
     for number, fields in enumerate([entries] if isinstance(entries, dict) else entries, 1):

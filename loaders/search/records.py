@@ -6,8 +6,10 @@ import json
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,6 @@ from numpy.typing import NDArray
 from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_name
 from sightbench.core.text import name_key, read_json
-from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, trial_finder
 from sightbench.metrics.search.scanpaths import (
     Fixations,
@@ -139,7 +140,7 @@ def positions(record: Record) -> NDArray[np.float64]:
 
 def check_length(fixations: int, place: str) -> None:
     advice = "Give fixations, not the tracker's samples."
-    limits.check(fixations, search_limits.SCANPATH_FIXATIONS, f"{place} has", "fixations", advice)
+    limits.check(fixations, limits.SCANPATH_FIXATIONS, f"{place} has", "fixations", advice)
 
 
 def parse_scanpath(
@@ -252,3 +253,14 @@ def scanpaths_json(scanpaths: Mapping[str, Scanpath], data: SearchData) -> str:
 
 def write_json(path: files.StrPath, content: object) -> None:
     files.write_text(path, json.dumps(content, indent=4, allow_nan=False) + "\n")
+
+
+def read_free_viewing(path: Path) -> Fixations:
+    content = read_json(path)
+    with suppress(KeyError, TypeError, ValueError):
+        points = np.array([content["X"], content["Y"]], dtype=np.float64).T
+        if points.ndim == 2 and points.size and np.isfinite(points).all():
+            return points
+    raise SightbenchError(
+        f"{path} needs X and Y, two equally long lists of numbers. Fetch it again, or remove it."
+    )

@@ -12,7 +12,7 @@ import numpy as np
 
 from sightbench.core.errors import SightbenchWarning
 from sightbench.core.files import whole_file
-from sightbench.readers.array_files import UNREADABLE
+from sightbench.readers.images import UNREADABLE
 
 FORMAT_VERSION = 1
 

@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.loaders.brightness import sweeps
+from sightbench.loaders.brightness import generators
 from sightbench.loaders.brightness.checks import checked_image, checked_mask
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.readers.array_files import checked_plane, picture_pixels, read_array
+from sightbench.readers.images import checked_plane, picture_pixels, read_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def checkerboard(rows: int, columns: int, check_deg: float) -> Stimulus:
     Example:
         >>> board = checkerboard(7, 10, 1.0)
     """
-    return Stimulus(*sweeps.checkerboard(rows, columns, check_deg), ppd=sweeps.PPD)
+    return Stimulus(*generators.checkerboard(rows, columns, check_deg), ppd=generators.PPD)
 
 
 def resolve(

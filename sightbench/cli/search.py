@@ -34,10 +34,10 @@ def download(
     ],
 ) -> None:
     """Fetch a search dataset into the cache, and print its folder."""
-    from sightbench.loaders.search import folder, named
+    from sightbench.loaders.search import datasets, folder
     from sightbench.loaders.search.data import config_name
 
-    path = named.download(config_name(name))
+    path = datasets.download(config_name(name))
     folder.warn_of_absent_scenes(folder.read_folder(path))
     print(path)
 
@@ -96,7 +96,7 @@ def import_(
 ) -> None:
     """Convert eye-tracking recordings to a ViSioNS folder for --data-dir."""
     from sightbench.core.options import checked
-    from sightbench.loaders.search import folder, lab, mcs, native
+    from sightbench.loaders.search import folder, import_table, mcs, native
     from sightbench.loaders.search.coordinates import Layout
     from sightbench.tracks.base import existing_folder
 
@@ -128,7 +128,9 @@ def import_(
         data = mcs.import_mcs(source, **given)
     else:
         layout = checked(Layout, {key: given.pop(key, None) for key in _LAYOUT}, "option")
-        data = lab.import_table(source[0], layout=layout, **{"name": out.resolve().name, **given})
+        data = import_table.import_table(
+            source[0], layout=layout, **{"name": out.resolve().name, **given}
+        )
     folder.write_folder(data, out)
     folder.warn_of_absent_scenes(folder.read_folder(out))
     scanpaths = sum(map(len, data.people.values()))

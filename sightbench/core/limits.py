@@ -33,6 +33,10 @@ COLUMNS = 1_000
 CELLS = 50_000_000
 CELL_CHARACTERS = 100_000
 
+# Scanpaths.
+SCANPATH_FIXATIONS = 5_000
+SCANPATHS_A_TRIAL = 1_000
+
 # Pictures and maps.
 IMAGE_PIXELS = 50_000_000
 """Height times width, of a picture or a map."""

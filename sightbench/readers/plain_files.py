@@ -16,7 +16,7 @@ import pandas as pd
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
-from sightbench.core.text import decode, read_file
+from sightbench.core.text import PICTURE_SUFFIXES, decode, read_file
 from sightbench.readers import sheets
 from sightbench.readers.sheets import Sheet
 
@@ -24,7 +24,6 @@ _ZIP, _PARQUET, _OLD_WORKBOOK, _MATLAB = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\
 _REMARK = r"(?:#|//|```).*"
 _JSON = re.compile(rf"\s*(?:{_REMARK}\n\s*)*+(\{{|\[\s*[{{\]])")
 _ONE_OBJECT = re.compile(r'\s*\{(\s*\}|[ \t]*\n|\s*"(?:\\.|[^"\\])*+"\s*:\s*\{)')
-MAP_SUFFIXES = {".npy", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".mat"}
 
 
 class PlainFile:
@@ -97,7 +96,7 @@ def opened(given: Path | pd.DataFrame) -> Iterator[PlainFile]:
         inner = Path(scratch)
         while inner.is_dir() and len(entries := [*inner.glob("[!.]*")]) == 1:
             is_content = entries[0].name.startswith("subjects_")  # Of a ViSioNS results folder.
-            if is_content or entries[0].suffix.lower() in MAP_SUFFIXES:
+            if is_content or entries[0].suffix.lower() in PICTURE_SUFFIXES:
                 break
             inner = entries[0]
         try:

@@ -8,7 +8,8 @@ options      what a user may set
 protocol     what a model gets, returns and may declare
 submissions  what a submission holds
 
-plain        optional. `recognises`, `config_of` and `read_plain`: from a user's own files to a
+prediction_files
+             optional. `recognises`, `config_of` and `read_plain`: from a user's own files to a
              submission
 
 The modules beside the packages serve all tracks. How a track is shown is in `views`.

@@ -89,8 +89,8 @@ def _existing(source: object) -> Path:
 
 
 def _readers() -> dict[str, ModuleType]:
-    """Each track's module `plain`, with `recognises`, `config_of` and `read_plain`."""
-    modules = {name: f"{package}.plain" for name, package in TRACKS.items()}
+    """Each track's module `prediction_files`, with `recognises`, `config_of` and `read_plain`."""
+    modules = {name: f"{package}.prediction_files" for name, package in TRACKS.items()}
     return {name: import_module(module) for name, module in modules.items() if find_spec(module)}
 
 

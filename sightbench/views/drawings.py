@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from sightbench.core import files
-from sightbench.core.pictures import data_uri, file_content
 from sightbench.metrics.search.scanpaths import Box, Size
+from sightbench.readers.images import data_uri, file_content
 
 # Okabe and Ito's colours, as in the figures.
 BLUE, ORANGE, GREEN, YELLOW = "#0072B2", "#D55E00", "#009E73", "#F0E442"

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
-from sightbench.core.pictures import open_picture
+from sightbench.readers.images import open_picture
 
 LONGEST_SIDE = 1024
 # Pillow opens others too, some of them by starting a program.

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
-from sightbench.core.pictures import data_uri
 from sightbench.core.result import with_model
+from sightbench.readers.images import data_uri
 from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track
 from sightbench.views import figures_of

@@ -17,8 +17,7 @@ from sightbench import SightbenchError
 from sightbench.core import limits
 from sightbench.core.text import parse_json
 from sightbench.loaders.search.data import pixels
-from sightbench.loaders.search.map_files import read_map_values
-from sightbench.readers.array_files import read_array
+from sightbench.readers.images import read_array, read_map_values
 from sightbench.readers.tables import read_table
 
 TABLE = pd.DataFrame({"id": ["x" * 30] * 20, "value": range(20), "a": 0, "b": 0})

@@ -9,7 +9,7 @@ import pytest
 import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
-from sightbench.loaders.search import named
+from sightbench.loaders.search import datasets
 from sightbench.space.pages import routing
 
 NAME = "<script>../mine!</script>"
@@ -32,7 +32,7 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def few_figures(monkeypatch):
     """Only one model's are drawn, as they are slow. Its rows are on other people's data."""
-    draw, open_data, opened = routing.figures_html, named.open_data, []
+    draw, open_data, opened = routing.figures_html, datasets.open_data, []
 
     def some(entries, *rest):
         is_drawn = (entries[0].name, entries[0].result.manifest.config) == ("guided", "interiors")
@@ -43,7 +43,7 @@ def few_figures(monkeypatch):
         return open_data(config, *rest, **options)
 
     monkeypatch.setattr(routing, "figures_html", some)
-    monkeypatch.setattr(named, "open_data", watched)
+    monkeypatch.setattr(datasets, "open_data", watched)
     yield
     assert "interiors" not in opened
 

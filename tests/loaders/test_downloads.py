@@ -9,7 +9,7 @@ import pytest
 import sightbench as sb
 from sightbench.loaders import downloads
 from sightbench.loaders.downloads import RemoteFile, fetch
-from sightbench.loaders.search import named
+from sightbench.loaders.search import datasets
 
 CONTENT = bytes(range(256)) * 400
 
@@ -122,11 +122,11 @@ def test_a_named_dataset_downloads_on_first_use(mirror, search_folder, monkeypat
     paths = [path for path in search_folder.rglob("*") if path.is_file()]
     pinned = [remote(f"People/{p.relative_to(search_folder)}", p.read_bytes()) for p in paths]
     mirror.content = {file.address: p.read_bytes() for file, p in zip(pinned, paths, strict=True)}
-    monkeypatch.setattr(named, "pinned_files", lambda: pinned)
+    monkeypatch.setattr(datasets, "pinned_files", lambda: pinned)
     (tmp_path / "mine.csv").write_text("image,x,y\nroom0.png,10,48\nroom0.png,110,14\n")
     assert sb.score(tmp_path / "mine.csv", "search", "people").scores["AUCperf"].value > 0.9
-    assert not list(named.download_folder().rglob("*.png"))
-    assert cli("download", "people").stdout.strip() == str(named.download_folder() / "People")
+    assert not list(datasets.download_folder().rglob("*.png"))
+    assert cli("download", "people").stdout.strip() == str(datasets.download_folder() / "People")
     assert sb.load_dataset("search", "people", "test")[0]["image"].size == (128, 96)
     assert len(mirror.starts) == len(pinned)
 
@@ -139,17 +139,17 @@ def test_the_real_pins_accept_the_real_files(mirror, reference):
             r | {"same_bytes_in_data": "0", "file": r["path"].removeprefix("Datasets/")}
             for r in csv.DictReader(listing)
         ]
-    assert set(named.pinned_files()) == {
+    assert set(datasets.pinned_files()) == {
         RemoteFile(
             r["file"], f"{r['repository']}/{r['commit']}/{r['path']}", int(r["bytes"]), r["sha256"]
         )
         for r in rows
     }
     same = {row["file"] for row in rows if row["same_bytes_in_data"] == "1"}
-    wanted = [file for file in named.pinned_files() if file.name in same][::10]
+    wanted = [file for file in datasets.pinned_files() if file.name in same][::10]
     mirror.content = {f.address: (reference / "search/data" / f.name).read_bytes() for f in wanted}
-    fetch(wanted, named.download_folder(), "some")
-    assert all(file.matches(named.download_folder() / file.name) for file in wanted)
+    fetch(wanted, datasets.download_folder(), "some")
+    assert all(file.matches(datasets.download_folder() / file.name) for file in wanted)
 
 
 def test_what_cannot_be_downloaded_says_where_to_get_it(cli):

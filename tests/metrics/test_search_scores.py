@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import sightbench as sb
 from sightbench.loaders.search.folder import read_folder
-from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
+from sightbench.loaders.search.records import read_free_viewing
 from sightbench.metrics.search import densities
 from sightbench.metrics.search import efficiency as search_efficiency
 from sightbench.metrics.search import multimatch as search_multimatch
@@ -17,6 +17,7 @@ from sightbench.metrics.search.densities import fit_blind
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.multimatch import multimatch_pairs
 from sightbench.metrics.search.scanpaths import CELL, GRID
+from sightbench.readers.images import read_map_values
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,7 +10,7 @@ from PIL import Image
 import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
-from sightbench.loaders.search.named import open_data
+from sightbench.loaders.search.datasets import open_data
 from sightbench.space.pages.templates import render
 from sightbench.space.sessions.entries import ShownEntries
 from sightbench.space.sessions.explorer import explore

@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sightbench as sb
+from sightbench.core import limits
 from sightbench.loaders.cvr.registry import TASK_NAMES
-from sightbench.loaders.search import limits as search_limits
 from sightbench.tracks.scoring import identify
 
 CVR = {"track": "cvr", "config": "task_shape", "test_size": 20, "test_gen_size": 20}
@@ -290,6 +290,6 @@ def test_every_published_find_stands(reference):
 def test_scanpaths_are_limited(read_search, search_folder, monkeypatch, limit, content, message):
     for person in search_folder.glob("human_scanpaths/*"):
         person.unlink()
-    monkeypatch.setattr(search_limits, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(sb.SightbenchError, match=rf"mine\.txt.* over {message}, the limit"):
         read_search(content)

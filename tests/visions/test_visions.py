@@ -5,7 +5,7 @@ import pytest
 
 import sightbench as sb
 from sightbench import visions
-from sightbench.loaders.search.map_files import write_map_values
+from sightbench.readers.images import write_map_values
 from sightbench.tracks.search.scoring import reported_rows
 
 MAIN = """

@@ -19,7 +19,7 @@ from sightbench.adapters.vlm.prompts import Question
 from sightbench.adapters.vlm.reading import named_option
 from sightbench.adapters.vlm.replies import CUT_OFF, Reply
 from sightbench.core.errors import SightbenchError, SightbenchWarning
-from sightbench.core.pictures import data_uri, file_content
+from sightbench.readers.images import data_uri, file_content
 
 OPENAI_KEY = "OPENAI_API_KEY"
 RETRIES = 12

@@ -17,8 +17,8 @@ from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import GAME, ILLUSIONS, OWN
+from sightbench.loaders.brightness.drawing import stimulus_row
 from sightbench.loaders.brightness.items import Item, StimulusSet
-from sightbench.loaders.brightness.rows import stimulus_row
 from sightbench.tracks.brightness.options import (
     QUICK_STEPS,
     BrightnessOptions,

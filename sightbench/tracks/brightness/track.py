@@ -119,7 +119,7 @@ class BrightnessTrack(Track[BrightnessOptions]):
 
 
 def _export_mat(selections: Sequence[Chosen], out: Path) -> None:
-    from sightbench.loaders.brightness.matlab import export_mat
+    from sightbench.loaders.brightness.folders import export_mat
 
     _refuse_run_options(selections[0])
     export_mat([stimuli_of(each.config, each.data_dir) for each in selections], out)

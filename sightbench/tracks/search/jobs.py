@@ -13,7 +13,7 @@ from sightbench.core.options import Selection
 from sightbench.core.outputs import check_output
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData, is_present
-from sightbench.loaders.search.named import open_data
+from sightbench.loaders.search.datasets import open_data
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search.scanpaths import folds
 from sightbench.tracks.jobs import Job, LoadedModel, Plan

@@ -1,4 +1,4 @@
-"""ViSioNS's results folders: `Scanpaths.json`, and a CSV file for every priority map."""
+"""Folders of maps: one saliency map an image, or ViSioNS's results with a map a fixation."""
 
 from __future__ import annotations
 
@@ -15,16 +15,23 @@ from numpy.typing import NDArray
 
 from sightbench.core import files, limits, outputs
 from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
-from sightbench.core.pictures import check_area
 from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
+from sightbench.core.text import PICTURE_SUFFIXES, NameFinder
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
-from sightbench.loaders.search.map_files import read_map_values, write_map_values
-from sightbench.metrics.search.maps import PriorityMap
+from sightbench.metrics.search.maps import PriorityMap, check_covers
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.readers.images import (
+    check_area,
+    files_by_item,
+    grey,
+    read_array,
+    read_map_values,
+    write_map_values,
+)
 from sightbench.tracks.search.next_fixation import Map, Readings, follow
-from sightbench.tracks.search.submissions import read_scanpaths
+from sightbench.tracks.search.submissions import Outcome, read_scanpaths
 
 SCANPATHS = "Scanpaths.json"
 PREDICTIONS = "subjects_predictions"
@@ -199,3 +206,34 @@ def read_trial(
         return numbered(number) if number <= count else None
 
     return follow([person], frame, window, map_after, str(folder)), frame, window
+
+
+def find_maps(folder: Path, data: SearchData) -> dict[str, Path]:
+    """By image. The map of `room.jpg` may be `room.png`, `room.jpg.npy` and so on."""
+    images = NameFinder([*data.trials, *data.set_aside], f"image of {data.title}:")
+    found = files_by_item(folder, PICTURE_SUFFIXES, lambda path: images.find(path.name, path))
+    return {image: path for image, path in found.items() if image in data.trials}
+
+
+def read_saliency(
+    path: Path, image: str, data: SearchData, subjects: Collection[str], log_density: bool
+) -> Outcome | None:
+    """What the map gives each fixation of these subjects, or None if they made no saccade."""
+    item, values = data.trials[image], read_array(path)
+    if log_density and values.dtype.kind in "bu":
+        raise SightbenchError(
+            f"{path} holds grey levels, not log densities. Leave out --log-density, or save the "
+            "log densities as .npy files."
+        )
+    while values.ndim > 2 and len(values) == 1:  # A network's batch and channel axes.
+        values = values[0]
+    if values.ndim == 3 and values.shape[2] <= 4:
+        values = grey(values, str(path))
+    if np.iscomplexobj(values):
+        raise SightbenchError(f"{path} holds complex numbers. Save their magnitude.")
+    priority = PriorityMap(values, str(path), log_density)
+    check_covers(priority.shape, item.size, str(path))
+    people = [each for each in data.people.get(image, ()) if each.subject in subjects]
+    frame, window = item.size, data.receptive_size
+    readings = follow(people, frame, window, lambda _: priority, str(path), ignores_history=True)
+    return Outcome(image, frame, window, readings=readings) if readings else None

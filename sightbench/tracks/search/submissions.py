@@ -21,7 +21,6 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Typed
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
-from sightbench.loaders.search import limits as search_limits
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
 from sightbench.metrics.search.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
@@ -170,9 +169,7 @@ def check_samples(images: Iterable[str], source: object) -> None:
     """`images` has an entry for each of a model's scanpaths."""
     for image, count in Counter(images).most_common(1):
         subject = f"{source}: {image!r:.80} has"
-        limits.check(
-            count, search_limits.SCANPATHS_A_TRIAL, subject, "scanpaths", "Give fewer samples."
-        )
+        limits.check(count, limits.SCANPATHS_A_TRIAL, subject, "scanpaths", "Give fewer samples.")
 
 
 def read_map_sizes(submission: Submission, data: SearchData) -> dict[str, tuple[Size, Size, Size]]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Selection
+from sightbench.loaders.search import datasets
 from sightbench.loaders.search import folder as folders
-from sightbench.loaders.search import named
 from sightbench.loaders.search.data import SearchData, config_name
 from sightbench.tracks.base import DataUnavailable, Track
 from sightbench.tracks.search.options import RUN_OPTIONS, SearchOptions
@@ -76,7 +76,7 @@ class SearchTrack(Track[SearchOptions]):
         return _CONFIGS
 
     def is_built_in(self, config: str) -> bool:
-        return config in named.GENERATED
+        return config in datasets.GENERATED
 
     def configs_for(self, model: object) -> Sequence[str]:
         return [self.default_config if makes_fixations(model) else "burden2025"]
@@ -89,7 +89,7 @@ class SearchTrack(Track[SearchOptions]):
         own = config_name(folders.dataset_name(data_dir))
         if config and asked != own and asked not in _CONFIGS:
             raise unknown_name("search config", config, [own], f"{data_dir} holds {own}.")
-        if config and asked != own and (own in _CONFIGS or asked in named.GENERATED):
+        if config and asked != own and (own in _CONFIGS or asked in datasets.GENERATED):
             raise SightbenchError(
                 f"{data_dir} holds {own}, not {config}. Leave out the config or the folder."
             )
@@ -151,7 +151,7 @@ class SearchTrack(Track[SearchOptions]):
 
 
 def _data(selection: Chosen) -> SearchData:
-    return named.open_data(selection.config, selection.data_dir, selection.options.priors)
+    return datasets.open_data(selection.config, selection.data_dir, selection.options.priors)
 
 
 def scoring_data(config: str, data_dir: Path | None) -> SearchData:
@@ -159,7 +159,7 @@ def scoring_data(config: str, data_dir: Path | None) -> SearchData:
     if data_dir is None and config not in _CONFIGS:
         raise DataUnavailable(f"Scoring {config} needs its folder. Name it with --data-dir.")
     try:
-        return named.open_data(config, data_dir, pictures=False)
+        return datasets.open_data(config, data_dir, pictures=False)
     except SightbenchError as error:
         if data_dir is None:
             raise DataUnavailable(str(error)) from error

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.pictures import open_picture
 from sightbench.loaders.search.data import Item, SearchData, encoded, pixels
-from sightbench.loaders.search.map_files import read_free_viewing, read_map_values
-from sightbench.loaders.search.records import scaled
+from sightbench.loaders.search.records import read_free_viewing, scaled
 from sightbench.metrics.search import densities
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.scanpaths import Size, as_fixations, cells, move_box
+from sightbench.readers.images import open_picture, read_map_values
 from sightbench.tracks.search.protocol import Declarations, Sources, TrainingTrial, Trial
 
 

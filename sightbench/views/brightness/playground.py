@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sightbench.loaders.brightness import sweeps
+from sightbench.loaders.brightness import generators
 from sightbench.loaders.brightness.human import ALLAHAM, RHS2007
 from sightbench.metrics.brightness import difference, target_values
 from sightbench.views.brightness.drawings import PROFILE_KEY, response_drawings
@@ -134,7 +134,7 @@ def _illusion(
         drawings=response_drawings(image[shown], brightness[shown], mask[shown]),
         columns=(1, 1),
         answers=[] if request.sliders.get("contrast") == 0 else [people],
-        notes=[f"The models see the figure on a grey field, {sweeps.FIELD_DEG}° square.", _KEY],
+        notes=[f"The models see the figure on a grey field, {generators.FIELD_DEG}° square.", _KEY],
     )
 
 
@@ -146,25 +146,27 @@ def _drawn(stimulus: _Stimulus) -> tuple[np.ndarray, np.ndarray, float]:
         image = np.asarray(grey, np.float32) / 255
         return image, np.zeros(image.shape, np.uint8), _PHOTO_PX / sliders["side_deg"]
     if stimulus.subject == "white":
-        return *sweeps.white_grating(**sliders), sweeps.PPD
+        return *generators.white_grating(**sliders), generators.PPD
     if stimulus.subject == "contrast":
-        return *_simultaneous_contrast(**sliders), sweeps.PPD
-    image, mask = sweeps.checkerboard(round(sliders["rows"]), 15, sliders["check_deg"])
+        return *_simultaneous_contrast(**sliders), generators.PPD
+    image, mask = generators.checkerboard(round(sliders["rows"]), 15, sliders["check_deg"])
     row, column = np.argwhere(mask == 1)[0]
     among_white = image[row, column - 1] == 1
-    return (image if among_white else 1 - image), mask, sweeps.PPD
+    return (image if among_white else 1 - image), mask, generators.PPD
 
 
 def _simultaneous_contrast(
     target_deg: float, contrast: float, target_intensity: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    ground_px = 8 * sweeps.PPD
-    square = sweeps.centred(np.ones((round(target_deg * sweeps.PPD),) * 2, np.uint8), ground_px, 0)
+    ground_px = 8 * generators.PPD
+    square = generators.centred(
+        np.ones((round(target_deg * generators.PPD),) * 2, np.uint8), ground_px, 0
+    )
     mask = np.hstack([square, 2 * square])
     grounds = np.repeat([0.5 - contrast / 2, 0.5 + contrast / 2], ground_px)
     image = np.where(mask, target_intensity, grounds).astype(np.float32)
-    field_px = sweeps.FIELD_DEG * sweeps.PPD
-    return sweeps.centred(image, field_px, 0.5), sweeps.centred(mask, field_px, 0)
+    field_px = generators.FIELD_DEG * generators.PPD
+    return generators.centred(image, field_px, 0.5), generators.centred(mask, field_px, 0)
 
 
 def _photo(

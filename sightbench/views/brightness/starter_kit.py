@@ -34,7 +34,7 @@ In MATLAB, with my_model standing for your own function:
 
 
 def _kit(config: str) -> Iterator[tuple[str, bytes]]:
-    from sightbench.loaders.brightness.matlab import export_mat
+    from sightbench.loaders.brightness.folders import export_mat
 
     stimuli = stimulus_set(config)
     rows = [

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import pandas as pd
 from PIL import Image
 
-from sightbench.core.pictures import file_content
 from sightbench.loaders.cvr.sources import PANEL_SIZE
+from sightbench.readers.images import file_content
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import FEW_SHOT
 from sightbench.tracks.cvr.track import TRACK

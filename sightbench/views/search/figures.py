@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
 from sightbench.core.result import Result
-from sightbench.loaders.search import burden, named
+from sightbench.loaders.search import burden, datasets
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.folder import warn_of_absent_scenes
 from sightbench.metrics.search.scanpaths import GRID, as_fixations
@@ -46,7 +46,7 @@ They are computed from the trials of Wolfe, Palmer and Horowitz (2010, Vision Re
 
 def contact_sheet(selection: Selection[SearchOptions]) -> Figure:
     """Twelve trials, each with its box, people's heat map and one person's scanpath."""
-    data = named.open_data(selection.config, selection.data_dir)
+    data = datasets.open_data(selection.config, selection.data_dir)
     warn_of_absent_scenes(data)
     drawings = []
     for name in spread(data.trials, 12):
@@ -225,10 +225,10 @@ def _label(result: Result, score: str = "") -> str:
 def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:
     """The result's data if it is on this machine. A figure never starts a download."""
     config = result.manifest.config
-    if data_dir is not None or config in named.GENERATED:
-        return named.open_data(config, data_dir)
+    if data_dir is not None or config in datasets.GENERATED:
+        return datasets.open_data(config, data_dir)
     with suppress(SightbenchError, KeyError):
-        return named.open_data(config, named.download_folder() / named.FOLDERS[config])
+        return datasets.open_data(config, datasets.download_folder() / datasets.FOLDERS[config])
     return None
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import natural_order
 from sightbench.core.submission import Submission
-from sightbench.loaders.search import named
+from sightbench.loaders.search import datasets
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.tracks.search.protocol import QUADRANTS
@@ -54,7 +54,7 @@ def galleries(entries: Sequence[ShownEntry], data: Mapping[str, Path]) -> list[S
         searchers.setdefault(key, []).append(entry)
     at_hand = {
         (config, opened.digest): opened
-        for config in (*data, *named.GENERATED)
+        for config in (*data, *datasets.GENERATED)
         if (opened := _opened(config, data.get(config)))
     }
     keys = sorted(at_hand | searchers, key=lambda key: (key not in searchers, key not in at_hand))
@@ -190,7 +190,9 @@ def _has_answers(entry: ShownEntry) -> bool:
 def _opened(config: str, folder: Path | None) -> SearchData | None:
     """None where there is no folder, or it is not this track's."""
     with suppress(SightbenchError):
-        return named.open_data(config, folder) if folder or config in named.GENERATED else None
+        return (
+            datasets.open_data(config, folder) if folder or config in datasets.GENERATED else None
+        )
     return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sightbench.loaders.search.data import encoded
-from sightbench.loaders.search.named import GENERATED, open_data
+from sightbench.loaders.search.datasets import GENERATED, open_data
 
 _README = """\
 scenes/ has the displays. targets/ has a picture of the target of each, under the same name.

@@ -7,7 +7,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness import drawing
 from sightbench.loaders.brightness.configs import CONFIGS, items_of
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.loaders.brightness.sweeps import checkerboard, white_grating
+from sightbench.loaders.brightness.generators import checkerboard, white_grating
 from sightbench.metrics.brightness import border_mean
 
 

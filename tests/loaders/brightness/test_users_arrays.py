@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_ppd
-from sightbench.readers.array_files import read_array
+from sightbench.readers.images import read_array
 
 LEVELS = np.arange(12, dtype=np.uint8).reshape(3, 4) * 20
 GREY = LEVELS / 255

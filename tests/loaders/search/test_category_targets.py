@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import sightbench as sb
-from sightbench.loaders.search import named
+from sightbench.loaders.search import datasets
 
 TRIALS = {
     "000000394517.jpg": "bottle",
@@ -49,8 +49,8 @@ def test_coco_search18_runs_on_its_own_download(search_folder, tmp_path, monkeyp
         with pytest.raises(sb.SightbenchError, match="sightbench download cocosearch18"):
             sb.run(model, "search", data_dir=folder, workers=1)
     for category in TRIALS.values():
-        save(named.download_folder() / f"COCOSearch18/data_raw/categories/{category}.jpg", 0)
-    item = named.open_data("cocosearch18", folder).trials["100000394517.jpg"]
+        save(datasets.download_folder() / f"COCOSearch18/data_raw/categories/{category}.jpg", 0)
+    item = datasets.open_data("cocosearch18", folder).trials["100000394517.jpg"]
     assert item.scene.parts[-2:] == ("potted plant", "000000394517.jpg")
     assert item.target.name == "potted plant.jpg"
     assert sb.score(sb.run("greedy", "search", data_dir=folder, workers=1)).unranked is None
@@ -65,13 +65,13 @@ def test_people_has_one_target_for_all_trials(search_folder):
 
 
 def test_every_category_of_the_real_trials_has_its_pinned_picture(reference):
-    pinned = {file.name: file for file in named.pinned_files() if "data_raw" in file.name}
+    pinned = {file.name: file for file in datasets.pinned_files() if "data_raw" in file.name}
     with (reference / "search/category-targets.csv").open() as table:
         listed = {
             (f"{row['repository']}/{row['commit']}/{row['path']}", int(row["bytes"]), row["sha256"])
             for row in csv.DictReader(table)
         }
     assert {(file.address, file.size, file.sha256) for file in pinned.values()} == listed
-    data = named.open_data("cocosearch18", reference / "search/data/COCOSearch18")
+    data = datasets.open_data("cocosearch18", reference / "search/data/COCOSearch18")
     wanted = {f"COCOSearch18/data_raw/categories/{i.category}.jpg" for i in data.trials.values()}
     assert wanted == set(pinned) - {"People/data_raw/pedestrian.jpg"}

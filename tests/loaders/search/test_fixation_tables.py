@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import sightbench as sb
-from sightbench.loaders.search import lab
+from sightbench.loaders.search import import_table
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import Item
 from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
@@ -291,5 +291,7 @@ def test_column_names_the_trial_lists_columns_too(tmp_path):
     )
     layout = Layout(column=["subject=vp,image=bild", "top=oben"])
     with warnings.catch_warnings(action="error"):
-        data = lab.import_table(tmp_path / "f.csv", tmp_path / "t.csv", "Lab", layout=layout)
+        data = import_table.import_table(
+            tmp_path / "f.csv", tmp_path / "t.csv", "Lab", layout=layout
+        )
     assert data.people["a.png"][0].found

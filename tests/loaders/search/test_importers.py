@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import sightbench as sb
-from sightbench.loaders.search import lab
 from sightbench.loaders.search.folder import read_folder
+from sightbench.loaders.search.import_table import read_trial_list
 
 TRIALS = """image,top,left,height,width,category
 room0.png,8,104,12,12,lamp
@@ -147,4 +147,4 @@ def test_a_labs_own_conditions_set_no_trial_aside(tmp_path, conditions, kept):
     rows = [f"{n}.png,{condition},5,5,9,9,60,80" for n, condition in enumerate(conditions)]
     header = "image,condition,top,left,height,width,image_height,image_width"
     (tmp_path / "trials.csv").write_text("\n".join([header, *rows]))
-    assert len(lab.read_trial_list(tmp_path / "trials.csv", None, None)[0]) == kept
+    assert len(read_trial_list(tmp_path / "trials.csv", None, None)[0]) == kept

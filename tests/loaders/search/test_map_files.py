@@ -1,7 +1,7 @@
 import pytest
 
 import sightbench as sb
-from sightbench.loaders.search.map_files import read_map_values
+from sightbench.readers.images import read_map_values
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from sightbench.board.store import BASELINE_ROWS, Store
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import result_from_json, result_to_json
 from sightbench.core.stats import tiers
-from sightbench.loaders.brightness import betz2015, illusion_game
-from sightbench.loaders.brightness.configs import items_of
+from sightbench.loaders.brightness import generators
+from sightbench.loaders.brightness.configs import CEILINGS, items_of
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.metrics import brightness as metrics
 from sightbench.tracks import get_track
@@ -50,7 +50,7 @@ def test_peoples_means_are_the_studies(reference):
         image, mask = draw(item)
         drawn = image[mask == 1][0], image[mask == 2][0], image[0, 0], image[355, 0]
         greys = row.target_first, row.target_second, row.carrier_first, row.carrier_second
-        assert drawn == pytest.approx([illusion_game.linear(grey) for grey in greys])
+        assert drawn == pytest.approx([generators.linear(grey) for grey in greys])
 
 
 def test_each_observer_is_judged_by_the_others(reference):
@@ -67,22 +67,22 @@ def test_each_observer_is_judged_by_the_others(reference):
 
 
 def test_a_pair_shares_noise_of_the_stated_strength_and_band():
-    (dark, mask), (light, _) = (betz2015.masked_grating(0.4, 3, 5, bar) for bar in (True, False))
-    plain = betz2015.masked_grating(0.4, 0, 0, True)[0]
+    (dark, mask), (light, _) = (generators.masked_grating(0.4, 3, 5, bar) for bar in (True, False))
+    plain = generators.masked_grating(0.4, 0, 0, True)[0]
     assert (plain[260, 150], plain[250, 150], plain[130, 150]) == pytest.approx((0.475, 0.525, 0.5))
     assert np.argwhere(mask)[[0, -1]].tolist() == [[256, 236], [295, 275]]
     noise = dark - plain
     np.testing.assert_allclose((dark + light) / 2 - 0.5, noise, atol=1e-6)
     assert (noise.mean(), noise.std()) == pytest.approx((0, 0.05), abs=1e-6)
     power = np.abs(np.fft.fft2(noise)[0]) ** 2
-    at = [round(cpd * 512 / betz2015.PPD) for cpd in (2, 3, 4)]
+    at = [round(cpd * 512 / generators.MASKING_PPD) for cpd in (2, 3, 4)]
     assert power[at] / power.max() == pytest.approx([0.5, 1, 0.5], abs=0.025)
-    assert not np.allclose(dark, betz2015.masked_grating(0.4, 3, 6, True)[0], atol=0.01)
+    assert not np.allclose(dark, generators.masked_grating(0.4, 3, 6, True)[0], atol=0.01)
 
 
 def test_the_ceilings_follow_from_peoples_data():
     ceiling = metrics.matching_ceiling(list(EFFECTS.values()))
-    assert ceiling == pytest.approx(betz2015.CEILING, abs=0.01)
+    assert ceiling == pytest.approx(CEILINGS["masking_r"], abs=0.01)
     images = [item.drawn_by.args for item in GAME]
     steps = np.array([[-np.diff(pair)[0] for pair in image[1:]] for image in images])
     is_white = np.array([[image[0] == "white"] for image in images])
@@ -93,7 +93,7 @@ def test_the_ceilings_follow_from_peoples_data():
         predicted = metrics.choice_probabilities(columns @ slopes, 1)
         return -metrics.image_bits(predicted, first, total).sum() / total.sum()
 
-    assert -minimize(loss, np.zeros(4)).fun == pytest.approx(illusion_game.CEILING, abs=0.0005)
+    assert -minimize(loss, np.zeros(4)).fun == pytest.approx(CEILINGS["choice_bits"], abs=0.0005)
 
 
 @pytest.fixture(scope="module")

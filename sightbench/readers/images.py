@@ -1,33 +1,39 @@
-"""Users' images, masks and maps, from .npy, .mat and picture files."""
+"""Images, masks and maps as files. A user's has its size checked before a pixel is decoded."""
 
 from __future__ import annotations
 
+import base64
 import io
 import math
+import re
 import struct
+import warnings
 import zipfile
 import zlib
+from collections.abc import Callable, Collection
+from itertools import dropwhile
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
-from scipy.io import loadmat, whosmat
-from scipy.io.matlab import MatReadError
 
-from sightbench.core import limits
+from sightbench.core import files, limits
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
-from sightbench.core.pictures import check_area, open_picture
-from sightbench.core.text import read_file
+from sightbench.core.text import read_file, read_text
 
 UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+_TITLE = re.compile(r"\s*(#|[^\W\d])")
 _MAP_NAMES = ("map", "brightness", "output", "prediction")
 _NOT_MATRICES = ("cell", "struct", "object", "char", "sparse", "function", "opaque", "unknown")
 
 
 def read_array(path: StrPath, *, numbers: bool = False) -> np.ndarray:
     """The array in a file, in its own type. With `numbers`, a palette image gives its indices."""
+    from scipy.io.matlab import MatReadError
+
     content, suffix = io.BytesIO(read_file(path)), Path(path).suffix.lower()
     try:
         if suffix == ".npy":
@@ -41,8 +47,8 @@ def read_array(path: StrPath, *, numbers: bool = False) -> np.ndarray:
         raise SightbenchError(f"{path} is in MATLAB's format 7.3. Save it with '-v7'.") from None
     except (*UNREADABLE, MatReadError, IndexError, TypeError, SyntaxError, struct.error) as error:
         raise SightbenchError(
-            f"{path} is not a whole {suffix or 'image'} file of numbers. Write it again as one 2-D "
-            "array, in a .npy, .mat, .tif or .png file."
+            f"{path} is corrupt, or no {suffix or 'image'} file of numbers. Write it again as "
+            "one 2-D array, in a .npy, .mat, .tif or .png file."
         ) from error
     except MemoryError:
         raise SightbenchError(f"{path} holds too large an image. Give a smaller one.") from None
@@ -72,6 +78,8 @@ def _from_npy(content: io.BytesIO, path: StrPath) -> np.ndarray:
 
 
 def _from_mat(content: io.BytesIO, path: StrPath, numbers: bool) -> np.ndarray:
+    from scipy.io import loadmat, whosmat
+
     planes = {
         name: shape
         for name, shape, kind in whosmat(content)
@@ -147,3 +155,71 @@ def grey(array: np.ndarray, what: str) -> np.ndarray:
             f"{what} is a colour image. Convert it to one channel of luminance first."
         )
     return array[..., 0]
+
+
+def open_picture(file: StrPath | IO[bytes], source: object, most: int | None = None) -> Image.Image:
+    """As `Image.open`, whose errors pass. Over `most` pixels, or the usual limit, is refused."""
+    content = file if hasattr(file, "read") else io.BytesIO(read_file(file))
+    most = most or limits.IMAGE_PIXELS
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            picture = Image.open(content)
+    except Image.DecompressionBombError:
+        check_area(most + 1, source, most)
+        raise
+    check_area(picture.height * picture.width, source, most)
+    return picture
+
+
+def check_area(pixels: int, source: object, most: int | None = None) -> None:
+    limit = most or limits.IMAGE_PIXELS
+    limits.check(pixels, limit, f"{source} has", "pixels", "Give a smaller one.")
+
+
+def file_content(picture: Image.Image, kind: str = "png", **options: Any) -> bytes:
+    picture.save(content := io.BytesIO(), kind, **options)
+    return content.getvalue()
+
+
+def data_uri(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def write_map_values(path: Path, values: np.ndarray) -> None:
+    lines = [range(values.shape[1]), *values.tolist()]
+    files.write_text(path, "".join(",".join(map(repr, line)) + "\n" for line in lines))
+
+
+def read_map_values(path: Path) -> np.ndarray:
+    """ViSioNS's CSV form of a map. The column numbers come first, after any title."""
+    lines = [line.rstrip(" \t,;") for line in read_text(path).replace('"', "").split("\n")]
+    header, *body = [*dropwhile(_TITLE.match, filter(None, lines))] or [""]
+    delimiter = next((mark for mark in ";\t|," if mark in header), " ")
+    if delimiter != ",":
+        header, *body = (line.replace(",", ".") for line in (header, *body))
+    names = header.split(delimiter)
+    numbered = int(not names[0].strip())
+    check_area(len(body) * len(names), path)
+    try:
+        columns = np.array(names[numbered:], float)
+        values = np.loadtxt(body, delimiter=delimiter, ndmin=2, comments=None) if body else None
+    except ValueError as error:
+        cause = str(error).partition("; use")[0].rstrip(".")
+        raise SightbenchError(f"{path}: {cause}. Give {len(names)} numbers a line.") from None
+    if values is None or not np.array_equal(columns, range(values.shape[1] - numbered)):
+        raise SightbenchError(
+            f"{path}, line 1: a map begins with its column numbers, 0,1,2 and so on, and then has "
+            "a line a row. Write it with pandas: DataFrame(map).to_csv(path, index=False)."
+        )
+    return values[:, numbered:]
+
+
+def files_by_item(
+    folder: Path, suffixes: Collection[str], find: Callable[[Path], str]
+) -> dict[str, Path]:
+    """The folder's files of these kinds, by the item that `find` gives for each."""
+    found: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in suffixes and found.setdefault(item := find(path), path) != path:
+            raise SightbenchError(f"{found[item]} and {path} are both for {item}. Remove one.")
+    return found

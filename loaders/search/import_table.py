@@ -13,13 +13,13 @@ import numpy as np
 from PIL import Image
 
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.pictures import open_picture
 from sightbench.core.text import tidied
 from sightbench.loaders.search import folder, records
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, is_present, pixels
 from sightbench.loaders.search.fixation_table import ALIASES, LARGEST_PX, Recording, read_fixations
 from sightbench.metrics.search.scanpaths import Scanpath, Size, crop, merge
+from sightbench.readers.images import open_picture
 from sightbench.readers.tables import Table, read_table
 
 DEFAULT_LIMIT = 16

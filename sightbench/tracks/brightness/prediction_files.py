@@ -17,7 +17,7 @@ from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, TESTS, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.items import Item, StimulusSet
-from sightbench.readers.array_files import read_array
+from sightbench.readers.images import files_by_item, read_array
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.brightness.options import BrightnessOptions, find, stimuli_of
@@ -68,32 +68,23 @@ def _is_one_map(source: PlainFile) -> bool:
 
 def _names(source: PlainFile) -> set[str]:
     if source.folder:
-        return {path.stem.strip() for path in _maps_in(source.folder)}
+        paths = source.folder.glob("[!.]*")
+        return {path.stem.strip() for path in paths if path.suffix.lower() in MAP_SUFFIXES}
     if _is_one_map(source):
         return set()
     return set(read_table(source, _COLUMNS, (), *_OTHER_HEADINGS).texts("stimulus"))
 
 
-def _maps_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in MAP_SUFFIXES]
-
-
 def _from_maps(folder: Path, stimuli: StimulusSet) -> list[list[Any]]:
-    found: dict[str, tuple[Item, Path]] = {}
-    for path in _maps_in(folder):
-        item = find(path.stem.strip(), stimuli, str(path))
-        if item.id in found:
-            raise SightbenchError(
-                f"{found[item.id][1]} and {path} are both maps of {item.id}. Remove one."
-            )
-        found[item.id] = item, path
+    found = files_by_item(folder, MAP_SUFFIXES, lambda p: find(p.stem.strip(), stimuli, str(p)).id)
     if not found:
         raise SightbenchError(
             f"{folder} holds no maps. Put in it one .npy, .mat or .tif file a stimulus, named by "
             "the stimulus's id."
         )
     rows = []
-    for item, path in progress(found.values(), "Reading maps", unit="map"):
+    for name, path in progress(found.items(), "Reading maps", unit="map"):
+        item = stimuli.by_id[name]
         mask = draw(item)[1]
         rows += target_rows(item, checked_map(read_array(path), mask.shape, str(path)), mask)
     return rows

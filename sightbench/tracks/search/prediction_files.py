@@ -1,4 +1,4 @@
-"""Predictions made without our runner: scanpaths, a table of fixations, or a folder of maps."""
+"""Predictions made without our runner: scanpaths, a table, or a folder of maps."""
 
 from __future__ import annotations
 
@@ -11,24 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
 from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.submission import Submission
-from sightbench.core.text import parse_json
+from sightbench.core.text import PICTURE_SUFFIXES, NameFinder, name_key, parse_json
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
 from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.tables import has_columns, read_table
-from sightbench.tracks.search import map_folders, quadrant_table, saliency_maps
+from sightbench.readers.tables import Table, has_columns, read_table
+from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
 from sightbench.tracks.search.next_fixation import joined
 from sightbench.tracks.search.options import PLAIN_OPTIONS, RUN_OPTIONS, SearchOptions
+from sightbench.tracks.search.protocol import QUADRANTS
+from sightbench.tracks.search.quadrants import INVALID, NUMBERING, answers_submission
 from sightbench.tracks.search.submissions import (
     Outcome,
     SearchProtocol,
@@ -40,6 +42,10 @@ from sightbench.tracks.search.track import scoring_data
 
 _NAMES = {"interiors": r"grayscale_\d+_[a-z]+", "cocosearch18": r"\d{12}"}
 """The datasets that download, and whose images' names are theirs alone."""
+_COLUMNS = ("image", "quadrant")
+_ANSWERS = ("predicted_quadrant", "prediction", "predicted", "pred", "answer", "response", "choice")
+_IMAGE_ALIASES = [alias for alias in ALIASES if "image" in alias.values()]
+_BY_NAME = {name_key(name): number for number, name in QUADRANTS.items()}
 
 
 def recognises(source: PlainFile) -> bool:
@@ -48,7 +54,9 @@ def recognises(source: PlainFile) -> bool:
         return is_results or config_of(source, None, {}) is not None
     if source.json_object:
         return bool(re.search(r'"\s*x\s*"\s*:', source.json_object, re.IGNORECASE))
-    return has_columns(source, ("x", "y"), *ALIASES) or quadrant_table.has_quadrants(source)
+    return has_columns(source, ("x", "y"), *ALIASES) or has_columns(
+        source, _COLUMNS, *_IMAGE_ALIASES
+    )
 
 
 def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
@@ -68,12 +76,12 @@ def _first_image(source: PlainFile) -> str:
         return _first_image(PlainFile(source.folder / SCANPATHS))
     if source.folder:
         trials = source.folder.glob(f"{PREDICTIONS}/*/{map_folders.MAPS}/[!.]*")
-        return next((p.stem for p in (*saliency_maps.map_paths(source.folder), *trials)), "")
+        maps = (p for p in source.folder.glob("[!.]*") if p.suffix.lower() in PICTURE_SUFFIXES)
+        return next((path.stem for path in (*sorted(maps), *trials)), "")
     if source.json_object:
         return next(iter(parse_json(source.json_object, str(source))), "")
     if has_columns(source, ["image"], *ALIASES):
-        aliases = [alias for alias in ALIASES if "image" in alias.values()]
-        images = read_table(source, ["image"], [], *aliases).texts("image", allow_blank=True)
+        images = read_table(source, ["image"], [], *_IMAGE_ALIASES).texts("image", allow_blank=True)
         return next(filter(None, images), "")
     return ""
 
@@ -84,8 +92,8 @@ def read_plain(source: PlainFile, name: str, selection: Selection[SearchOptions]
     data = scoring_data(config, selection.data_dir)
     if folder is None:
         options.refuse("subjects", "log_density", purpose="a run, or a folder with maps")
-    if data.cells and quadrant_table.holds_answers(source, options):
-        return quadrant_table.read_answers(source, data, name, options)
+    if data.cells and _holds_quadrants(source, options):
+        return _read_quadrants(source, data, name, options)
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     if folder and not (folder / SCANPATHS).is_file():
         options.refuse(*PLAIN_OPTIONS, purpose="a file of fixations")
@@ -164,13 +172,13 @@ def _read_maps(
     """ViSioNS's maps for each fixation, or else one saliency map an image."""
     trials = map_folders.find_trials(root, data, subjects)
     is_results = (root / PREDICTIONS).is_dir() or bool(scanpaths)
-    saliency = {} if is_results else saliency_maps.find_maps(root, data)
+    saliency = {} if is_results else map_folders.find_maps(root, data)
     any_written = next((paths[0] for paths in scanpaths.values()), None)
     logs = options.log_density
 
     def read(image: str) -> Outcome | None:
         if image in saliency:
-            return saliency_maps.read_saliency(saliency[image], image, data, subjects, logs)
+            return map_folders.read_saliency(saliency[image], image, data, subjects, logs)
         written = scanpaths[image][0] if image in scanpaths else any_written
         parts = [map_folders.read_trial(*each, data, written, logs) for each in trials[image]]
         parts = [part for part in parts if part[0] is not None]
@@ -180,3 +188,67 @@ def _read_maps(
     images = sorted(trials or saliency)
     done = progress(parallel_map(read, images, options.workers), "Reading maps", len(images))
     return [outcome for outcome in done if outcome is not None]
+
+
+def _holds_quadrants(source: PlainFile, options: SearchOptions) -> bool:
+    """Whether a file for the classic displays has quadrants, and not fixations."""
+    chosen = {name for name, _ in options.headings()}
+    ignored = {name_key(heading) for name, heading in options.headings() if name == "ignore"}
+    if "quadrant" in chosen:
+        return True
+    if source.folder or source.json_object or "quadrant" in ignored or chosen & {"x", "y"}:
+        return False
+    has_fixations = has_columns(source, ("x", "y"), *ALIASES)
+    if has_fixations and has_columns(source, ["quadrant"]):
+        raise SightbenchError(
+            f"{source} has both quadrants and fixations. If the quadrants are the model's answers, "
+            "give --column quadrant=quadrant. If not, give --column ignore=quadrant."
+        )
+    return not has_fixations
+
+
+def _read_quadrants(
+    source: PlainFile, data: SearchData, name: str, options: SearchOptions
+) -> Submission:
+    options.refuse(*(each for each in PLAIN_OPTIONS if each != "column"), purpose="fixations")
+    table = _quadrant_table(source, options)
+    images = NameFinder(data.trials, f"image of {data.title}:")
+    answers: dict[str, int] = {}
+    for row, (text, quadrant) in enumerate(
+        zip(table.texts("image"), _quadrants(table), strict=True)
+    ):
+        if (image := images.find(text, table.place(row))) in answers:
+            raise SightbenchError(f"{table.place(row)}: {text!r} is repeated. Keep one row.")
+        answers[image] = quadrant
+    return answers_submission(answers, data, ModelInfo(name=name), options.given_box)
+
+
+def _quadrant_table(source: PlainFile, options: SearchOptions) -> Table:
+    chosen = {name: heading for name, heading in options.headings() if name != "ignore"}
+    for name in chosen.keys() - _COLUMNS:
+        raise unknown_name("name in --column", name, _COLUMNS)
+    aliases = [*_IMAGE_ALIASES, *({heading: "quadrant"} for heading in _ANSWERS)]
+    advice = "Say which is which, as in --column quadrant=HEADING. Fixations need x and y."
+    table = read_table(source, _COLUMNS, (), *aliases, chosen=chosen, advice=advice)
+    rivals = [heading for heading in table.others if name_key(heading) in map(name_key, _ANSWERS)]
+    if rivals and "quadrant" not in chosen:
+        raise SightbenchError(
+            f"{source}: any of {listed([table.headings['quadrant'], *rivals])} may hold the "
+            "model's answers. Say which, as in --column quadrant=HEADING."
+        )
+    return table
+
+
+def _quadrants(table: Table) -> list[int]:
+    """An empty cell is a reply that named none."""
+    cells = [
+        _BY_NAME.get(name_key(cell), cell) if isinstance(cell, str) else cell
+        for cell in table.cells["quadrant"]
+    ]
+    advice = f"Give {NUMBERING}, or leave it empty where the model named none."
+    numbers = replace(table, cells={"quadrant": cells}).numbers(
+        "quadrant", allow_blank=True, advice=advice
+    )
+    for row in np.flatnonzero(np.isfinite(numbers) & ~np.isin(numbers, [*QUADRANTS])):
+        raise SightbenchError(f"{table.place(row)}: quadrant is {numbers[row]:g}. {advice}")
+    return [INVALID if np.isnan(number) else int(number) for number in numbers]
