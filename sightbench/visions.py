@@ -15,7 +15,7 @@ from sightbench.core.files import StrPath
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
 from sightbench.core.text import read_json
-from sightbench.loaders.search import folder, records
+from sightbench.loaders.search import datasets, folder, records
 from sightbench.metrics.search import maps as search_maps
 from sightbench.metrics.search.scanpaths import CELL, Fixations, Scanpath, Size, cells, outside
 from sightbench.tracks.base import existing_folder
