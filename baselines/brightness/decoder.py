@@ -65,9 +65,8 @@ class Decoder:
 
     @cached_property
     def fitted(self) -> Fit:
-        features = [self.backbone.cache_key, self.backbone.stages, self.backbone.tile]
-        key = files.digest([VERSION, READ_OUT_VERSION, scenes.VERSION, features])
-        path = files.home() / "brightness" / "decoders" / f"{key[:32]}.json"
+        key = files.digest([VERSION, READ_OUT_VERSION, scenes.VERSION, self.backbone.stages])
+        path = files.home() / "decoders" / self.backbone.cache_key[:32] / f"{key[:32]}.json"
         with suppress(OSError, TypeError, ValueError):
             return Fit(**json.loads(path.read_bytes()))
         fit = self._fit()
@@ -146,7 +145,6 @@ class Neighbourhoods:
     revision = None
     trained_on = ""
     notes = ("The backbones' read-out on raw pixel neighbourhoods: it shows what features add.",)
-    tile = None
     stages = tuple((stride, _NEIGHBOURHOOD**2) for stride in (4, 8, 16, 32))
 
     def tiled(self, image: np.ndarray) -> list[np.ndarray]:

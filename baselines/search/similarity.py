@@ -106,7 +106,9 @@ def measure_trial(
     if key is None or users_parts(similarity) or not trial.id:
         return reduce(similarity(scene, target))
     pictures = [[picture.shape, digest(picture.tobytes())] for picture in (scene, target)]
-    path = home() / "search" / "likeness" / f"{digest([_CACHE_VERSION, key, pictures])}.npy"
+    backbone = getattr(similarity, "backbone", None)
+    folder = home() / "similarity" / (backbone.cache_key[:32] if backbone else "pixels")
+    path = folder / f"{digest([_CACHE_VERSION, key, pictures])}.npy"
     return cached_array(path, lambda: reduce(similarity(scene, target)))
 
 

@@ -50,7 +50,8 @@ class BackboneModel:
         }
         for read_out in self._read_outs.values():
             read_out.parameters = {**read_out.parameters, **self.parameters}
-            read_out.features_key = backbone.cache_key  # An interrupted run is matched by it.
+            # An interrupted run is matched by this and by the revision.
+            read_out.features_key = backbone.cache_key if backbone.pinned else None
         # The name is that of the default output, where likeness alone must not replace the other.
         self.name, self.revision = self._read_outs["search"].name, backbone.revision
         # The rows that show what the features add, for the report card.

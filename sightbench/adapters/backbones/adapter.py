@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import atexit
 import copy
 import math
+import secrets
+import shutil
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sightbench.adapters.repositories import hub_id, path_name
+from sightbench.adapters.repositories import first_line, hub_id, locate, path_name
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, needing_packages
 
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from sightbench.adapters.backbones.layers import Layer
-    from sightbench.adapters.backbones.network import Network
+    from sightbench.adapters.backbones.network import Built, Network
 
 _PIXELS_A_CPU_PASS = 160_000  # More no longer fit a processor's cache.
 _PIXELS_A_GPU_PASS = 2**21
@@ -57,16 +61,22 @@ class Backbone:
         self.row_name = self.name if pretrained else f"{self.name} (untrained)"
         self.trained_on = f"the training images of {self.name}" if pretrained else ""
         self._arguments = (self.source, pretrained, trust_remote_code, seed, stamp)
-        self._describe()
+        self._describe(pinned=not trust_remote_code)
 
-    def _describe(self) -> None:
+    def _describe(self, pinned: bool) -> None:
         network = self.network
         self.fingerprint = network.fingerprint
         """A digest of the weights and the normalisation."""
         commit = network.built.revision if self.pretrained else None
         self.revision = commit or f"sha256:{self.fingerprint[:16]}"
         self.tile = network.tile
-        self._network_key = files.digest([self.fingerprint, network.built.architecture, self.tile])
+        self.pinned = pinned
+        """Whether its weights and a library's configuration settle what it computes.
+
+        No digest can vouch for other code, so its stored features serve this object alone.
+        """
+        known = [self.fingerprint, network.built.architecture, self.tile]
+        self._network_key = files.digest(known) if pinned else secrets.token_hex(32)
         self._read(network.layers)
 
     def _read(self, layers: Sequence[Layer]) -> None:
@@ -75,19 +85,13 @@ class Backbone:
         self.layer_names = tuple(layer.place for layer in layers if isinstance(layer.place, str))
         """Empty where the layers are those that timm or transformers gives."""
         self.cache_key = self._network_key
+        """Whatever is stored of its features goes in a folder `home()/KIND/cache_key[:32]`."""
         self.notes = (_SHARED_CREDIT, *self.network.built.notes)
         if self.layer_names:
-            self.cache_key = files.digest([self._network_key, self.layer_names, self._response()])
+            self.cache_key = files.digest([self._network_key, self.layer_names])
             self.notes += (f"Layers read: {', '.join(self.layer_names)}.",)
-
-    def _response(self) -> str:
-        """A digest of its maps of noise. It covers what no code shows, such as a closure's data."""
-        side = min(self.tile, self.network.built.side)
-        noise = np.random.default_rng(0).integers(0, 256, (1, side, side, 3), np.uint8)
-        maps = [each.cpu().numpy() for each in self.encode(noise, self.layers)]
-        if not all(np.isfinite(each).all() for each in maps):
-            raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
-        return files.digest(b"".join(each.tobytes() for each in maps))
+        if not self.pinned:
+            atexit.register(_clear_cache, files.home(), self.cache_key)
 
     def with_layers(self, names: Sequence[str]) -> Backbone:
         """The same network, read at these submodules."""
@@ -109,9 +113,7 @@ class Backbone:
     @property
     def network(self) -> Network:
         with needing_packages(f"The backbone {self.name}"):
-            from sightbench.adapters.backbones.loading import load
-
-            return load(*self._arguments)
+            return _load(*self._arguments)
 
     def maps(self, images: np.ndarray, last_only: bool = False) -> list[np.ndarray]:
         """Each stage's maps, (n, channels, h, w), of RGB images shaped (n, height, width, 3).
@@ -168,15 +170,21 @@ class Backbone:
 
 
 class ModuleBackbone(Backbone):
-    """A module that was in memory. Its revision is a digest of its weights, code and settings."""
+    """A module in memory. Its revision comes from its weights and its maps of one image."""
 
     def __init__(self, network: Network, trained_on: str, pretrained: bool = True) -> None:
         # Behind a function, the module's classes are not taken for a user's code that may learn.
         self._network = lambda: network
         self.name = self.row_name = self.source = network.name
         self.pretrained, self.trained_on = pretrained, trained_on
-        self._describe()
-        self.revision = f"sha256:{self._network_key[:16]}"
+        self._describe(pinned=False)
+        rng = np.random.default_rng(0)
+        maps = self.maps(rng.integers(0, 256, (1, 72, 100, 3), np.uint8))
+        if not all(np.isfinite(each).all() for each in maps):
+            raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
+        # Few digits, so that another machine's rounding seldom changes the revision.
+        sums = [f"{(each * rng.normal(size=each.shape)).sum():.3g}" for each in maps]
+        self.revision = f"sha256:{files.digest([self.fingerprint, sums])[:16]}"
 
     @property
     def network(self) -> Network:
@@ -189,6 +197,49 @@ class ModuleBackbone(Backbone):
         module = with_random_weights(built.module, self.name, seed)
         network = network_of(module, self.name, built.mean, built.sd, built.side)
         return ModuleBackbone(network, "", pretrained=False)
+
+
+@lru_cache(maxsize=2)
+def _load(
+    source: str, pretrained: bool, trust_remote_code: bool, seed: int, _stamp: object
+) -> Network:
+    """`_stamp` changes when a folder's files do. A process loads each network once."""
+    from sightbench.adapters.backbones.network import Network
+    from sightbench.adapters.devices import memory_errors, seeded
+
+    try:
+        with seeded(seed), memory_errors(source):
+            return Network(source, _build(source, pretrained, trust_remote_code))
+    except (SightbenchError, ModuleNotFoundError):
+        raise
+    except Exception as error:  # timm and transformers raise all kinds.
+        raise SightbenchError(
+            f"The backbone {source!r} cannot be loaded ({first_line(error)}). Check "
+            "its name and its files, or choose another, such as timm/resnet18.a1_in1k."
+        ) from error
+
+
+def _build(source: str, pretrained: bool, trust_remote_code: bool) -> Built:
+    own_name = source.removeprefix("timm/")
+    if "/" not in own_name and "@" not in own_name and not Path(source).expanduser().exists():
+        from sightbench.adapters.backbones import from_timm
+
+        # The Hub may have a model of timm's that this version of timm does not list.
+        if own_name == source or from_timm.knows(own_name):
+            return from_timm.by_name(own_name, pretrained)
+    repository = locate(source)
+    if "architecture" in repository.config:
+        from sightbench.adapters.backbones import from_timm
+
+        return from_timm.from_repository(repository, pretrained)
+    from sightbench.adapters.backbones import from_transformers
+
+    return from_transformers.from_repository(repository, pretrained, trust_remote_code)
+
+
+def _clear_cache(home: Path, key: str) -> None:
+    for folder in home.glob(f"*/{key[:32]}"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _split(length: int, network: Network) -> tuple[int, int]:

@@ -14,7 +14,6 @@ from sightbench.adapters import devices
 from sightbench.adapters.backbones.layers import Forward
 from sightbench.adapters.backbones.network import IMAGENET, Built, Network
 from sightbench.adapters.repositories import first_line
-from sightbench.core import files, user_code
 from sightbench.core.errors import SightbenchError
 
 _USUAL_SIDES = (224, 256, 128, 96, 64, 32, 28, 112, 299, 384, 448, 512)
@@ -103,10 +102,9 @@ def network_of(module: nn.Module, name: str, mean: Any, std: Any, size: int | No
         with devices.seeded(0, device):  # Some networks add noise even when not training.
             return forward(images.contiguous())
 
-    architecture = _architecture(module)
     errors = []
     for tried in [size] if size else dict.fromkeys(filter(None, [side, *_USUAL_SIDES])):
-        built = Built(module, run, None, mean, std, tried, architecture, None, notes, device)
+        built = Built(module, run, None, mean, std, tried, None, None, notes, device)
         try:
             return Network(name, built)
         except SightbenchError:
@@ -145,29 +143,3 @@ def _checked(mean: Any, std: Any) -> tuple[np.ndarray, np.ndarray]:
     if not (np.all(np.abs(means) <= 1) and np.all((stds > 0) & (stds < np.inf))):
         raise SightbenchError(f"mean is {mean!r} and std is {std!r}. {advice}")
     return means, stds
-
-
-def _architecture(module: nn.Module) -> list[Any]:
-    """Its code, its hooks' code, and each part's class, settings and tensors that are not saved."""
-    parts = dict(module.named_modules())
-    hooks = [
-        hook
-        for part in parts.values()
-        for hook in (*part._forward_pre_hooks.values(), *part._forward_hooks.values())
-    ]
-    settings = [
-        [name, type(part).__qualname__, _plain(vars(part)), _plain(part._buffers)]
-        for name, part in parts.items()
-    ]
-    return [user_code.code_digest([*parts.values(), *hooks]), settings, len(hooks)]
-
-
-def _plain(attributes: dict[str, Any]) -> dict[str, str]:
-    plain = {}
-    for key, value in attributes.items():
-        members = value if isinstance(value, list | tuple) else [value]
-        if isinstance(value, Tensor):
-            plain[key] = files.digest(value.detach().cpu().double().numpy().tobytes())
-        elif all(isinstance(each, str | int | float) for each in members):
-            plain[key] = repr(value)
-    return plain

@@ -46,7 +46,7 @@ class Built:
     side: int
     """The side of the images that it was made for."""
     architecture: object
-    """Plain data that decides what it computes from its weights."""
+    """A library's configuration, which decides what the weights compute. None for other code."""
     revision: str | None = None
     notes: tuple[str, ...] = ()
     device: torch.device | None = None

@@ -16,6 +16,7 @@ from torch import nn
 import sightbench as sb
 from sightbench.adapters import devices
 from sightbench.adapters.backbones import Backbone
+from sightbench.baselines.cvr.frozen import panel_features
 from sightbench.runner.running import for_track, inspect_model
 from sightbench.tracks import get_track
 
@@ -63,10 +64,6 @@ class SequenceFirst(nn.Module):
 
 def maps(model, images=IMAGES):
     return model._backbone.maps(images)
-
-
-def keys(model):
-    return model.revision, model._backbone.cache_key
 
 
 def resnet():
@@ -189,11 +186,37 @@ def test_weights_settings_code_and_hooks_each_change_its_identity():
         return other
 
     net = Net()
-    assert keys(sb.backbone(net)) == keys(sb.backbone(nn.DataParallel(like(net, Net()))))
-    variants = [net, Net(), like(net, Net(gain=2.0)), like(net, Other()), scaled(2)]
-    found = [keys(sb.backbone(each)) for each in variants] + [keys(sb.backbone(net, **AS_GIVEN))]
-    assert [len(set(own)) for own in zip(*found, strict=True)] == [6, 6]
-    assert keys(sb.backbone(scaled(3)))[1] != keys(sb.backbone(scaled(2)))[1]
+    assert sb.backbone(net).revision == sb.backbone(nn.DataParallel(like(net, Net()))).revision
+    variants = [net, Net(), like(net, Net(gain=2.0)), like(net, Other()), scaled(2), scaled(3)]
+    models = [*map(sb.backbone, variants), sb.backbone(net, **AS_GIVEN)]
+    assert len({model.revision for model in models}) == 7
+
+
+def test_networks_that_differ_only_in_how_they_resize_share_no_features(monkeypatch, tmp_path):
+    monkeypatch.setenv("SIGHTBENCH_HOME", str(tmp_path))
+    at_exit = []
+    monkeypatch.setattr("atexit.register", lambda *call: at_exit.append(call))
+    body, modes = nn.Conv2d(3, 8, 8, 8), torchvision.transforms.InterpolationMode
+    panels, revisions = np.stack([IMAGES, IMAGES[:, ::-1]]).reshape(1, 4, 64, 64, 3), set()
+    for mode in (modes.NEAREST, modes.BICUBIC):
+        net = nn.Sequential(torchvision.transforms.Resize(96, mode), body, nn.ReLU())
+        model = sb.backbone(net, size=96, **AS_GIVEN)
+        means = maps(model, panels[0])[-1].mean(axis=(2, 3))
+        assert np.allclose(panel_features(model._backbone, panels)[0], means, atol=1e-6)
+        revisions.add(model.revision)
+    assert len(revisions) == 2 and list(tmp_path.rglob("*.npy"))
+    for function, *arguments in at_exit:
+        function(*arguments)
+    assert not list(tmp_path.rglob("*.npy"))
+
+
+def test_only_a_library_s_model_finds_the_features_of_an_earlier_load(tiny_resnet):
+    def key(*arguments, **parameters):
+        return sb.backbone(*arguments, **parameters)._backbone.cache_key
+
+    net = Net()
+    assert key(net) != key(net) and key(tiny_resnet) == key(tiny_resnet)
+    assert Backbone(str(tiny_resnet), trust_remote_code=True).cache_key != key(tiny_resnet)
 
 
 def test_a_wrapped_module_needs_no_process_for_each_fold():
@@ -247,7 +270,7 @@ def test_each_process_of_a_launch_has_its_own_gpu(monkeypatch):
 def test_checkpoints_load_as_scripts_save_them(packed, tmp_path):
     net = Net()
     torch.save(packed(net.state_dict()), tmp_path / "a.pt")
-    assert keys(sb.backbone(Net(), checkpoint=tmp_path / "a.pt")) == keys(sb.backbone(net))
+    assert sb.backbone(Net(), checkpoint=tmp_path / "a.pt").revision == sb.backbone(net).revision
 
 
 def test_a_checkpoint_that_does_not_fit_or_is_ambiguous_is_refused(tmp_path):
@@ -262,7 +285,9 @@ def test_a_checkpoint_that_does_not_fit_or_is_ambiguous_is_refused(tmp_path):
         torch.save(saved, path)
         with pytest.raises(sb.SightbenchError, match=message):
             sb.backbone(Net(), checkpoint=path)
-    assert keys(sb.backbone(Net(), checkpoint=path, weights_key="ema")) == keys(sb.backbone(net))
+    assert (
+        sb.backbone(Net(), checkpoint=path, weights_key="ema").revision == sb.backbone(net).revision
+    )
 
 
 def test_no_checkpoint_runs_code(tmp_path):

@@ -94,7 +94,7 @@ def test_a_fit_is_kept_until_something_that_it_depends_on_changes(
     kept.write_bytes(kept.read_bytes()[:50])
     assert fits()
     assert not fits()
-    for change in ({"cache_key": "other"}, {"tile": 112}, {"stages": ((8, 25),)}):
+    for change in ({"cache_key": "other"}, {"stages": ((8, 25),)}):
         assert fits(**change)
     for module, version in ((decoder, "READ_OUT_VERSION"), (scenes, "VERSION")):
         monkeypatch.setattr(module, version, 99)
