@@ -9,12 +9,15 @@ emblem.svg   a sketch of the task
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sightbench.core import files
 from sightbench.core.errors import SightbenchError
+from sightbench.core.version import VERSION
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +28,12 @@ if TYPE_CHECKING:
     from sightbench.views.playground import Playground
 
 _FOLDER = Path(__file__).parent
+_SENDING = """
+Sending it in
+
+Save the table as CSV or xlsx. On the leaderboard's Submit tab, choose that file and type your
+model's name. You see your scores before anything is stored. For a rank, answer every item.
+"""
 
 
 def contact_sheet(track: str, selection: Selection[Any]) -> Figure:
@@ -58,6 +67,17 @@ def playground_of(track: str) -> Playground | None:
 def starter_kits(track: str) -> Mapping[str, Callable[[str], Iterator[tuple[str, bytes]]]]:
     """By config: what gives the files of a kit of stimuli and a template, with their names."""
     return getattr(_module(track, "starter_kit"), "KITS", {})
+
+
+def kit_path(track: str, config: str) -> Path:
+    return files.home() / "kits" / f"{track}-{config}-{VERSION}.zip"
+
+
+def write_kit(track: str, config: str) -> None:
+    with files.whole_file(kit_path(track, config)) as draft, zipfile.ZipFile(draft, "w") as kit:
+        for name, content in starter_kits(track)[config](config):
+            ending = _SENDING.encode() if name == "README.txt" else b""
+            kit.writestr(f"{track}-{config}/{name}", content + ending)
 
 
 def emblem(track: str) -> str:

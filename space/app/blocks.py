@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +9,15 @@ import gradio as gr
 
 from sightbench.board import Leaderboard
 from sightbench.space.app import submit_tab
-from sightbench.space.app.widgets import addressed_view, html_view
 from sightbench.space.pages.routing import Pages
-from sightbench.space.pages.templates import STYLESHEET, render
-from sightbench.space.sessions.controller import Controller
-from sightbench.space.sessions.entries import ShownEntries
-from sightbench.space.sessions.explorer import explore
+from sightbench.space.pages.templates import MASTHEAD, STYLESHEET
 from sightbench.tracks import all_tracks
 from sightbench.views.item_view import STYLE
-
-_ViewOf = Callable[[dict[str, str]], dict[str, Any]]
 
 _HERE = Path(__file__).parent
 _SCRIPT = "".join(
     (_HERE / f"{name}.js").read_text("utf-8") for name in ("navigation", "sending", "demos")
 )
-_DEMO_STYLE = (_HERE / "demos.css").read_text("utf-8")
 _THEME = gr.themes.Default(
     primary_hue="blue",
     neutral_hue="slate",
@@ -42,39 +33,48 @@ _THEME = gr.themes.Default(
 LAUNCH_STYLE: dict[str, Any] = {
     "theme": _THEME,
     # As `css`, Gradio would rewrite the selectors, and so change which of them wins.
-    "head": f"<style>{STYLESHEET}{STYLE}{_DEMO_STYLE}</style><script>{_SCRIPT}</script>",
+    "head": f"<style>{STYLESHEET}{STYLE}</style><script>{_SCRIPT}</script>",
     "favicon_path": str(_HERE / "icon.svg"),
     "footer_links": ["api"],
 }
 
 
 def build_page(leaderboard: Leaderboard, uploads: Path) -> gr.Blocks:
-    pages, entries = Pages(leaderboard), ShownEntries(leaderboard)
-    tracks = {track.name: track.title for track in all_tracks()}
-    titles = {"overview": "Overview", **tracks, "models": "Models", "compare": "Compare"}
-    demos: dict[str, tuple[str, _ViewOf]] = {
-        "explore": ("Explore", partial(explore, entries)),
-        "try": ("Try it", Controller(entries, uploads).play),
+    pages = Pages(leaderboard, uploads=uploads)
+    titles = {
+        "overview": "Overview",
+        **{track.name: track.title for track in all_tracks()},
+        "models": "Models",
+        "compare": "Compare",
+        "explore": "Explore",
+        "try": "Try it",
+        "submit": "Submit",
     }
     with gr.Blocks(
         title="sightbench", analytics_enabled=False, delete_cache=(3600, 3600), fill_width=True
     ) as page:
-        html_view(render("masthead"))
+        gr.HTML(str(MASTHEAD), apply_default_css=False, js_on_load=None)
         with gr.Tabs(overflow_behavior="wrap", elem_id="sections"):
             for name, title in titles.items():
-                with _tab(name, title, render_children=True):
-                    addressed_view(name, partial(pages.render, name))
-            for name, (title, view_of) in demos.items():
-                with _tab(name, title, render_children=True):
-                    addressed_view(name, partial(_demo, name, view_of))
-            with _tab("submit", "Submit", render_children=True):
-                submit_tab.build(leaderboard)
+                with gr.Tab(title, id=name, elem_id=f"tab-{name}", render_children=True):
+                    if name == "submit":
+                        submit_tab.build(leaderboard)
+                    else:
+                        _addressed_view(name, pages)
     return page
 
 
-def _demo(name: str, view_of: _ViewOf, fields: dict[str, str]) -> str:
-    return render(name, **view_of(fields))
+def _addressed_view(tab: str, pages: Pages) -> None:
+    """navigation.js fills it from the address. Its calls pass the queue by, and so never wait."""
 
+    def render(fields: dict[str, Any]) -> str:
+        return str(pages.render(tab, {key: str(value) for key, value in fields.items()}))
 
-def _tab(name: str, title: str, render_children: bool = False) -> gr.Tab:
-    return gr.Tab(title, id=name, elem_id=f"tab-{name}", render_children=render_children)
+    gr.HTML(
+        '<div class="sb"><p class="sb-muted">Loading…</p></div>',
+        elem_id=f"view-{tab}",
+        apply_default_css=False,
+        server_functions=[render],
+        js_on_load=f"sightbench.addView('{tab}', element, props, server.render);",
+        min_height=480,
+    )

@@ -19,7 +19,6 @@ from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
 from sightbench.core.submission import is_submission
 from sightbench.space.app import api
-from sightbench.space.app.widgets import html_view
 from sightbench.space.pages.templates import render
 from sightbench.space.uploads.handler import UploadHandler
 from sightbench.space.uploads.reading import Upload, options_for_uploads
@@ -55,7 +54,7 @@ def build(leaderboard: Leaderboard) -> None:
     values = {"leaderboard": leaderboard, "has_sign_in": has_sign_in, "served": served}
     mebibytes = limits.UPLOAD_BYTES // limits.MIB
     page = render("submit", **values, mebibytes=mebibytes, options_for_uploads=options_for_uploads)
-    html_view(page, js_on_load="sightbench.fillSubmitForm();")
+    gr.HTML(str(page), apply_default_css=False, js_on_load="sightbench.fillSubmitForm();")
     inputs = [gr.File(visible=False), gr.JSON(visible=False)]
     api.endpoint(form, inputs, api_visibility="undocumented")
     api.build(handler)

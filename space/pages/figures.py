@@ -16,7 +16,6 @@ from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import with_model
 from sightbench.readers.images import data_uri
-from sightbench.space.pages.templates import render
 from sightbench.tracks import get_track
 from sightbench.views import figures_of
 
@@ -32,7 +31,15 @@ class Picture(NamedTuple):
     is_chart: bool
 
 
-def figures_html(entries: Sequence[Entry], data: Mapping[str, Path]) -> str:
+class Figures(NamedTuple):
+    """The pictures with their captions, and the kinds of figure that are not among them."""
+
+    captions: Mapping[Picture, str]
+    withheld: Sequence[str]
+    failed: Sequence[str]
+
+
+def draw_figures(entries: Sequence[Entry], data: Mapping[str, Path]) -> Figures:
     """Each kind of figure that applies to one entry, or to two on the same data.
 
     Third parties' data is drawn only from `data`.
@@ -48,7 +55,7 @@ def figures_html(entries: Sequence[Entry], data: Mapping[str, Path]) -> str:
         except Exception:  # A stranger's entry must not take its page down.
             logging.getLogger(__name__).exception("The figure %s failed.", kind)
             failed.append(kind)
-    return render("figures", entries=entries, captions=captions, withheld=withheld, failed=failed)
+    return Figures(captions, withheld, failed)
 
 
 @lru_cache(_FIGURES_KEPT)

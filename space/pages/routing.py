@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sightbench.board import Leaderboard
-from sightbench.board.models import Model, Placing, model_key, models_of, name_key
+from sightbench.board.models import Model, Placing, model_key, models_of
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
 from sightbench.report.boards import BoardTable, compared, matches, pairings, progress
-from sightbench.space.pages.figures import figures_html
+from sightbench.space.pages.explore import ShownEntries, explore
+from sightbench.space.pages.figures import draw_figures
 from sightbench.space.pages.links import LINKS, Links
 from sightbench.space.pages.templates import Page, render
+from sightbench.space.pages.try_it import TryIt
 from sightbench.tracks import TRACKS, get_track
 
 Fields = Mapping[str, str]
@@ -22,23 +26,30 @@ View = tuple[str, dict[str, Any]]
 
 
 class Pages:
-    def __init__(self, leaderboard: Leaderboard, links: Links = LINKS) -> None:
+    """`uploads` is the folder in which the server keeps visitors' files."""
+
+    def __init__(
+        self, leaderboard: Leaderboard, links: Links = LINKS, uploads: Path | None = None
+    ) -> None:
         self._leaderboard, self._links = leaderboard, links
         self._gathered: tuple[Sequence[Entry] | None, dict[str, Model]] = None, {}
+        entries = ShownEntries(leaderboard)
+        try_it = TryIt(entries, uploads)
+        self._tabs: dict[str, Callable[[Fields], View]] = {
+            "overview": self._overview,
+            **{track: partial(self._board, track) for track in TRACKS},
+            "models": self._model,
+            "compare": self._comparison,
+            "explore": lambda fields: ("explore", explore(entries, fields)),
+            "try": lambda fields: ("try", try_it.play(fields)),
+        }
 
     def render(self, tab: str, fields: Fields) -> str:
         """The slow parts are made only where the field `figures` asks for them."""
-        views = {"models": self._model, "compare": self._comparison}
-        if tab in TRACKS:
-            template, values = self._board(tab, fields)
-        else:
-            template, values = views.get(tab, self._overview)(fields)
-
-        def draw(*entries: Entry) -> str:
-            return figures_html(entries, self._leaderboard.data)
-
+        template, values = self._tabs[tab](fields)
+        draw = partial(draw_figures, data=self._leaderboard.data) if fields.get("figures") else None
         shared = {"view": tab, "links": self._links, "leaderboard": self._leaderboard, "lost": ""}
-        return render(template, **shared | values, draw=draw if fields.get("figures") else None)
+        return render(template, **shared | values, draw=draw)
 
     def models(self) -> dict[str, Model]:
         entries = self._leaderboard.entries()
@@ -47,16 +58,13 @@ class Pages:
         return self._gathered[1]
 
     def _overview(self, fields: Fields) -> View:
-        return "overview", self._on_main_boards()
-
-    def _on_main_boards(self) -> dict[str, Any]:
         main = [boards[0] for track in TRACKS if (boards := self._leaderboard.boards(track))]
-        return {"main_boards": main, "progress": progress(self.models().values(), main)}
+        return "overview", {"main_boards": main, "progress": progress(self.models().values(), main)}
 
     def _board(self, track: str, fields: Fields) -> View:
         boards = self._leaderboard.boards(track)
         if not boards:
-            return "empty", {}
+            return "view", {}
         found = self._leaderboard.board(fields.get("board") or boards[0].key)
         found = found if found and found[0].track == track else None
         shown, filters = found or (boards[0], {})
@@ -70,7 +78,7 @@ class Pages:
         if entry and entry.withdrawal:
             return "withdrawn", {"entry": entry}
         # An entry's name may change, as when a baseline takes it, so its digest counts first.
-        if model := self._find(model_key(entry) if entry else fields.get("model", "")):
+        if model := self.models().get(model_key(entry) if entry else fields.get("model", "")):
             by_track = filter(None, map(model.on, TRACKS))
             one_each = [next((p for p in own if p.entry is entry), own[0]) for own in by_track]
             detailed = one_each if self._links.interactive else model.placings
@@ -79,11 +87,11 @@ class Pages:
         found = [model for model in self.models().values() if matches(model.first, search)]
         values = {"search": search, "total": len(found), "page": self._page(found, fields)}
         lost = "model" if fields.get("model") or fields.get("entry") else ""
-        return "models", values | self._on_main_boards() | {"lost": lost, "names": self._names()}
+        return "models", values | {"lost": lost, "names": self._names()}
 
     def _comparison(self, fields: Fields) -> View:
         keys = [fields.get(side, "") for side in "ab"]
-        first, second = map(self._find, keys)
+        first, second = map(self.models().get, keys)
         sections = [
             self._on_track(track, first.on(track), second.on(track), fields)
             for track in TRACKS
@@ -107,16 +115,8 @@ class Pages:
             section["error"] = str(error)
         return section
 
-    def _find(self, key: str) -> Model | None:
-        """An old link has only a name to go by, and leads to a verified model of it if it can."""
-        if not key or key in self.models():
-            return self.models().get(key)
-        named = [model for model in self.models().values() if name_key(model.first) == key]
-        return max(named, key=lambda model: model.first.verified, default=None)
-
     def _names(self) -> Counter[str]:
         return Counter(model.name for model in self.models().values())
 
     def _page(self, items: Sequence[Any], fields: Fields) -> Page:
-        wanted = fields.get("p") or fields.get("page", "")  # The first release's links say `page`.
-        return Page.of(items, wanted if self._links.interactive else None)
+        return Page.of(items, fields.get("p", "") if self._links.interactive else None)

@@ -21,6 +21,9 @@ from sightbench.tracks.base import Track
 from sightbench.views import emblem, starter_kits
 
 TAGLINE = "Where does a vision model see as people do, and where not?"
+MASTHEAD = Markup(
+    '<div class="sb"><header class="sb-masthead"><h1>sightbench</h1><p>{}</p></header></div>'
+).format(TAGLINE)
 PAGE_SIZE = 50
 _FOLDER = Path(__file__).parents[1] / "templates"
 STYLESHEET = (_FOLDER / "page.css").read_text(encoding="utf-8")
@@ -82,5 +85,10 @@ _CALLED = (
     *(human_value, model_key, reveals_people, status, emblem, starter_kits),
 )
 render = Templates(
-    _FOLDER, links=LINKS, TAGLINE=TAGLINE, FILTERS=FILTERS, **{f.__name__: f for f in _CALLED}
+    _FOLDER,
+    links=LINKS,
+    TAGLINE=TAGLINE,
+    MASTHEAD=MASTHEAD,
+    FILTERS=FILTERS,
+    **{f.__name__: f for f in _CALLED},
 ).render

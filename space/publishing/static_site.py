@@ -70,7 +70,7 @@ def site_repository(namespace: str, leaderboard: Leaderboard) -> Repository:
         for suffix in (".csv", ".tex"):
             files[_LINKS.table(shown, suffix)] = BoardTable(shown).file(suffix).encode()
     for key, model in models.items():
-        own = partial(page, model.name, "models", model=key, figures="both")
+        own = partial(page, model.name, "models", model=key, figures="on")
         files[_LINKS.model(model.first)] = own
     header = {"title": "sightbench boards", "short_description": ABOUT, "sdk": "static"}
     files[CARD] = card(header | {"tags": ["leaderboard"]}, f"# sightbench\n\n{TAGLINE} {_CREDIT}")

@@ -17,8 +17,7 @@ from sightbench.report.boards import BoardTable
 from sightbench.space.pages.templates import render
 from sightbench.space.uploads.scorer import SPAWN
 from sightbench.tracks import TRACKS
-from sightbench.views import starter_kit as kits
-from sightbench.views import starter_kits
+from sightbench.views import kit_path, starter_kits, write_kit
 
 _MEDIA_TYPES = {"csv": "text/csv", "tex": "text/plain"}
 _KIT_WAIT_SECONDS = 8
@@ -53,9 +52,9 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
         key = track, config = request.path_params["track"], request.path_params["config"]
         if track not in TRACKS or config not in starter_kits(track):
             return PlainTextResponse("There is no such kit.", 404)
-        if not (path := kits.kit_path(*key)).exists():
+        if not (path := kit_path(*key)).exists():
             if key not in drawing:
-                drawing[key] = concurrent.process(context=SPAWN)(kits.write_kit)(*key)
+                drawing[key] = concurrent.process(context=SPAWN)(write_kit)(*key)
             await asyncio.wait([asyncio.wrap_future(drawing[key])], timeout=_KIT_WAIT_SECONDS)
             if key in drawing and not drawing[key].done():
                 return HTMLResponse(render("kit_waiting"), 202, {"Refresh": "1"})

@@ -32,17 +32,17 @@ class Page(HTMLParser):
 @pytest.fixture(autouse=True)
 def few_figures(monkeypatch):
     """Only one model's are drawn, as they are slow. Its rows are on other people's data."""
-    draw, open_data, opened = routing.figures_html, datasets.open_data, []
+    draw, open_data, opened = routing.draw_figures, datasets.open_data, []
 
-    def some(entries, *rest):
+    def some(entries, data):
         is_drawn = (entries[0].name, entries[0].result.manifest.config) == ("guided", "interiors")
-        return draw(entries, *rest) if is_drawn else ""
+        return draw(entries, data) if is_drawn else ({}, (), ())
 
     def watched(config, *rest, **options):
         opened.append(config)
         return open_data(config, *rest, **options)
 
-    monkeypatch.setattr(routing, "figures_html", some)
+    monkeypatch.setattr(routing, "draw_figures", some)
     monkeypatch.setattr(datasets, "open_data", watched)
     yield
     assert "interiors" not in opened

@@ -11,9 +11,8 @@ import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
 from sightbench.loaders.search.datasets import open_data
+from sightbench.space.pages.explore import ShownEntries, explore
 from sightbench.space.pages.templates import render
-from sightbench.space.sessions.entries import ShownEntries
-from sightbench.space.sessions.explorer import explore
 from sightbench.views import gallery_of
 from sightbench.views.drawings import Dot
 from sightbench.views.gallery import ShownEntry

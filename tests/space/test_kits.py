@@ -7,15 +7,15 @@ import pandas as pd
 from PIL import Image
 
 import sightbench as sb
+from sightbench import views
 from sightbench.tracks.cvr import data
-from sightbench.views import starter_kit as kits
 
 
 def unpacked(track, config, folder):
-    kits.write_kit(track, config)
-    with zipfile.ZipFile(kits.kit_path(track, config)) as kit:
+    views.write_kit(track, config)
+    with zipfile.ZipFile(views.kit_path(track, config)) as kit:
         kit.extractall(folder)
-    kits.kit_path(track, config).unlink()
+    views.kit_path(track, config).unlink()
     return folder / f"{track}-{config}"
 
 

@@ -14,11 +14,11 @@ from starlette.testclient import TestClient
 
 import sightbench as sb
 from sightbench.board import Leaderboard, Sender, score_for_store
-from sightbench.board.models import model_key, name_key
+from sightbench.board.models import model_key
 from sightbench.board.store import Contents, Entry, Store
 from sightbench.core import files
 from sightbench.core.result import ReportedRow, with_model
-from sightbench.space.pages.figures import figures_html
+from sightbench.space.pages.figures import draw_figures
 from sightbench.space.pages.links import LINKS
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server.downloads import download_routes
@@ -188,10 +188,9 @@ def test_people_stand_beside_models_on_every_track_and_in_one_picture(holding, p
         firsts = [page.tables[f"Beside people, by {score}"][0] for score in scores]
         people = [(row[0].split()[0], row[2]) for row in firsts]
         assert people == [("people", "0.750"), ("ceiling", "1.000"), ("people", "0.800")]
-    for tab in ("overview", "models"):  # Guessing scores 0.25 in reasoning.
-        rows = shown(board, tab).tables["How far models are from people"]
-        assert rows[1][1:] == ["125% alone", "−10% zed", "50% zed"]
-        assert rows[2:] == [["zed", "125%", "−10%", "50%"]]
+    rows = shown(board, "overview").tables["How far models are from people"]
+    assert rows[1][1:] == ["125% alone", "−10% zed", "50% zed"]  # Guessing scores 0.25.
+    assert rows[2:] == [["zed", "125%", "−10%", "50%"]]
     assert shown(board, "models").tables["Models"][1][0] == "zed"
 
 
@@ -231,7 +230,7 @@ def test_pages_hold_every_entry_once_and_the_trivial_rows_always(holding, plain)
     assert [name for page in pages for name in page[:-1]] == [entry.name for entry in copies]
     assert [(len(page), page[-1]) for page in pages] == [(n, "rule") for n in (51, 51, 21)]
     assert fields_of(shown(board).link("Next"))["p"] == "2"
-    for fields, page in (({"p": "99"}, 2), ({"p": "²"}, 0), ({"page": "2"}, 1)):
+    for fields, page in (({"p": "99"}, 2), ({"p": "²"}, 0)):
         assert names(shown(board, **fields))[1:] == pages[page]
     assert names(shown(board, search="M11 9", models="on")) == ["people", "m119"]
 
@@ -305,14 +304,6 @@ def test_a_stranger_cannot_add_to_anothers_page(view, uploads):
     assert "0.900" not in view("models", model=model_key(bobs)).text
 
 
-def test_an_old_link_to_a_shared_name_leads_to_the_verified_model(holding, plain):
-    stranger, checked = (
-        replace(changed(entry, "MyModel", False), verified=entry is plain[1]) for entry in plain[:2]
-    )
-    text = shown(holding(stranger, checked), "models", model=name_key(stranger)).text
-    assert "0.700" in text and "0.900" not in text
-
-
 def test_a_comparison_is_paired(view, uploads):
     page = view("compare", a=model_key(uploads[0]), b=model_key(uploads[0]))
     _, first, second, difference, _ = page.tables["Differences"][1]
@@ -326,7 +317,9 @@ def test_a_comparison_is_paired(view, uploads):
 def test_a_comparison_gives_the_commands_verdict_without_stored_resamples(
     leaderboard, uploads, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("sightbench.space.pages.routing.figures_html", lambda *_: "")
+    monkeypatch.setattr(
+        "sightbench.space.pages.routing.draw_figures", lambda *_, **__: ({}, (), ())
+    )
     store, submissions = Store(tmp_path), [leaderboard.submission(e.digest) for e in uploads[::2]]
     for submission in submissions:
         scored = score_for_store(submission, {})
@@ -373,14 +366,16 @@ def test_pages_need_no_figures_and_no_emblem(holding, plain, monkeypatch, tmp_pa
 
 
 def test_without_the_human_data_figures_are_drawn_or_explained(leaderboard):
-    page = Page(figures_html(leaderboard.boards("search")[0].entries[:1], {}))
+    page = shown(
+        leaderboard, "models", entry=leaderboard.boards("search")[0].entries[0].digest, figures="on"
+    )
     assert page.values("src") and "are left out: they need the scenes" in page.text
 
 
 def test_a_dark_page_may_invert_charts_but_no_image(leaderboard):
     odog = next(e for e in leaderboard.boards("brightness")[0].entries if e.name == "odog")
-    images = [own for name, own in Page(figures_html([odog], {})).elements if name == "img"]
-    is_chart = {own["alt"].split()[1]: own.get("class") == "sb-chart" for own in images}
+    captions = draw_figures([odog], {}).captions
+    is_chart = {caption.split()[0]: picture.is_chart for picture, caption in captions.items()}
     assert is_chart == {"A": True, "Each": False, "Agreement": True}
 
 

@@ -11,9 +11,9 @@ from sightbench.board.store import Store
 from sightbench.core.files import home
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.runner import catalog
+from sightbench.space.pages.explore import ShownEntries
 from sightbench.space.pages.templates import render
-from sightbench.space.sessions.controller import Controller
-from sightbench.space.sessions.entries import ShownEntries
+from sightbench.space.pages.try_it import TryIt
 from sightbench.views import playground_of
 from sightbench.views.playground import PlayRequest, Slider
 
@@ -23,11 +23,11 @@ PICTURE = "0" * 64
 
 @pytest.fixture
 def play(tmp_path):
-    """The views at an address, from a new controller each time, as after a restart."""
+    """The views at an address, from a new instance each time, as after a restart."""
     entries = ShownEntries(Leaderboard(Store(tmp_path / "store")))
 
     def at(link="", **fields):
-        view = Controller(entries, tmp_path).play(dict(parse_qsl(link[1:])) | fields)
+        view = TryIt(entries, tmp_path).play(dict(parse_qsl(link[1:])) | fields)
         at.html = render("try", **view)
         return view["views"]
 

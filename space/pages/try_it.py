@@ -13,8 +13,7 @@ from typing import Any
 from sightbench.core.errors import SightbenchError
 from sightbench.core.limits import MIB, TRY_IMAGE_PIXELS, UPLOAD_BYTES
 from sightbench.runner import catalog
-from sightbench.space.sessions.entries import ShownEntries
-from sightbench.space.sessions.explorer import Menu
+from sightbench.space.pages.explore import Menu, ShownEntries
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import playground_of
 from sightbench.views.item_view import ItemView, item_html
@@ -28,10 +27,10 @@ _ABOUT_PICTURES = (
 )
 
 
-class Controller:
+class TryIt:
     """Runs the playgrounds. `uploads` is the folder in which Gradio keeps visitors' files."""
 
-    def __init__(self, entries: ShownEntries, uploads: Path) -> None:
+    def __init__(self, entries: ShownEntries, uploads: Path | None) -> None:
         self._entries, self._uploads = entries, uploads
         self._playgrounds = {name: own for name in TRACKS if (own := playground_of(name))}
         self._waiting = BoundedSemaphore(_MOST_WAITING)
@@ -77,8 +76,10 @@ class Controller:
 
     def _picture(self, name: str) -> Path | None:
         """demos.js sends a file as "picture", and Gradio puts it in a folder named by a hash."""
+        if self._uploads is None or not re.fullmatch("[0-9a-f]{32,128}", name):
+            return None
         path = self._uploads / name / "picture"
-        return path if re.fullmatch("[0-9a-f]{32,128}", name) and path.is_file() else None
+        return path if path.is_file() else None
 
     def _views(self, playground: Playground, request: PlayRequest) -> Sequence[ItemView]:
         if request.subject == UPLOAD and request.picture is None:

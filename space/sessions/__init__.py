@@ -1,1 +1,0 @@
-"""Explore and Try it: from the fields of an address to what the tab shows."""
