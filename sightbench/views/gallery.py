@@ -14,6 +14,8 @@ from sightbench.views.item_view import ItemView
 
 Extract = TypeVar("Extract")
 
+ALL = "all"
+"""The group of all items, which every gallery has."""
 NO_ANSWER = "no answer stored"
 
 
@@ -77,7 +79,8 @@ class Gallery(ABC):
         return part
 
     def group_of(self, item: str) -> str:
-        return next((group for group in self.groups() if item in self.items(group)), "")
+        """The group in which an item opens, or the gallery itself if the item is unknown."""
+        return ALL
 
     def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
         """By item, for those that the entry answered. Explore filters by them."""

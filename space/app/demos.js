@@ -5,12 +5,21 @@
     sightbench.show();
   }
 
+  function sceneOf(picture) {
+    const fields = new URLSearchParams(picture.dataset.point);
+    return ["track", "subject", "picture"].map((name) => fields.get(name)).join();
+  }
+
   document.addEventListener("click", (event) => {
     const picture = event.target.closest("[data-point]");
     if (!picture) return;
     const { left, top, width, height } = picture.getBoundingClientRect();
     const at = [(event.clientX - left) / width, (event.clientY - top) / height];
-    go(picture.dataset.point, { at: at.map((share) => share.toFixed(4)).join() });
+    const view = picture.closest(".sb-demo"), scene = sceneOf(picture);
+    sightbench.whenLoaded(view, () => {
+      const shown = view.querySelector("[data-point]");
+      if (shown && sceneOf(shown) === scene) go(shown.dataset.point, { at: at.map((share) => share.toFixed(4)).join() });
+    });
   });
 
   // The second half of a double click on "Next problem" must not answer the problem that follows.
@@ -20,15 +29,9 @@
     event.stopPropagation();
   }, true);
 
-  // This runs before navigation.js reads the form.
   document.addEventListener("input", ({ target }) => {
-    if (!target.closest(".sb-demo form")) return;
-    for (const name of target.dataset.clears?.split(" ") ?? []) {
-      target.form.elements.namedItem(name)?.setAttribute("disabled", "");
-    }
-    setTimeout(() => [...target.form.elements].forEach((field) => (field.disabled = false)));
-    if (target.type === "range") target.closest("label").querySelector("output").value = target.value;
-  }, true);
+    if (target.matches(".sb-sliders input")) target.closest("label").querySelector("output").value = target.value;
+  });
 
   document.addEventListener("change", async ({ target }) => {
     const file = target.matches("[data-picture]") && target.files[0];
@@ -49,9 +52,8 @@
     target.value = "";
   });
 
-  // Gradio patches the elements in place. That neither resets a field nor restarts an animation.
-  addEventListener("sightbench:address", () => setTimeout(() => {
-    document.querySelectorAll(".sb-demo form").forEach((form) => form.reset());
+  // Gradio patches the elements in place, which does not restart an animation.
+  addEventListener("sightbench:address", () => {
     document.querySelectorAll(".sb-demo .step").forEach((step) => step.replaceWith(step.cloneNode(true)));
-  }));
+  });
 })();

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,11 +15,14 @@ from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import galleries_of
-from sightbench.views.gallery import Gallery, ShownEntry
+from sightbench.views.gallery import Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import ItemView, address, item_html
 
 ENTRIES_SHOWN = 24
 _DIFFER = "differ"
+
+Outcomes = Mapping[str, Mapping[str, Outcome]]
+"""By entry and by item, for the chosen entries that answered any."""
 
 
 class ShownEntries:
@@ -49,41 +53,54 @@ class ShownEntries:
 
 @dataclass(frozen=True)
 class Menu:
-    """`options` has the label of each value. It `is_lost` if a link wanted one that is gone."""
+    """`options` has the label of each value. If none is `wanted`, the default or first stands."""
 
     label: str
     options: Mapping[str, str]
     wanted: str = ""
+    default: str = ""
 
     @property
     def value(self) -> str:
-        return self.wanted if self.wanted in self.options else next(iter(self.options), "")
+        for value in (self.wanted, self.default):
+            if value in self.options:
+                return value
+        return next(iter(self.options), "")
 
-    @property
-    def is_lost(self) -> bool:
-        return bool(self.wanted) and self.wanted != self.value
+
+def swaps(*menus: Menu) -> list[str]:
+    """A sentence for each menu that does not offer what the address asks for."""
+    return [
+        f"Your choice under {menu.label} is not offered here"
+        + (f", so “{menu.options[menu.value]}” is shown." if menu.options else ".")
+        for menu in menus
+        if menu.wanted and menu.wanted != menu.value
+    ]
 
 
 def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
-    """A choice that does not go with those before it gives way to the first that does."""
+    """A choice that does not go with those before it gives way to one that does, and says so."""
     track = Menu("Track", {name: get_track(name).title for name in TRACKS}, fields.get("track", ""))
     shown = entries.of(track.value)
     found = galleries_of(track.value, list(shown.values()), entries.leaderboard.data)
     galleries = {each.key: each for each in found}
     dataset = Menu("Dataset", {each.key: each.title for each in found}, fields.get("dataset", ""))
     if not galleries:
-        return {"track": track, "gallery": None}
+        return {"track": track, "gallery": None, "swaps": swaps(track)}
     gallery, wanted = galleries[dataset.value], fields.get("item", "")
-    group = Menu(gallery.group_noun, gallery.groups(), fields.get("group", ""))
-    if wanted and not group.wanted:  # An id from a dataset is address enough.
-        group = replace(group, wanted=gallery.group_of(wanted))
+    # An id from a dataset is address enough.
+    group = Menu(
+        gallery.group_noun, gallery.groups(), fields.get("group", ""), gallery.group_of(wanted)
+    )
     able = {key: each for key, each in shown.items() if gallery.answered_by(each, group.value)}
-    keys = list(filter(None, fields.get("models", "").split(",")))[:ENTRIES_SHOWN]
+    keys = dict.fromkeys(filter(None, fields.get("models", "").split(",")))
     chosen, labels = {key: able[key] for key in keys if key in able}, _labels(able)
-    only = Menu("Show", _filters(gallery, chosen, labels), fields.get("only", ""))
-    every = Menu(gallery.item_noun, gallery.items(group.value), wanted)
-    passes = _passes(gallery, group.value, every.options, chosen, only.value)
-    item = replace(every, options={key: every.options[key] for key in passes if passes[key]})
+    chosen = dict(islice(chosen.items(), ENTRIES_SHOWN))
+    outcomes = {key: own for key in chosen if (own := gallery.outcomes(able[key], group.value))}
+    only = Menu("Show", _filters(gallery, outcomes, _labels(chosen)), fields.get("only", ""))
+    every = gallery.items(group.value)
+    passes = _passes(every, outcomes, only.value)
+    item = Menu(gallery.item_noun, {key: every[key] for key in passes if passes[key]}, wanted)
     person = Menu("Person", gallery.observers(item.value), fields.get("person", ""))
     menus = {"track": track, "dataset": dataset, "group": group, "only": only, "item": item}
     state = {name: menu.value for name, menu in menus.items()}
@@ -97,7 +114,6 @@ def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
             views.insert(0, replace(replay, buttons={"Play again": link()}))
     except SightbenchError as error:
         views = [ItemView("This cannot be shown", str(error))]
-    lost = [menu.label.lower() for menu in (track, dataset, group, every) if menu.is_lost]
     return menus | {
         "gallery": gallery,
         "person": person,
@@ -106,35 +122,28 @@ def explore(entries: ShownEntries, fields: Mapping[str, str]) -> dict[str, Any]:
         "chosen": list(chosen),
         "most": ENTRIES_SHOWN,
         "total": len(passes),
-        "lost": next(iter(lost), ""),
-        "dropped": len({*keys} - {*chosen}),
+        "swaps": swaps(*menus.values(), person),
+        "left_out": [
+            shown[key].name if key in shown else f"#{key[:6]}" for key in keys if key not in chosen
+        ],
         "views": views,
         "html": item_html(*views),
     }
 
 
-def _filters(
-    gallery: Gallery, chosen: Mapping[str, ShownEntry], labels: Mapping[str, str]
-) -> dict[str, str]:
-    options = {"": "Everything" if chosen else "Everything (add a model to filter)"}
-    if len(chosen) > 1:
+def _filters(gallery: Gallery, outcomes: Outcomes, labels: Mapping[str, str]) -> dict[str, str]:
+    options = {"": "Everything" if outcomes else "Everything (add a model to filter)"}
+    if len(outcomes) > 1:
         options[_DIFFER] = "Those on which these models differ"
-    names = Counter(entry.name for entry in chosen.values())
-    for key, entry in chosen.items():
-        name = labels[key] if names[entry.name] > 1 else entry.name
-        options[key] = f"Those that {name} {gallery.mistake}"
-    return options
+    return options | {key: f"Those that {labels[key]} {gallery.mistake}" for key in outcomes}
 
 
-def _passes(
-    gallery: Gallery, group: str, items: Iterable[str], chosen: Mapping[str, ShownEntry], only: str
-) -> dict[str, bool]:
+def _passes(items: Iterable[str], outcomes: Outcomes, only: str) -> dict[str, bool]:
     """Whether each item passes the filter. Those with too few answers to tell are left out."""
     if not only:
         return dict.fromkeys(items, True)
-    asked = chosen.values() if only == _DIFFER else [chosen[only]]
-    outcomes = [gallery.outcomes(entry, group) for entry in asked]
-    given = {item: [own[item] for own in outcomes if item in own] for item in items}
+    asked = outcomes.values() if only == _DIFFER else [outcomes[only]]
+    given = {item: [own[item] for own in asked if item in own] for item in items}
     if only == _DIFFER:
         return {i: len({each.answer for each in own}) > 1 for i, own in given.items() if own[1:]}
     return {item: own[0].wrong for item, own in given.items() if own}

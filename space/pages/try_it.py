@@ -13,11 +13,11 @@ from typing import Any
 from sightbench.core.errors import SightbenchError
 from sightbench.core.limits import MIB, TRY_IMAGE_PIXELS, UPLOAD_BYTES
 from sightbench.runner import catalog
-from sightbench.space.pages.explore import Menu, ShownEntries
+from sightbench.space.pages.explore import Menu, ShownEntries, swaps
 from sightbench.tracks import TRACKS, get_track
 from sightbench.views import playground_of
 from sightbench.views.item_view import ItemView, item_html
-from sightbench.views.playground import UPLOAD, Playground, PlayRequest
+from sightbench.views.playground import UPLOAD, Playground, PlayRequest, Slider
 
 # Waiting requests hold threads that the boards need too.
 _MOST_WAITING = 12
@@ -64,7 +64,7 @@ class TryIt:
         about = [each for each in catalog.built_in(track.value) if each.name == model.value]
         menus = {"track": track, "subject": subject, "model": model}
         return menus | {
-            "lost": next((menu.label.lower() for menu in (track, subject) if menu.is_lost), ""),
+            "swaps": swaps(*menus.values()) + _moved(sliders, fields),
             "request": request,
             "kept": ["picture", *playground.state],
             "sliders": sliders,
@@ -96,6 +96,14 @@ class TryIt:
             return [ItemView("That did not work", str(error))]
         finally:
             self._waiting.release()
+
+
+def _moved(sliders: Mapping[Slider, float], fields: Mapping[str, str]) -> list[str]:
+    return [
+        f"{slider.label} cannot be {fields[slider.name][:20]}, so it is {value:g}."
+        for slider, value in sliders.items()
+        if fields.get(slider.name) not in (None, "", f"{value:g}", str(value))
+    ]
 
 
 def _load(name: str) -> Any:

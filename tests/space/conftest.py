@@ -108,6 +108,21 @@ def page(visit):
 
 
 @pytest.fixture
+def slow_down():
+    """From now on, each of a page's requests takes a third of a second or more."""
+
+    def throttle(page):
+        speeds = {"downloadThroughput": 400_000, "uploadThroughput": 100_000}
+        session = page.context.new_cdp_session(page)
+        session.send("Network.enable")
+        session.send(
+            "Network.emulateNetworkConditions", {"offline": False, "latency": 350, **speeds}
+        )
+
+    return throttle
+
+
+@pytest.fixture
 def screenshot():
     """Check that a page does not scroll sideways, and save it under SIGHTBENCH_SCREENSHOTS."""
 

@@ -100,6 +100,33 @@ def test_filters_list_a_models_mistakes_and_where_two_differ(two_models):
     assert "<b>2</b> of the 1,000 answered" in html
 
 
+def test_mistakes_are_listed_over_all_tasks(shipped):
+    view = view_of(shipped, "cvr", "objects", group="all")
+    (chosen,) = view["chosen"]
+    listed = filtered(shipped, view, chosen)
+    accuracy = shipped.of("cvr")[chosen].result.scores["accuracy"].value
+    assert listed["total"] == 103 * 100
+    assert 1 - len(listed["item"].options) / listed["total"] == pytest.approx(accuracy)
+    assert render("explore", **view).count("<option") < 2500
+
+
+def test_only_entries_that_answered_are_offered(two_models):
+    def offered(**fields):
+        labels = view_of(two_models, "cvr", models="none", **fields)["labels"]
+        return "m3 (unverified)" in labels.values()
+
+    assert offered(group="task_size") and offered(group="all")
+    assert not offered(group="task_pos") and not offered(group="task_size", dataset="test_gen")
+
+
+def test_an_item_that_the_filter_hides_is_not_swapped_in_silence(two_models):
+    view = view_of(two_models, "cvr", "m998", group="task_size")
+    fields = dict(parse_qsl(view["link"](only=view["chosen"][0])[1:]))
+    assert not view["swaps"]
+    (notice,) = explore(two_models, fields)["swaps"]
+    assert notice == "Your choice under Problem is not offered here, so “998” is shown."
+
+
 def test_a_models_entries_are_told_apart(answers, tmp_path):
     board = Leaderboard(Store(tmp_path / "store"))
     for config, right in (("task_size", 3), ("elementary", 3), ("elementary", 4)):
@@ -137,8 +164,9 @@ def test_a_stale_link_says_so_and_shows_something_else(two_models):
     view = view_of(two_models, "cvr", group="task_pos", item="gone", models="gone", only="gone")
     assert view["item"].value.endswith("/task_pos/test/00000")
     html = render("explore", **view)
-    assert "The problem that this link names is not here" in html
-    assert "1 chosen model with no answers" in html
+    assert "Your choice under Problem is not offered here, so “0” is shown." in html
+    assert "Your choice under Show is not offered here" in html
+    assert "<bdi>#gone</bdi>" in html
     assert "/task_pos/test/00999" in html.split(">Previous<")[0].rsplit("href", 1)[1]
 
 

@@ -21,10 +21,14 @@ BRIGHTNESS = playground_of("brightness")
 PICTURE = "0" * 64
 
 
+@pytest.fixture(scope="module")
+def entries(tmp_path_factory):
+    return ShownEntries(Leaderboard(Store(tmp_path_factory.mktemp("play") / "store")))
+
+
 @pytest.fixture
-def play(tmp_path):
+def play(entries, tmp_path):
     """The views at an address, from a new instance each time, as after a restart."""
-    entries = ShownEntries(Leaderboard(Store(tmp_path / "store")))
 
     def at(link="", **fields):
         view = TryIt(entries, tmp_path).play(dict(parse_qsl(link[1:])) | fields)
@@ -87,8 +91,18 @@ def test_a_round_ends_in_a_summary_beside_people_and_models(play, answers, tmp_p
     assert fresh.title.startswith("Problem 1 of 9")
 
 
-def test_the_harder_round_has_only_tasks_that_people_did(play, monkeypatch):
-    monkeypatch.setattr("sightbench.views.cvr.playground.RIVALS_SHOWN", 0)
+def test_a_short_table_of_rivals_has_the_best_and_counts_the_rest(play, monkeypatch):
+    def rivals(most):
+        monkeypatch.setattr("sightbench.views.cvr.playground.RIVALS_SHOWN", most)
+        return play(round="3", answers="A" * 9, next="1")[0].answers[2:]
+
+    every, (*best, rest) = rivals(1000), rivals(3)
+    rights = [int(each.text[0]) for each in every]
+    assert rights == sorted(rights, reverse=True) and best == every[:3]
+    assert (rest.who, rest.text) == (f"and {len(every) - 3} more", f"at best {every[3].text}")
+
+
+def test_the_harder_round_has_only_tasks_that_people_did(play):
     _, problems = play(subject="compositions", round="3", answers="ABCD" * 5, next="1")
     tasks = {answer.who.split()[1] for answer in problems.answers}
     assert len(tasks) == 9
@@ -204,6 +218,7 @@ def test_a_searcher_ends_on_what_was_clicked_and_leaves_no_file(play, upload):
 def test_only_the_listed_models_are_loaded(play, tmp_path):
     (tmp_path / "mine.py").write_text("raise AssertionError('it was run')")
     assert play(track="search", shown=f"{tmp_path}/mine.py:Model")[0].title.startswith("guided: ")
+    assert "Your choice under Model is not offered here, so “guided” is shown." in play.html
 
 
 def test_the_quick_models_need_no_torch(python):

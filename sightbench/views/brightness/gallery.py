@@ -19,10 +19,9 @@ from sightbench.tracks.brightness.options import stimuli_of
 from sightbench.tracks.brightness.scoring import predictions_of
 from sightbench.tracks.brightness.submissions import Predictions, pair_difference
 from sightbench.views.brightness.drawings import grey_drawing, marked_drawing
-from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.gallery import ALL, NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView, Verdict
 
-_ALL = "all"
 _BASES = {
     "measured": "",
     "reported": "The direction is as {} report it, without counts of observers.",
@@ -63,13 +62,13 @@ class BrightnessGallery(Gallery):
 
     def groups(self) -> Mapping[str, str]:
         families = (item.finding.family or item.group for item in self.stimuli.items)
-        return {_ALL: _ALL} | {family: family for family in families if family}
+        return {ALL: ALL} | {family: family for family in families if family}
 
     def items(self, group: str) -> Mapping[str, str]:
         return {
             item.id: item.id.removeprefix(f"{self.stimuli.config}-")
             for item in self.stimuli.items
-            if group in (_ALL, item.finding.family or item.group)
+            if group in (ALL, item.finding.family or item.group)
         }
 
     def answered_by(self, entry: ShownEntry, group: str) -> bool:

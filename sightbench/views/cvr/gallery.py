@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
@@ -18,7 +20,7 @@ from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
 from sightbench.views.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
-from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.gallery import ALL, NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView
 
 LETTERS = "ABCD"
@@ -48,25 +50,38 @@ class CvrGallery(Gallery):
         self.key, self.title = selection.split, _TITLES.get(selection.split, selection.split)
 
     def groups(self) -> Mapping[str, str]:
-        tasks = data.task_names(self._selection.config, self._selection.data_dir)
-        return {task: f"{get_task(task).index}: {task}" for task in tasks}
+        return {ALL: "All tasks"} | {
+            task: f"{get_task(task).index}: {task}" for task in self._tasks(ALL)
+        }
+
+    def _tasks(self, group: str) -> Sequence[str]:
+        own = self._selection
+        return data.task_names(own.config, own.data_dir) if group == ALL else [group]
+
+    def group_of(self, item: str) -> str:
+        tasks = self._tasks(ALL)
+        return next((part for part in item.split("/") if part in tasks), tasks[0])
 
     def items(self, group: str) -> Mapping[str, str]:
-        ids = self.source(group).ids()
-        return {item: str(index) for index, item in enumerate(ids)}
+        return {
+            item: f"{task} {index}" if group == ALL else str(index)
+            for task in self._tasks(group)
+            for index, item in enumerate(self.source(task).ids())
+        }
 
     def source(self, task: str) -> Source:
         split = self._selection.split
         return data.source(self._selection, task, split, self._selection.options.size(split))
 
     def answered_by(self, entry: ShownEntry, group: str) -> bool:
-        return group in self.tasks_of(entry)
+        tasks = self.tasks_of(entry)
+        return bool(tasks) if group == ALL else group in tasks
 
     def tasks_of(self, entry: ShownEntry) -> set[str]:
         """The tasks of which the entry has answered these very problems."""
         dataset, own = entry.manifest.dataset, self._selection
         is_same_data = (
-            entry.manifest.split in (own.split, "test" if own.split == "test_gen" else None)
+            (entry.manifest.split == own.split or own.split in entry.result.scores)
             and (dataset.version == FOLDER_VERSION) == (own.data_dir is not None)
             and dataset.options.get("seed", 0) == own.options.seed
             and (dataset.options.get("image_size") or PANEL_SIZE)
@@ -84,13 +99,16 @@ class CvrGallery(Gallery):
         return source.ids()[0]
 
     def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
-        source = self.source(group)
-        ids, labels = source.ids(), source.labels()
-        return {
-            ids[index]: Outcome(choice, choice != labels[index])
-            for index, choice in _choices(entry, source).items()
-            if index < source.size
-        }
+        outcomes: dict[str, Outcome] = {}
+        for source in map(self.source, self._tasks(group)):
+            if len(choices := _choices(entry, source)):
+                ids, labels = source.ids(), source.labels().tolist()
+                outcomes |= {
+                    ids[index]: Outcome(choice, choice != labels[index])
+                    for index, choice in choices.items()
+                    if index < source.size
+                }
+        return outcomes
 
     def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         *_, task, split, number = item.split("/")
@@ -190,6 +208,8 @@ def _last_choices(submission: Submission) -> dict[str, Any]:
     last = table[table["train_size"] == table["train_size"].max()].drop_duplicates("id", keep=False)
     if last.empty:
         return {}
-    parts = last["id"].str.rpartition("/")
-    choices = pd.Series(last["choice"].to_numpy("int8"), parts[2].astype("int32").to_numpy())
-    return {f"{prefix}/": own for prefix, own in choices.groupby(parts[0].to_numpy())}
+    parts = pc.split_pattern(pa.array(last["id"]), "/", max_splits=1, reverse=True)
+    prefixes, indices = (pc.list_element(parts, place) for place in (0, 1))
+    choices = pd.Series(last["choice"].to_numpy("int8"), indices.cast("int32").to_numpy())
+    groups = choices.groupby(prefixes.dictionary_encode().to_pandas().array, observed=True)
+    return {f"{prefix}/": own for prefix, own in groups}

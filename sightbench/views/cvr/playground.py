@@ -155,11 +155,14 @@ def _rivals(request: PlayRequest, attempts: Sequence[Attempt], with_last: bool) 
     tasks = {attempt.source.task for attempt in attempts}
     entries: dict[tuple[str, ...], ShownEntry] = {}
     for each in request.entries().values():
-        if len(entries) < RIVALS_SHOWN and tasks & _GALLERY.tasks_of(each):
+        if tasks & _GALLERY.tasks_of(each):
             # A model that stands on both `all` and `elementary` would otherwise be listed twice.
             entries.setdefault((each.name, each.tag, training_of(each)), each)
     rows = (_rival(entry, attempts, with_last) for entry in entries.values())
-    return [answer for _, answer in sorted(filter(None, rows), key=lambda row: -row[0])]
+    rivals = [answer for _, answer in sorted(filter(None, rows), key=lambda row: -row[0])]
+    if rest := rivals[RIVALS_SHOWN:]:
+        rivals[RIVALS_SHOWN:] = [Answer(f"and {len(rest)} more", f"at best {rest[0].text}")]
+    return rivals
 
 
 def _rival(

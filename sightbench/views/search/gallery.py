@@ -20,11 +20,9 @@ from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
 from sightbench.views.drawings import ORANGE, Bitmap, Drawing
-from sightbench.views.gallery import NO_ANSWER, Gallery, Outcome, ShownEntry
+from sightbench.views.gallery import ALL, NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.search.drawings import Canvas
-
-_ALL = "all"
 
 
 class _Search(NamedTuple):
@@ -77,12 +75,12 @@ class SearchGallery(Gallery):
 
     def groups(self) -> Mapping[str, str]:
         kinds = {_kind(item) for item in self._data.trials.values()} if self._data else set()
-        return {kind: kind for kind in (_ALL, *sorted(kinds - {_ALL}))}
+        return {kind: kind for kind in (ALL, *sorted(kinds - {ALL}))}
 
     def items(self, group: str) -> Mapping[str, str]:
         if self._data:
             names = [
-                name for name, item in self._data.trials.items() if group in (_ALL, _kind(item))
+                name for name, item in self._data.trials.items() if group in (ALL, _kind(item))
             ]
         else:
             fullest = min(self._searchers, key=lambda entry: entry.result.coverage.missing)
@@ -175,7 +173,7 @@ def outcome(found: bool | None, fixations: int) -> str:
 
 
 def _kind(item: Item) -> str:
-    return item.condition or item.category or _ALL
+    return item.condition or item.category or ALL
 
 
 def _has_scanpaths(entry: ShownEntry) -> bool:
