@@ -15,10 +15,10 @@ from .core.errors import SightbenchWarning as SightbenchWarning
 from .core.result import Result as Result
 from .core.stats import Score as Score
 from .core.submission import Submission as Submission
+from .report.card import ReportCard as ReportCard
+from .report.comparison import Comparison as Comparison
 from .report.tables import save_table as save_table
 from .runner.evaluation import evaluate as evaluate
 from .runner.study import study as study
-from .studies.comparing import Comparison as Comparison
-from .studies.report_card import ReportCard as ReportCard
 
 __version__: str

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sightbench.core import outputs
-from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.tracks import all_tracks, get_track
 from sightbench.views import figures_of
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
-    from sightbench.studies.comparing import Comparison, Source
+    from sightbench.report.comparison import Comparison
 
 _SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
 
@@ -245,7 +245,7 @@ def score(
     """Score a model's predictions.
 
     Args:
-        submission: What `run` returns, or anything that `load_submission` reads.
+        submission: What `run` returns, what `load_submission` reads, or a shipped row's name.
         track, config, split: What a plain file answers, where its columns and ids do not tell.
         data_dir: The folder of the data, if it is your own or a copy of a download.
         name: The model's name. By default, that in the submission, or the file's.
@@ -259,13 +259,17 @@ def score(
     """
     from sightbench.tracks.scoring import open_submission, score_submission
 
+    if isinstance(submission, str) and not Path(submission).expanduser().exists():
+        from sightbench.report.sources import Query, shipped_result
+
+        return shipped_result(submission, Query(track, config, split, data_dir, options))
     return score_submission(
         open_submission(submission, track, config, split, data_dir, name, options)
     )
 
 
 def compare(
-    *models: Source,
+    *models: Any,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -285,12 +289,10 @@ def compare(
     Example:
         >>> print(sb.compare("mine.sub", "odog"))
     """
-    from sightbench.studies.comparing import compare_models
-    from sightbench.studies.sources import Wanted, opened
+    from sightbench.report import comparison
+    from sightbench.report.sources import Query
 
-    if len(models) < 2:
-        raise SightbenchError("A comparison takes two models or more. Name another.")
-    return compare_models(models, opened(models, Wanted(track, config, split, data_dir, options)))
+    return comparison.compare(models, Query(track, config, split, data_dir, options))
 
 
 def table(
@@ -304,7 +306,7 @@ def table(
 
     Args:
         models, more: What `compare` takes, lists of such, and folders that a study wrote. Shipped
-            rows are scored on the same items as the others.
+            rows are scored on the same items as the others. `{"name": [a, b]}` pools a and b.
         track, config: Only this track, and the config of shipped rows that stand alone.
         data_dir: The folder of a dataset that files are to be scored on.
 
@@ -316,10 +318,10 @@ def table(
     Example:
         >>> sb.save_table(sb.table([card, "flodog_paper"]), "table.tex")
     """
-    from sightbench.studies.sources import Wanted, summary_of
-    from sightbench.studies.summary import to_frame
+    from sightbench.report.columns import table_of
+    from sightbench.report.sources import Query
 
-    return to_frame(summary_of([models, *more], Wanted(track, config, data_dir=data_dir)))
+    return table_of([models, *more], Query(track, config, data_dir=data_dir)).to_frame()
 
 
 def plot(
@@ -346,33 +348,23 @@ def plot(
     Example:
         >>> sb.plot([card, "flodog_paper"], "profile", out="profile.pdf")
     """
-    from sightbench.studies import figures
-    from sightbench.studies.sources import Wanted, results_of, summarised
-    from sightbench.tracks.base import existing_folder
+    from sightbench.report.columns import table_of
+    from sightbench.report.figures import draw
+    from sightbench.report.sources import Query
     from sightbench.views.style import save_figure
 
     if out is not None:
         outputs.check_output(out, overwrite, outputs.FIGURE)
-    folder = None if data_dir is None else existing_folder(data_dir)
-    owners = [track for track in all_tracks() if kind in figures_of(track.name)] if kind else []
-    wanted = Wanted(owners[0].name if len(owners) == 1 else None, data_dir=folder)
-    found = results_of(results, wanted)
-    tracks = sorted({result.manifest.track for result in found})
-    own = figures_of(tracks[0]) if len(tracks) == 1 else {}
-    if kind is None or kind in figures.FIGURES:
-        summary = summarised(found, wanted)
-        if kind is None and own and figures.fitting_kind(summary) == "profile":
-            kind = next(iter(own))
-    elif kind not in own:
-        raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *figures.FIGURES])
-    figure = own[kind](list(found), folder) if kind and kind in own else figures.draw(summary, kind)
+    owners = [track.name for track in all_tracks() if kind in figures_of(track.name)]
+    query = Query(owners[0] if len(owners) == 1 else None, data_dir=data_dir)
+    figure = draw(table_of([results], query), kind)
     if out is not None:
         save_figure(figure, out, overwrite)
     return figure
 
 
 def save_eval_results(
-    results: Source,
+    results: Any,
     folder: StrPath,
     namespace: str,
     *,
@@ -395,7 +387,15 @@ def save_eval_results(
         >>> sb.save_eval_results(card, "my-model", "my-lab")
     """
     from sightbench.hub.eval_results import write_eval_results
-    from sightbench.studies.sources import Wanted, results_of
+    from sightbench.report.columns import other_data
+    from sightbench.report.sources import Query, load
 
-    found = results_of(results, Wanted(data_dir=data_dir))
-    return write_eval_results(list(found), Path(folder).expanduser(), namespace, overwrite)
+    found = [each.result for model in load(results, Query(data_dir=data_dir)) for each in model]
+    for result in found:
+        if not result.unranked and (departures := other_data(result)):
+            raise SightbenchError(
+                f"The result on {result.manifest.config} is not of its standard test data "
+                f"({', '.join(departures)}), and the Hub would show it beside those that are. "
+                "Run the model with the default options."
+            )
+    return write_eval_results(found, Path(folder).expanduser(), namespace, overwrite)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Mapping, Sequence
-from math import inf
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,9 @@ from sightbench import api
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
 from sightbench.core import files
-from sightbench.core.result import Result, aligned
+from sightbench.core.result import aligned
+from sightbench.report.columns import Row, column_of
+from sightbench.report.sources import LoadedResult
 from sightbench.runner.catalog import built_in
 from sightbench.tracks import all_tracks
 from sightbench.tracks.base import Track
@@ -28,12 +29,15 @@ def run_demo(data: Mapping[str, Path]) -> Leaderboard:
     for track in all_tracks():
         for config, data_dir in _datasets(track, data).items():
             print(f"{track.title} ({track.name}/{config}). {track.question}", flush=True)
-            results = []
+            rows = []
             for entry in built_in(track.name):
                 if entry.demo:
                     submission = api.run(entry.name, track.name, config, data_dir=data_dir)
-                    results.append(leaderboard.submit(submission, baseline=True).result)
-            print(f"{_summary(results)}\n", flush=True)
+                    rows.append(
+                        Row([LoadedResult(leaderboard.submit(submission, baseline=True).result)])
+                    )
+            scores = rows[-1].result.board.columns[:_SCORES_SHOWN]
+            print(f"{aligned(column_of(rows[::-1]).cells(scores))}\n", flush=True)
     return leaderboard
 
 
@@ -43,22 +47,3 @@ def _datasets(track: Track[Any], data: Mapping[str, Path]) -> Mapping[str, Path 
     return given or {
         next(filter(track.is_built_in, [track.default_config, *track.configs()])): None
     }
-
-
-def _label(result: Result) -> str:
-    model = result.manifest.model
-    return model.name if model.role == "model" else f"{model.name} ({model.role})"
-
-
-def _summary(results: Sequence[Result]) -> str:
-    columns = results[-1].board.columns[:_SCORES_SHOWN]
-    best_first = sorted(results, key=lambda r: -getattr(r.scores.get(columns[0]), "value", -inf))
-    rows = {_label(result): result.scores for result in best_first}
-    human = {name: s for result in results for name, s in result.human.items() if name in columns}
-    table = [["", "", *columns]]
-    for name, scores in (rows | ({"people": human} if human else {})).items():
-        first, *others = (scores.get(column) for column in columns)
-        table.append(
-            ["", name, str(first or ""), *(f"{s.value:z.3f}" if s else "" for s in others)]
-        )
-    return aligned(table)

@@ -113,18 +113,17 @@ def score(
     ] = None,
     overwrite: arguments.Overwrite = False,
 ) -> None:
-    """Score a submission or a plain file of predictions."""
+    """Score a submission or a plain file of predictions, or show a shipped row by its name."""
     from json import dumps
 
     from sightbench import api
     from sightbench.core import outputs
     from sightbench.report.tables import save_table
-    from sightbench.tracks.scoring import open_submission, score_submission
 
     options = arguments.track_options(context.args)
     if table:
         outputs.check_output(table, overwrite, outputs.TABLE)
-    result = score_submission(open_submission(file, track, config, split, data_dir, name, options))
+    result = api.score(str(file), track, config, split, data_dir=data_dir, name=name, **options)
     if figure:
         api.plot(result, out=figure, data_dir=data_dir, overwrite=overwrite)
     if table:

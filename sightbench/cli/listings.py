@@ -41,7 +41,7 @@ def _options() -> Groups:
 
 
 def _figures() -> Groups:
-    from sightbench.studies.figures import FIGURES
+    from sightbench.report.figures import FIGURES
 
     groups: dict[str, Mapping[str, object]] = {
         f"{track.name} figures": figures_of(track.name) for track in all_tracks()

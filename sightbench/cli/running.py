@@ -6,8 +6,9 @@ import sys
 import traceback
 
 from sightbench.core.errors import SightbenchError
-from sightbench.report.card import card_table, wrapped
-from sightbench.studies.report_card import ReportCard
+from sightbench.core.result import aligned
+from sightbench.report.card import ReportCard
+from sightbench.report.tables import wrapped
 
 
 def print_card(card: ReportCard) -> None:
@@ -17,10 +18,8 @@ def print_card(card: ReportCard) -> None:
             traceback.print_exception(error, file=sys.stderr)
     if len(card.paths) == 1:
         (board,) = card
-        section = card.section(board)
-        beside = [card_table(section)] if section.pairs else []
-        notes = map(wrapped, section.notes)
-        print(section.result, "", *beside, *notes, _where(card, board), sep="\n")
+        cells, notes = card.section(board)
+        print(card[board], "", aligned(cells), *map(wrapped, notes), _where(card, board), sep="\n")
     else:
         blocks = (f"{card.text(board)}\n{wrapped(_where(card, board))}" for board in card.paths)
         print(card.heading, *blocks, sep="\n\n")

@@ -86,13 +86,17 @@ def study(
 @commands.command()
 def table(
     sources: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="FILE_OR_NAME...",
             help="Submissions, folders that `run`, `study` or `grid` wrote, and the names of "
             "shipped rows.",
         ),
-    ],
+    ] = None,
+    pool: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Pool these as seeds of one model; repeatable."),
+    ] = None,
     track: arguments.Track = None,
     config: arguments.Config = None,
     data_dir: arguments.DataDir = None,
@@ -111,20 +115,25 @@ def table(
 ) -> None:
     """Set models side by side: a row for each model, and a column for each track."""
     from sightbench.core import outputs
+    from sightbench.report import figures
+    from sightbench.report.columns import table_of
+    from sightbench.report.sources import Query
     from sightbench.report.tables import save_table, to_text
-    from sightbench.studies import figures
-    from sightbench.studies.sources import Wanted, summary_of
-    from sightbench.studies.summary import to_frame
     from sightbench.views.style import save_figure
 
     if out:
         outputs.check_output(out, overwrite, outputs.TABLE)
     if figure:
         outputs.check_output(figure, overwrite, outputs.FIGURE)
-    summary = summary_of(sources, Wanted(track, config, data_dir=data_dir))
-    frame = to_frame(summary)
+    seeds = {
+        name: paths.split(",") for name, paths in arguments.assignments(pool, "--pool").items()
+    }
+    found = table_of(
+        [sources or [], *[seeds] * bool(seeds)], Query(track, config, data_dir=data_dir)
+    )
+    frame = found.to_frame()
     if figure:
-        save_figure(figures.draw(summary, kind), figure, overwrite)
+        save_figure(figures.draw(found, kind or figures.fitting_kind(found)), figure, overwrite)
     if out:
         save_table(frame, out, decimals, overwrite=overwrite)
     print(to_text(frame, decimals), *(f"Wrote {path}" for path in (out, figure) if path), sep="\n")

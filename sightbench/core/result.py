@@ -95,6 +95,11 @@ class Result:
     items: pd.DataFrame | None = None
     ids: frozenset[str] = frozenset()
 
+    @property
+    def first_score(self) -> str:
+        """The name of the score that leads, or nothing where it has none."""
+        return next(iter(self.scores), "")
+
     def to_pandas(self) -> pd.DataFrame:
         """One row a score, with its interval, its count and the human value."""
         rows = [

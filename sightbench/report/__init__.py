@@ -1,1 +1,1 @@
-"""Showing results, for any track: tables, report cards and comparisons."""
+"""One comparison of results, and its forms: report cards, tables, text, HTML and figures."""

@@ -16,7 +16,9 @@ from sightbench.board.leaderboard import Leaderboard
 from sightbench.board.models import Model, Placing
 from sightbench.board.store import Entry
 from sightbench.core.stats import Score
-from sightbench.report.comparison import Pair, compare_pair
+from sightbench.report import columns
+from sightbench.report.pairs import Pair, compare_pair
+from sightbench.report.sources import LoadedResult
 from sightbench.report.tables import to_csv, to_latex
 from sightbench.tracks import get_track
 
@@ -201,29 +203,8 @@ def _in_full(names: Mapping[str, None], scores: Mapping[str, Score]) -> dict[str
     }
 
 
-@dataclass(frozen=True)
-class HumanValue:
-    """What people reach on the score `name`, or its ceiling."""
-
-    name: str
-    score: Score
-    label: str
-    caveat: str
-
-
-def human_value(standings: Standings) -> HumanValue | None:
-    """On the board's first score or, where people have none, on the next that they do have."""
-    track, first, human = get_track(standings.track), standings.first_score, standings.human()
-    if first not in human and track.human_row:
-        for entry in standings.entries:
-            if (entry.role, entry.name) == ("reference", track.human_row) and first in entry.scores:
-                return HumanValue(first, entry.scores[first], "people", entry.name)
-        return None
-    for name in (first, *standings.board.columns):
-        if name in human:
-            label = "ceiling" if name in track.ceilings else "people"
-            return HumanValue(name, human[name], label, track.human_caveat)
-    return None
+def human_value(standings: Standings) -> columns.HumanValue | None:
+    return columns.human_value(standings.lead, (entry.result for entry in standings.entries))
 
 
 class Progress(NamedTuple):
@@ -291,11 +272,12 @@ def pairings(
 def compared(leaderboard: Leaderboard, a: Placing, b: Placing, rescore: bool) -> Pair:
     """A stored result keeps few resamples. `rescore` gets the rest, if the data is here."""
     entries = a.entry, b.entry
-    names = [entry.name for entry in entries]
-    if names[0] == names[1]:
-        names = [f"{name} ({side})" for name, side in zip(names, "AB", strict=True)]
-    pair = compare_pair(a.entry.result, b.entry.result, names)
+    rows = [
+        columns.Row([LoadedResult(e.result, side)]) for e, side in zip(entries, "AB", strict=True)
+    ]
+    columns.name_rows([rows])
+    pair = rows[0].against(rows[1])
     if rescore and any(each.low is None for each in pair.differences.values()):
         first, second = map(leaderboard.full_result, entries)
-        return compare_pair(first, second, names)
+        return compare_pair(first, second, pair.names)
     return pair

@@ -1,200 +1,155 @@
-"""Two results side by side. Stored results are enough: nothing is scored here.
-
-Scores on the same items have paired bootstrap draws, so the interval of a difference comes from
-the difference of the draws. A result's table `parts` says what those items were: it has a row for
-each task, illusion or scene, with its `id`, a digest of what it `covers`, and a column a score.
-"""
+"""What `compare` gives: the first model against each of the others, as text, data and HTML."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from sightbench.core import outputs
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.result import PARTS, STORED_DECIMALS, Result
-from sightbench.core.stats import Floats, Score, tiers
-
-_PARTS_SHOWN = 6
-
-
-def first_score(result: Result) -> str:
-    """The score that leads a result, or nothing where it has none."""
-    return next(iter(result.scores), "")
-
-
-@dataclass(frozen=True, eq=False)
-class Pair:
-    """`differences` are first minus second, the leading score first.
-
-    `parts` has the `id`, `first`, `second` and `difference` of each part on the score
-    `parts_score`, the largest difference first.
-    """
-
-    first: Result
-    second: Result
-    names: Sequence[str]
-    differences: Mapping[str, Score]
-    parts: pd.DataFrame
-    parts_score: str | None
-    notes: tuple[str, ...]
-
-    @property
-    def leading(self) -> str:
-        return next(iter(self.differences))
-
-    @property
-    def higher(self) -> int | None:
-        """0 or 1 for the result with the higher leading score, by the rule of the boards' tiers."""
-        draws = _paired_draws(self.first.scores[self.leading], self.second.scores[self.leading])
-        ranks = tiers(draws) if draws else [1, 1]
-        return None if ranks[0] == ranks[1] else ranks.index(1)
-
-    @property
-    def most_different(self) -> pd.DataFrame:
-        """The parts that differ more than all the others, or some of those tied for the most."""
-        sizes = self.parts["difference"].abs()
-        left_out = sizes.iloc[_PARTS_SHOWN] if len(sizes) > _PARTS_SHOWN else 0
-        above = self.parts[sizes > left_out]
-        return above if len(above) or not left_out else self.parts.head(_PARTS_SHOWN)
-
-    @property
-    def parts_heading(self) -> str:
-        """What `most_different` holds."""
-        sizes = self.parts["difference"].abs()
-        if (tied := int((sizes == sizes.max()).sum())) > _PARTS_SHOWN:
-            return f"{_PARTS_SHOWN} of {tied} tied for the largest gap in {self.parts_score}"
-        return f"most different in {self.parts_score}"
-
-    def verdict(self) -> str:
-        names = self.names
-        if self.differences[self.leading].low is None:
-            return f"The difference in {self.leading} has no interval, so there is no verdict."
-        if (higher := self.higher) is None:
-            return f"These data do not tell {names[0]} from {names[1]} by {self.leading}."
-        return f"{names[higher]} has a higher {self.leading} than {names[1 - higher]}."
+from sightbench.core.files import StrPath
+from sightbench.core.result import aligned
+from sightbench.core.stats import sample_size
+from sightbench.report.columns import Row, board_name, column_of, pooled
+from sightbench.report.pairs import Pair
+from sightbench.report.sources import Query, load
+from sightbench.report.tables import wrapped
+from sightbench.tracks import TRACKS, get_track
+from sightbench.views import gallery_of
 
 
-def compare_pair(first: Result, second: Result, names: Sequence[str] | None = None) -> Pair:
-    """Refuses results that are not of the same items. `names` stand for them in messages."""
-    names = names or [result.manifest.model.name for result in (first, second)]
-    _check_data(first, second, names)
-    by_part = [name for name in _part_scores(first) if name in _part_scores(second)]
-    _check_coverage(first, second, by_part, names)
-    columns = dict.fromkeys([first_score(first), *first.board.columns, *second.board.columns])
-    shared = [name for name in columns if name in first.scores and name in second.scores]
-    if by_part and first_score(first) != first_score(second):
-        shared = by_part  # Another score, such as test_gen, may be defined by the first one.
-    if not shared:
-        raise SightbenchError(
-            f"{names[0]} and {names[1]} have no score in common: one has {listed(first.scores)}, "
-            f"and the other {listed(second.scores)}. Score each on its own."
-        )
-    differences = {name: _difference(first.scores[name], second.scores[name]) for name in shared}
-    parts_score = by_part[0] if by_part else None
-    parts = _by_part(first, second, parts_score)
-    notes = _notes(first, second, differences, names)
-    return Pair(first, second, names, differences, parts, parts_score, notes)
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The first model against each of the others, on each board. It prints as tables."""
 
+    _names: Sequence[str]
+    _pairs: Mapping[Pair, tuple[Row, Row]]
+    _left_out: Mapping[str, str]
 
-def same_items(first: Result, second: Result) -> bool:
-    """Whether the two lead with the same score, of the same items and people."""
-    try:
-        return compare_pair(first, second).leading == first_score(first) == first_score(second)
-    except SightbenchError:
-        return False
-
-
-def human_scores(result: Result) -> list[str]:
-    """Where people lack the leading score, the board's other scores that they have."""
-    if first_score(result) in result.human:
-        return []
-    return [name for name in result.board.columns if name in result.human]
-
-
-def _check_data(first: Result, second: Result, names: Sequence[str]) -> None:
-    a, b = first.manifest, second.manifest
-    if a.track != b.track:
-        raise SightbenchError(
-            f"{names[0]} is on the track {a.track}, and {names[1]} on {b.track}. "
-            "Compare results of one track."
-        )
-    if first.board.family != second.board.family:
-        raise SightbenchError(
-            f"{names[0]} and {names[1]} were scored on different data: “{first.board.title}” "
-            f"({first.board.family[:6]}) and “{second.board.title}” ({second.board.family[:6]}). "
-            "Run both with the same config, data and options."
+    def to_pandas(self) -> pd.DataFrame:
+        """One row for each board, other model and score. `difference` is `first` less `second`."""
+        return pd.DataFrame(
+            {"track": pair["track"], "model": pair["first"], "other": pair["second"]}
+            | {"score": name, **figures, "config": pair["config"]}
+            for pair in map(_as_dict, self._pairs)
+            for name, figures in pair["scores"].items()
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """What `sightbench compare --json` prints."""
+        pairs = list(map(_as_dict, self._pairs))
+        return {"models": list(self._names), "pairs": pairs, "left_out": dict(self._left_out)}
 
-def _part_scores(result: Result) -> list[str]:
-    return [name for name in result.tables.get(PARTS, ()) if name in result.scores]
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Write the report, as one HTML file with no script and nothing to fetch."""
+        from sightbench.report.templates import render
+        from sightbench.views.item_view import STYLE
 
-
-def _check_coverage(
-    first: Result, second: Result, by_part: list[str], names: Sequence[str]
-) -> None:
-    def covered(result: Result, score: str) -> set[tuple[str, str]]:
-        rows = result.tables[PARTS].dropna(subset=score)
-        return set(zip(rows["id"], rows["covers"], strict=True))
-
-    if by_part:
-        is_same = all(covered(first, score) == covered(second, score) for score in by_part)
-    else:
-        is_same = not first.coverage.missing and not second.coverage.missing
-    if not is_same:
-        extents = [
-            f"{name} has {result.coverage}" + (f" ({why.rstrip('.')})" if why else "")
-            for name, result in zip(names, (first, second), strict=True)
-            for why in [result.unranked]
+        outputs.check_output(path, overwrite, outputs.REPORT)
+        chapters = [
+            (pair, get_track(pair.first.manifest.track), _pictures(pair, rows))
+            for pair, rows in self._pairs.items()
         ]
-        raise SightbenchError(
-            f"A paired comparison needs answers to the same items, but {extents[0]}, and "
-            f"{extents[1]}. Run both in full, or both with --quick."
+        page = render(
+            "report", names=self._names, chapters=chapters, left_out=self._remarks(), style=STYLE
         )
+        outputs.write_output(path, page, overwrite)
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(_as_text, self._pairs), *self._remarks()])
+
+    def _remarks(self) -> list[str]:
+        return [f"{board} is left out. {reason}" for board, reason in self._left_out.items()]
 
 
-def _paired_draws(first: Score, second: Score) -> list[Floats] | None:
-    if first.draws is None or second.draws is None or first.n != second.n or first.n == 1:
-        return None
-    # A stored result's draws are rounded, and must not lose to the same model's fresh ones.
-    return [np.round(draws, STORED_DECIMALS) for draws in (first.draws, second.draws)]
+def compare(sources: Sequence[Any], query: Query) -> Comparison:
+    """A board that cannot be compared is left out, with its reason, unless it is the only one."""
+    models = [{each.board: each for each in model} for model in load(sources, query)]
+    if len(models) < 2:
+        raise SightbenchError("A comparison takes two models or more. Name another.")
+    boards = {board: each for model in models for board, each in model.items()}
+    names = [next(iter(model.values())).manifest.model.name for model in models]
+    pairs: dict[Pair, tuple[Row, Row]] = {}
+    left_out, shown = {}, list[str]()
+    for board in sorted(boards, key=lambda board: list(TRACKS).index(board[0])):
+        is_only = [track for track, _ in boards].count(board[0]) == 1
+        title = board[0] if is_only else board_name(boards[board])
+        try:
+            if without := [who for who, own in zip(names, models, strict=True) if board not in own]:
+                what = title if is_only else "/".join(board)
+                raise SightbenchError(f"There is no {what} submission of {listed(without)}.")
+            results = [model[board] for model in models]
+            rows = pooled(results)
+            first, *others = column_of(rows if rows[1:] else [Row([r]) for r in results]).rows
+            pairs |= {first.against(row, len(others)): (first, row) for row in others}
+            shown = shown or [row.name for row in (first, *others)]
+        except SightbenchError as error:
+            left_out[title] = str(error)
+    if not pairs:
+        lines = [f"\n  {name}: {reason}" for name, reason in left_out.items()]
+        only = next(iter(left_out.values()))
+        raise SightbenchError("No track can be compared." + "".join(lines) if lines[1:] else only)
+    return Comparison(shown, pairs, left_out)
 
 
-def _difference(first: Score, second: Score) -> Score:
-    value = first.value - second.value
-    if draws := _paired_draws(first, second):
-        return Score.from_draws(value, draws[0] - draws[1], first.n, first.unit)
-    return Score(value, None, None, min(first.n, second.n), first.unit)
+def _as_text(pair: Pair) -> str:
+    manifest, (a, b) = pair.first.manifest, pair.names
+    scores = [["score", "A", "B", "A - B [95% interval]", "n"]]
+    for name, gap in pair.differences.items():
+        values = (f"{result.scores[name].value:z.3f}" for result in (pair.first, pair.second))
+        scores.append([name, *values, str(gap), sample_size(gap)])
+    lines = [f"{manifest.track}/{manifest.config}: A is {a}, B is {b}", aligned(scores)]
+    lines += map(pair.verdict, pair.tested)
+    if len(parts := pair.most_different):
+        rows = [
+            [part, *(f"{value:z.3f}" for value in values)]
+            for part, *values in parts.itertuples(index=False)
+        ]
+        lines += ["", aligned([[pair.parts_heading, "A", "B", "A - B"], *rows])]
+    return "\n".join([*lines, *map(wrapped, pair.remarks)])
 
 
-def _by_part(first: Result, second: Result, score: str | None) -> pd.DataFrame:
-    if score is None:
-        return pd.DataFrame(columns=["id", "first", "second", "difference"])
-    a, b = (result.tables[PARTS].set_index("id")[score].dropna() for result in (first, second))
-    table = pd.DataFrame({"first": a, "second": b, "difference": (a - b).round(STORED_DECIMALS)})
-    return table.sort_values("difference", key=lambda d: -d.abs(), kind="stable").reset_index()
+def _as_dict(pair: Pair) -> dict[str, Any]:
+    manifest = pair.first.manifest
+    return {
+        "track": manifest.track,
+        "config": manifest.config,
+        "first": pair.names[0],
+        "second": pair.names[1],
+        "higher": None if pair.higher is None else pair.names[pair.higher],
+        "scores": {
+            name: {
+                "first": pair.first.scores[name].value,
+                "second": pair.second.scores[name].value,
+                "difference": gap.value,
+                **{part: getattr(gap, part) for part in ("low", "high", "n", "unit")},
+            }
+            for name, gap in pair.differences.items()
+        },
+        "parts_score": pair.parts_score,
+        "parts": pair.parts.to_dict("records"),
+        "notes": pair.remarks,
+    }
 
 
-def _notes(
-    first: Result, second: Result, differences: Mapping[str, Score], names: Sequence[str]
-) -> tuple[str, ...]:
-    notes = []
-    if first.board.variant != second.board.variant:
-        notes.append(
-            f"The protocols differ, so the difference is not the models' alone: {names[0]} is "
-            f"“{first.board.variant}”, and {names[1]} is “{second.board.variant}”."
-        )
-    if first.unranked and first.unranked == second.unranked:
-        notes.append(f"Both are unranked: {first.unranked}")
-    else:
-        results = zip(names, (first, second), strict=True)
-        notes += [f"{name} is unranked: {each.unranked}" for name, each in results if each.unranked]
-    if unpaired := [name for name, difference in differences.items() if difference.low is None]:
-        notes.append(
-            f"No paired interval for {listed(unpaired)}: each model has items of its own there, "
-            "there is only one item, or a stored result keeps no draws."
-        )
-    return tuple(notes)
+def _pictures(pair: Pair, rows: Sequence[Row]) -> dict[str, str]:
+    """Of each part that differs most, the item that shows its difference best."""
+    from sightbench.views.gallery import ShownEntry
+    from sightbench.views.item_view import item_html
+
+    first, second = (None if row.seeds[1:] else row.seeds[0].submission for row in rows)
+    if pair.most_different.empty or first is None or second is None:
+        return {}
+    entries = [
+        ShownEntry(pair.first, lambda: first, name=pair.names[0]),
+        ShownEntry(pair.second, lambda: second, name=pair.names[1]),
+    ]
+    if (gallery := gallery_of(entries[0], first.data_dir)) is None:
+        return {}
+    return {
+        part: item_html(gallery.view(gallery.example(part, entries), entries))
+        for part in pair.most_different["id"]
+    }

@@ -70,6 +70,18 @@ def to_text(table: pd.DataFrame, decimals: int = 3) -> str:
     return "\n".join([text, "", *notes]).strip("\n")
 
 
+def wrapped(note: str) -> str:
+    """Under a table of plain text."""
+    return textwrap.fill(
+        note,
+        100,
+        initial_indent="   ",
+        subsequent_indent="     ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 def to_latex(table: pd.DataFrame, decimals: int = 3) -> str:
     """A `tabular` with booktabs rules. Intervals stand under their scores, notes at the foot."""
 

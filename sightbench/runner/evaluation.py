@@ -15,9 +15,9 @@ from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo, describe
 from sightbench.core.options import checked
 from sightbench.core.result import with_model
+from sightbench.report.card import ReportCard
 from sightbench.runner import loading, running
 from sightbench.runner.requests import Request, Target
-from sightbench.studies.report_card import ReportCard
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,10 @@ from sightbench.core import files
 from sightbench.core.errors import SightbenchError, needing_packages
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
+from sightbench.report.card import ReportCard
 from sightbench.runner import loading, outputs
 from sightbench.runner.evaluation import Entrant, fill_cards, report_failures
 from sightbench.runner.requests import Request
-from sightbench.studies.report_card import ReportCard
 
 _SEED = "{seed}"
 

@@ -47,6 +47,10 @@ class Track(ABC, Generic[TrackOptions]):
     """The scores whose human value is a ceiling, not what people themselves scored."""
     chance: ClassVar[float] = 0.0
     """What a model that sees nothing scores on the main board."""
+    chance_levels: ClassVar[Mapping[str, float | str]] = {}
+    """By score: what guessing gets, or the name of the shipped row that guesses."""
+    figures_without_trivial: ClassVar[tuple[str, ...]] = ()
+    """The kinds of figure that have no place for the board's best trivial row."""
     figures_of_data: ClassVar[tuple[str, ...]] = ()
     """The kinds of figure that show the data itself, which may be a third party's."""
     model_needs: ClassVar[str]
@@ -57,6 +61,8 @@ class Track(ABC, Generic[TrackOptions]):
     """Those of a model's `fit`, where models may learn on this track."""
     declarations: ClassVar[type[ModelDeclarations]] = ModelDeclarations
     default_config: ClassVar[str]
+    further_configs: ClassVar[tuple[str, ...]] = ()
+    """The boards that a table of shipped rows shows beside the main one."""
     splits: ClassVar[tuple[str, ...]] = ("test",)
     split_aliases: ClassVar[Mapping[str, str]] = {}
     options: type[TrackOptions]
@@ -143,6 +149,10 @@ class Track(ABC, Generic[TrackOptions]):
     def training(self, manifest: Manifest) -> Mapping[str, str]:
         """How an entry was trained, by column title. A board shows and filters by each."""
         return {}
+
+    def departures(self, result: Result) -> Sequence[str]:
+        """The options in which its test data differs from the config's standard."""
+        return ()
 
     def parts(self, submission: Submission) -> Sequence[Submission]:
         """The submissions for other configs that this one contains. They stand on those boards."""

@@ -11,8 +11,6 @@ from sightbench.board import Leaderboard
 from sightbench.board.store import Store
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.search.folder import read_folder
-from sightbench.report.card import card_table
-from sightbench.studies.shipped import beside_baselines
 from sightbench.tracks.search import jobs
 from sightbench.tracks.search.scoring import score
 
@@ -55,6 +53,12 @@ def shipped(name, config):
     board = Leaderboard()
     entries = (e for e in board.entries() if (e.name, e.result.manifest.config) == (name, config))
     return board.submission(next(entries).digest)
+
+
+def card_of(submission):
+    card = sb.ReportCard(submission.manifest.model.name)
+    card.add(submission.manifest.track, submission)
+    return card
 
 
 def cut(submission, ids):
@@ -116,18 +120,20 @@ def test_the_folder_of_all_datasets_is_told_from_one(cli, folder, search_folder)
 def test_shipped_rows_are_scored_on_the_models_own_items():
     ids = ["domijan2015-white", "domijan2015-white-turned", "domijan2015-sbc"]
     part = cut(shipped("odog", "illusions"), ids)
-    for pair in beside_baselines(part, sb.score(part), ()).pairs:
-        whole = sb.score(shipped(pair.names[1], "illusions")).items.set_index("id")["value"]
-        assert pair.second.items["value"].tolist() == whole[pair.second.items["id"]].tolist()
-        assert set(pair.second.items["id"]) == set(sb.score(part).items["id"])
+    cells, _ = card_of(part).section("brightness")
+    shown = {row[1].split(" [")[0]: row[2] for row in cells[1:] if row[3]}
+    assert len(shown) >= 5
+    for name, printed in shown.items():
+        whole = shipped(name.removesuffix(" (shipped)"), "illusions")
+        assert printed == str(sb.score(cut(whole, ids)).scores["agreement"])
 
 
 def test_a_learner_without_the_six_regimes_stands_beside_accuracies():
     submission = shipped("cues", "elementary")
     table = submission.tables["choices"]
     smallest = replace(submission, tables={"choices": table[table["train_size"] == 20]})
-    printed = card_table(beside_baselines(smallest, sb.score(smallest), ()))
-    assert "accuracy [95%]" in printed and "cues [trivial, shipped]" in printed
+    printed = card_of(smallest).text("cvr")
+    assert "accuracy [95%]" in printed and "cues (shipped) [trivial]" in printed
 
 
 def test_an_entry_with_more_people_is_scored_on_those_in_common(search_folder):

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy import stats
 
 import sightbench as sb
 from sightbench.core.result import result_from_json, result_to_json
-from sightbench.report.comparison import compare_pair
+from sightbench.core.stats import mean_score
+from sightbench.report.pairs import compare_pair
 
 SIZE = 300
 TASK = {"track": "cvr", "config": "task_size", "test_size": SIZE}
@@ -199,3 +201,33 @@ def test_a_plain_file_takes_the_track_of_the_submission_beside_it(cli, answers, 
     done = cli("compare", tmp_path / "a.sub", *others, "--test-size", SIZE)
     assert "a has a higher accuracy than b." in done.stdout
     assert "do not tell a from c" in done.stdout
+
+
+def test_no_verdict_rests_on_a_difference_without_spread(answers):
+    right, wrong = (answers(name, [name == "right"] * SIZE) for name in ("right", "wrong"))
+    pair = compare_pair(*(sb.score(path, **TASK, first_choice=0) for path in (right, wrong)))
+    gap = pair.differences["accuracy"]
+    assert gap.low is None or gap.low < gap.high
+    assert ("no verdict" in pair.verdict()) == (gap.low is None) == (pair.higher is None)
+
+
+def test_many_equal_models_seldom_give_a_winner(answers):
+    """Without a correction, one of ten comparisons would be called in about a third of trials."""
+    rng, own = np.random.default_rng(0), sb.score(answers("a", [True] * SIZE), **TASK)
+
+    def model():
+        score = mean_score(rng.random(SIZE) < 0.6, "problems")
+        return dataclasses.replace(own, scores={"accuracy": score}, tables={})
+
+    models, called = [model() for _ in range(200)], []
+    for _ in range(100):
+        chosen = [models[at] for at in rng.choice(len(models), 11, replace=False)]
+        called.append(any(pair["higher"] for pair in sb.compare(*chosen).to_dict()["pairs"]))
+    assert np.mean(called) <= 0.1
+
+
+def test_similarity_to_people_is_tested_too():
+    comparison = sb.compare("cues", "scl", track="cvr", config="few_shot")
+    gap = comparison.to_pandas().set_index("score").loc["difficulty_r"]
+    assert gap["low"] < gap["difference"] < gap["high"]
+    assert re.search(r"(higher|by) difficulty_r", repr(comparison))

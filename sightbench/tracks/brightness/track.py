@@ -27,6 +27,8 @@ class BrightnessTrack(Track[BrightnessOptions]):
     model_needs = "predict(image, ppd), or judge(image, ppd, first_mask, second_mask)"
     abilities = (("predict",), ("judge",))
     default_config = BATTERY
+    chance_levels = {"alignment": 0.0, "agreement": 0.5, "masking_r": 0.0, "choice_bits": 0.0}
+    figures_without_trivial = ("sweep",)
     ceilings = ("alignment", "masking_r", "choice_bits")
     options = BrightnessOptions
     score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {

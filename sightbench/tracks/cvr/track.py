@@ -60,6 +60,12 @@ class CvrTrack(Track[CvrOptions]):
         "Finding hard what people find hard": ("difficulty_r",),
     }
     chance = 0.25
+    chance_levels = {
+        **dict.fromkeys(("accuracy", "accuracy_human_tasks", "SES", "AUC"), 0.25),
+        "pattern_r": 0.0,
+    }
+    figures_without_trivial = ("curriculum",)
+    further_configs = ("quadrilaterals",)
     human_caveat = "reported, on other stimuli"
     model_needs = "choose(panels, task)"
     abilities = (("choose",),)
@@ -131,6 +137,9 @@ class CvrTrack(Track[CvrOptions]):
         from sightbench.tracks.cvr.boards import training
 
         return training(manifest)
+
+    def departures(self, result: Result) -> Sequence[str]:
+        return result.board.title.removesuffix(f": {result.board.variant}").split(", ")[1:]
 
     def upgraded(self, result: Result) -> Result:
         from sightbench.tracks.cvr.boards import upgraded

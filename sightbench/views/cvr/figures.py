@@ -177,14 +177,7 @@ def _check_same_tasks(results: Sequence[Result]) -> None:
 
 
 def _legend(results: Sequence[Result]) -> list[tuple[str, str]]:
-    """Labels and colours. A backbone has one name with and without its head, so those say which."""
-    names = [result.manifest.model.name for result in results]
-    labels = [
-        f"{name} (training: {each.manifest.protocol['training']})"
-        if names.count(name) > 1
-        else name
-        for name, each in zip(names, results, strict=True)
-    ]
+    labels = [result.manifest.model.name for result in results]
     return list(zip(map(style.literal, labels), cycle(style.PALETTE)))
 
 

@@ -115,12 +115,12 @@ def test_the_command_replaces_only_its_own_tables(cli, tmp_path):
 
 
 def test_the_hub_s_own_parser_reads_our_eval_results(card, tmp_path):
-    result = sb.score(sb.run(Ink(), "cvr", "task_size_color_1", test_size=50, skip_test_gen=True))
+    result = sb.score("cues", "cvr", "task_size_color_1")
     (path,) = sb.save_eval_results(result, tmp_path, "lab")
     (entry,) = parse_eval_result_entries(yaml.safe_load(path.read_text("utf-8")))
     assert path.parent == tmp_path / ".eval_results"
     assert (entry.dataset_id, entry.task_id) == ("lab/sightbench-cvr", "task_size_color_1")
-    assert entry.value == pytest.approx(result.scores["accuracy"].value)
+    assert entry.value == pytest.approx(result.scores["SES"].value)
     with pytest.raises(sb.SightbenchError, match="quick run"):
         sb.save_eval_results(card, tmp_path, "lab")
 

@@ -1,0 +1,411 @@
+"""Results side by side: the one structure behind cards, tables, comparisons and figures.
+
+A `Table` has a `Column` for each set of test items, and a column has a `Row` for each model.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sightbench.board.store import Entry
+from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.files import StrPath
+from sightbench.core.result import PARTS, Result, with_model
+from sightbench.core.stats import Score
+from sightbench.report.pairs import Pair, compare_pair, same_items
+from sightbench.report.sources import (
+    SEEDS,
+    LoadedResult,
+    Query,
+    load,
+    on_items_of,
+    peers,
+    shipped,
+    without_seed,
+)
+from sightbench.tracks import TRACKS, get_track
+
+PEOPLE, CHANCE = "people", "chance"
+
+
+class HumanValue(NamedTuple):
+    """What people reach on the score `name`, or its ceiling."""
+
+    name: str
+    score: Score
+    label: str
+    caveat: str
+
+
+def human_value(result: Result, others: Iterable[Result]) -> HumanValue | None:
+    """On the leading score or, where people have none, on the board's next that they do have.
+
+    Of the `others`, which are of the same items, the track's `human_row` may stand for people.
+    """
+    track, first = get_track(result.manifest.track), result.first_score
+    for row in () if first in result.human else others:
+        model = row.manifest.model
+        if (model.role, model.name) == ("reference", track.human_row) and first in row.scores:
+            return HumanValue(first, row.scores[first], PEOPLE, model.name)
+    for name in (first, *result.board.columns):
+        if name in result.human:
+            label = "ceiling" if name in track.ceilings else PEOPLE
+            return HumanValue(name, result.human[name], label, track.human_caveat)
+    return None
+
+
+@dataclass(eq=False)
+class Row:
+    """A model in a column. `name` tells it from the table's other models."""
+
+    seeds: Sequence[LoadedResult]
+    name: str = ""
+    role: str = ""
+    """In place of its model's own, such as "control"."""
+
+    @cached_property
+    def result(self) -> Result:
+        """The mean over the seeds. Its interval resamples the items, and not the seeds."""
+        first, *others = results = [each.result for each in self.seeds]
+        if not others:
+            return first
+        shared = [name for name in first.scores if all(name in each.scores for each in others)]
+        tables = {}
+        if PARTS in first.tables:
+            parts = pd.concat(each.tables[PARTS] for each in results).groupby(["id", "covers"])
+            tables[PARTS] = parts.mean(numeric_only=True).reset_index()
+        note = (
+            f"The mean of {len(results)} seeds, whose {shared[0]} has a standard deviation of "
+            f"{self.sd(shared[0]):.3f}. Intervals resample the items, and not the seeds."
+        )
+        return replace(
+            with_model(first, name=without_seed(first.manifest.model.name)),
+            scores={name: _mean([each.scores[name] for each in results]) for name in shared},
+            unranked=next((each.unranked for each in results if each.unranked), None),
+            notes=(note, *first.notes),
+            tables=tables,
+            items=None,
+        )
+
+    def against(self, other: Row, comparisons: int = 1) -> Pair:
+        return compare_pair(self.result, other.result, (self.name, other.name), comparisons)
+
+    def sd(self, score: str) -> float | None:
+        """The standard deviation over the seeds."""
+        values = [each.result.scores[score].value for each in self.seeds]
+        return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+def _mean(scores: Sequence[Score]) -> Score:
+    value, first = float(np.mean([score.value for score in scores])), scores[0]
+    draws = [score.draws for score in scores if score.draws is not None and score.n == first.n]
+    if len(draws) < len(scores):
+        return Score(value, None, None, first.n, first.unit)
+    return Score.from_draws(value, np.mean(draws, axis=0), first.n, first.unit)
+
+
+def pooled(results: Iterable[LoadedResult]) -> list[Row]:
+    """Results share a row only as different seeds of one recorded group, on the same items."""
+
+    def are_seeds(a: LoadedResult, b: LoadedResult) -> bool:
+        is_one_group = a.seed_group is not None and a.seed_group == b.seed_group
+        return is_one_group and a.result.board == b.result.board and same_items(a.result, b.result)
+
+    def seed(each: LoadedResult) -> str:
+        return repr([each.manifest.seed, *map(each.manifest.model.parameters.get, SEEDS)])
+
+    rows = []
+    for group in _grouped(results, are_seeds):
+        is_distinct = len(set(map(seed, group))) == len(group)
+        rows += [Row(group)] if is_distinct else [Row([each]) for each in group]
+    return rows
+
+
+def _grouped(members: Iterable[Any], are_alike: Callable[[Any, Any], bool]) -> list[list[Any]]:
+    groups: list[list[Any]] = []
+    for member in members:
+        if (own := next((each for each in groups if are_alike(each[0], member)), None)) is None:
+            groups.append(own := [])
+        own.append(member)
+    return groups
+
+
+def name_rows(columns: Sequence[Sequence[Row]]) -> None:
+    """Rows of one name say what differs, if they share a column or are of other weights."""
+    column_of = {row: at for at, rows in enumerate(columns) for row in rows}
+    by_name: dict[str, list[Row]] = {}
+    for row in column_of:
+        name = row.result.manifest.model.name
+        by_name.setdefault(f"{name} (model)" if name == PEOPLE else name, []).append(row)
+    for name, rows in by_name.items():
+        facts = {row: _facts(row) for row in rows}
+        rivals = [(a, b) for a, b in combinations(rows, 2) if column_of[a] == column_of[b]]
+        telling = []
+        for key in dict.fromkeys(key for own in facts.values() for key in own):
+            if (
+                alike := [(a, b) for a, b in rivals if facts[a].get(key) == facts[b].get(key)]
+            ) != rivals:
+                telling.append(key)
+                rivals = alike
+
+        _label(name, facts, telling)
+        if any(a.name == b.name and _are_other_weights(a, b) for a, b in combinations(rows, 2)):
+            _label(name, facts, [*telling, "revision"])
+    for column in columns:
+        for row, name in zip(column, _numbered([row.name for row in column]), strict=True):
+            row.name = name
+
+
+def _label(name: str, facts: Mapping[Row, Mapping[str, str]], keys: Sequence[str]) -> None:
+    for row, own in facts.items():
+        marks = [f"{key} {own[key]}".strip() for key in dict.fromkeys(keys) if own.get(key)]
+        row.name = f"{name} ({', '.join(marks)})" if marks else name
+
+
+def _facts(row: Row) -> dict[str, str]:
+    """What may tell it from another of its name, the most telling first."""
+    manifest = row.result.manifest
+    facts = {k.lower(): v for k, v in get_track(manifest.track).training(manifest).items()}
+    for key, value in manifest.model.parameters.items():
+        # `depth` is the place of a layer, for figures, and not the network's depth.
+        if key != "depth" and not (key in SEEDS and row.seeds[1:]):
+            facts[key] = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    revision = (manifest.model.revision or "").removeprefix("sha256:")[:8]
+    return facts | {
+        "revision": revision,
+        "board": row.result.board.variant,
+        "": row.seeds[0].origin,
+    }
+
+
+def _are_other_weights(a: Row, b: Row) -> bool:
+    """A seed that failed on one track leaves the others the same model."""
+    own, other = ({each.manifest.model.revision for each in row.seeds} for row in (a, b))
+    return not (own <= other or other <= own)
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    counts = Counter(names)
+    return [
+        f"{name} #{names[: at + 1].count(name)}" if counts[name] > 1 else name
+        for at, name in enumerate(names)
+    ]
+
+
+def other_data(result: Result) -> list[str]:
+    """How its test data differs from that which its config stands for."""
+    manifest, family = result.manifest, result.board.family
+    if departures := get_track(manifest.track).departures(result):
+        return list(departures)
+    boards = shipped().boards(manifest.track)
+    families = [
+        each.board.family for each in boards if each.lead.manifest.config == manifest.config
+    ]
+    return ["other data"] if families and family not in families else []
+
+
+@dataclass(eq=False)
+class Column:
+    """Rows of the same items. `data_dir` is for scoring shipped rows on those."""
+
+    rows: Sequence[Row]
+    title: str = ""
+    data_dir: StrPath | None = None
+
+    @property
+    def first(self) -> Result:
+        return self.rows[0].result
+
+    @property
+    def scores(self) -> list[str]:
+        """The leading score, and the one that people have if it is another."""
+        names = [self.first.first_score, *([self.people.name] if self.people else [])]
+        return [name for name in dict.fromkeys(names) if name in self.first.scores]
+
+    @cached_property
+    def people(self) -> HumanValue | None:
+        row = self._shipped_row(lambda e: e.name == get_track(e.track).human_row)
+        return human_value(self.first, [row] if row else [])
+
+    @cached_property
+    def trivial(self) -> Result | None:
+        """The board's best trivial row."""
+        return self._shipped_row(lambda entry: entry.role == "trivial")
+
+    def human(self, score: str) -> Score | None:
+        is_own = self.people and self.people.name == score
+        return self.people.score if self.people and is_own else self.first.human.get(score)
+
+    def chance(self, score: str) -> float | None:
+        level = get_track(self.first.manifest.track).chance_levels.get(score)
+        if isinstance(level, str):
+            row = self._shipped_row(lambda entry: entry.name == level)
+            return row.scores[score].value if row and score in row.scores else None
+        return level
+
+    def values(self) -> dict[str, dict[str, float | None]]:
+        """By heading and by row: each score, and after the first its interval and its seeds."""
+        values: dict[str, dict[str, float | None]] = {}
+        for name in self.scores:
+            every = {PEOPLE: self.human(name)} | {
+                r.name: r.result.scores.get(name) for r in self.rows
+            }
+            scores = {row: score for row, score in every.items() if score}
+            values[name] = {row: score.value for row, score in scores.items()}
+            if name == self.first.first_score:
+                values["low"] = {row: score.low for row, score in scores.items()}
+                values["high"] = {row: score.high for row, score in scores.items()}
+                if any(row.seeds[1:] for row in self.rows):
+                    values["sd"] = {row.name: row.sd(name) for row in self.rows}
+                    values["seeds"] = {row.name: len(row.seeds) for row in self.rows}
+        return values
+
+    def cells(self, scores: Sequence[str], own: Row | None = None) -> list[list[str]]:
+        """For print, with people first and chance last. Each row is set against `own`, if given."""
+        first, *others = scores
+
+        def line(label: str, get: Callable[[str], Score | None], gap: object = "") -> list[str]:
+            rest = (f"{score.value:z.3f}" if (score := get(name)) else "" for name in others)
+            return ["", label, str(get(first) or ""), str(gap), *rest]
+
+        for_people = self.people and self.people.caveat
+        is_paired = own is not None and len(self.rows) > 1
+        lines = [["", "", f"{first} [95%]", "this model - row, paired" * is_paired, *others]]
+        if any(map(self.human, scores)) and all(row.name != for_people for row in self.rows):
+            lines.append(line(PEOPLE, self.human))
+        for row in sorted(
+            self.rows, key=lambda r: -getattr(r.result.scores.get(first), "value", -np.inf)
+        ):
+            role = PEOPLE if row.name == for_people else row.role or row.result.manifest.model.role
+            gap = own.against(row).differences[first] if own and row is not own else ""
+            lines.append(
+                line(row.name + f" [{role}]" * (role != "model"), row.result.scores.get, gap)
+            )
+            lines[-1][0] = ">" * (row is own)
+        if (chance := self.chance(first)) is not None and CHANCE not in [r.name for r in self.rows]:
+            lines.append(["", CHANCE, f"{chance:z.3f}", "", *[""] * len(others)])
+        return lines
+
+    def _shipped_row(self, is_wanted: Callable[[Entry], bool]) -> Result | None:
+        """On these items. The column may hold it already."""
+        for entry in filter(is_wanted, peers(self.first)):
+            own = [row.result for row in self.rows if row.seeds[0].origin == "shipped"]
+            if row := next((r for r in own if r.manifest.model.name == entry.name), None):
+                return row
+            with suppress(SightbenchError):
+                row = on_items_of(entry, self.rows[0].seeds[0], self.data_dir).result
+                return row if same_items(self.first, row) else None
+        return None
+
+    @property
+    def notes_on_people(self) -> list[str]:
+        if self.people is None:
+            return []
+        caveat, track = self.people.caveat, get_track(self.first.manifest.track)
+        what = [f"that of the row {caveat}" if caveat == track.human_row else caveat] * bool(caveat)
+        what += ["the ceiling that their data allow"] * (self.people.label == "ceiling")
+        return [f"people's value is {each}" for each in what]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know to set the rows side by side."""
+        first = self.first
+        notes = [f"on “{first.board.title}”"] if "#" in self.title or other_data(first) else []
+        if first.coverage.missing:
+            notes.append(f"{first.coverage}, so not comparable with full runs")
+        boards_differ = len({row.result.board.variant for row in self.rows}) > 1
+        rows_by_remark: dict[str, list[str]] = {}
+        for row in self.rows:
+            for remark in _remarks(row.result, boards_differ):
+                rows_by_remark.setdefault(remark, []).append(row.name)
+        remarks = [f"{listed(names, 4)}: {remark}" for remark, names in rows_by_remark.items()]
+        return [*notes, *self.notes_on_people, *remarks]
+
+
+def _remarks(result: Result, boards_differ: bool) -> list[str]:
+    manifest, model = result.manifest, result.manifest.model
+    training = [f"{k.lower()} {v}" for k, v in get_track(manifest.track).training(manifest).items()]
+    remarks = {
+        f"a {model.role} row": model.role != "model",
+        ", ".join(training): training and model.role == "model",
+        result.board.variant: boards_differ and not training,
+        f"tuned on {model.tuned_on}": model.tuned_on,
+        f"{result.coverage.invalid:,} invalid answers": result.coverage.invalid,
+        f"unranked, as {result.unranked}".rstrip("."): result.unranked and model.role == "model",
+    }
+    return [remark for remark, holds in remarks.items() if holds]
+
+
+def column_of(rows: Sequence[Row], data_dir: StrPath | None = None) -> Column:
+    name_rows([rows])
+    return Column(rows, _title(rows), data_dir)
+
+
+def board_name(result: Result | LoadedResult) -> str:
+    track, config = result.manifest.track, result.manifest.config
+    return track if config == get_track(track).default_config else f"{track}/{config}"
+
+
+def _title(rows: Sequence[Row]) -> str:
+    """The track's name alone stands for all of its main config."""
+    result = rows[0].result
+    manifest, title = result.manifest, board_name(result)
+    marks = [manifest.split] if manifest.split != "test" else []
+    marks += other_data(result) if title == manifest.track else []
+    marks += ["quick"] if manifest.quick else ["partial"] if result.coverage.missing else []
+    if not marks and all(row.result.unranked and row.seeds[0].origin != "shipped" for row in rows):
+        marks = ["unranked"]
+    return f"{title} ({', '.join(dict.fromkeys(marks))})" if marks else title
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`names` are those of the rows, in the order in which they were given."""
+
+    columns: Sequence[Column]
+    names: Sequence[str]
+    remarks: Sequence[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        values = {(c.title, name): own for c in self.columns for name, own in c.values().items()}
+        has_people = any(PEOPLE in by_row for by_row in values.values())
+        index = pd.Index([PEOPLE] * has_people + list(self.names), name="model")
+        frame = pd.DataFrame(values, index, dtype=float).rename_axis(columns=["track", "score"])
+        seeds = " ± is the standard deviation over seeds." * any(s == "sd" for _, s in values)
+        frame.attrs["notes"] = [
+            f"Brackets are 95% intervals over the test items.{seeds}",
+            *(f"{c.title}: {'; '.join(c.notes)}." for c in self.columns if c.notes),
+            *self.remarks,
+        ]
+        return frame
+
+
+def table_of(sources: Sequence[Any], query: Query) -> Table:
+    rows = pooled(each for model in load(sources, query) for each in model if each.result.scores)
+    if not rows:
+        raise SightbenchError("None of these results has a score.")
+    groups = _grouped(rows, lambda a, b: same_items(a.result, b.result))
+    groups.sort(key=lambda own: list(TRACKS).index(own[0].result.manifest.track))
+    name_rows(groups)
+    titles = _numbered(list(map(_title, groups)))
+    columns = [
+        Column(own, title, query.data_dir) for own, title in zip(groups, titles, strict=True)
+    ]
+    return Table(columns, list(dict.fromkeys(row.name for row in rows)), list(_failures(sources)))
+
+
+def _failures(source: Any) -> Iterable[str]:
+    if isinstance(source, list | tuple):
+        for each in source:
+            yield from _failures(each)
+    elif isinstance(source, Mapping) and (failures := getattr(source, "failures", None)):
+        yield f"{getattr(source, 'name', '')} failed on {listed(failures)}."

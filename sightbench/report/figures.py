@@ -1,0 +1,239 @@
+"""Figures of several models over the tracks, with a panel for each column of their table."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.result import with_model
+from sightbench.report.columns import CHANCE, PEOPLE, Column, Row, Table
+from sightbench.tracks import get_track
+from sightbench.tracks.base import existing_folder
+from sightbench.views import figures_of
+from sightbench.views.style import (
+    HUMAN_COLOUR,
+    PALETTE,
+    TRIVIAL_COLOUR,
+    literal,
+    new_figure,
+    tidy,
+)
+
+_COUNTERS = ("step", "iter", "checkpoint", "ckpt", "epoch")
+_COUNT = r"[a-z]*[-_= ]?(?:(\d+(?:\.\d+)?)([kmb])(?![a-z])|(\d+(?:\.\d+)?e\d+|\d+))"
+_MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9}
+_BARS = "Bars are 95% intervals over the test items, or for pooled seeds their standard deviation."
+_ROUND = (1, 2, 5, 10)
+_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+
+
+class Point(NamedTuple):
+    """A row's place in a figure: the line that it is on, and where."""
+
+    line: str
+    x: float
+    label: str
+
+
+def profile(table: Table) -> Figure:
+    """Each model's score on each track, beside people's."""
+    names = table.names
+    width = 0.075 * max(map(len, names))
+    figure, panels = _panels(table, width, 1.5 + 0.28 * len(names), sharey=True)
+    for axes, column, score in panels:
+        for name, row in _having(column, score).items():
+            value, *bar = _with_bar(row, score)
+            colour = PALETTE[0] if row.result.manifest.model.role == "model" else TRIVIAL_COLOUR
+            axes.errorbar(value, names.index(name), xerr=np.c_[bar], fmt="o", color=colour)
+        _add_levels(axes.axvline, column, score)
+        tidy(axes, xlabel=score.replace("_", " "), ylim=(len(names) - 0.5, -0.5))
+        axes.set_yticks(range(len(names)), list(map(literal, names)))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=_ROUND))
+    return _finished(figure, table)
+
+
+def steps(table: Table) -> Figure:
+    """Score against the training step or epoch in each checkpoint's name."""
+    points = _steps(table)
+    if not points:
+        raise SightbenchError(
+            "No model's name has a training step in it. Name the checkpoints as in step-1000.pt or "
+            'epoch-3.pt, or give sb.backbone a name such as "mine step-1000".'
+        )
+    figure = _lines(table, points, next(iter(points.values())).label)
+    for axes in figure.axes:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND, integer=True))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return figure
+
+
+def layers(table: Table) -> Figure:
+    """Score against the layer that was read."""
+    points = _layers(table)
+    if not points:
+        raise SightbenchError("No result is of a single layer. Run a study with layers.")
+    ticks = list(dict.fromkeys(point.label for point in sorted(points.values(), key=lambda p: p.x)))
+    placed = {name: point._replace(x=ticks.index(point.label)) for name, point in points.items()}
+    figure = _lines(table, placed, "layer")
+    for axes in figure.axes:
+        axes.set_xticks(range(len(ticks)), list(map(literal, ticks)), rotation=30, ha="right")
+    return figure
+
+
+FIGURES: Mapping[str, Callable[[Table], Figure]] = {
+    "profile": profile,
+    "steps": steps,
+    "layers": layers,
+}
+
+
+def draw(table: Table, kind: str | None) -> Figure:
+    """Without a `kind`, whichever fits. A track's own figures show one line a result."""
+    tracks = sorted({column.first.manifest.track for column in table.columns})
+    own = figures_of(tracks[0]) if len(tracks) == 1 else {}
+    if kind is None:
+        kind = fitting_kind(table)
+        is_one_board = len({column.first.board.ranked_by for column in table.columns}) == 1
+        kind = next(iter(own), kind) if kind == "profile" and is_one_board else kind
+    if kind in FIGURES:
+        return FIGURES[kind](table)
+    if kind not in own:
+        raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *FIGURES])
+    rows = [row for column in table.columns for row in column.rows]
+    results = [
+        with_model(seed.result, name=row.name) if row.seeds == [seed] else seed.result
+        for row in rows
+        for seed in row.seeds
+    ]
+    first = table.columns[0]
+    if kind not in get_track(tracks[0]).figures_without_trivial and (trivial := first.trivial):
+        name = trivial.manifest.model.name
+        results += [with_model(trivial, name=f"{name} (trivial)")] * (name not in table.names)
+    return own[kind](results, existing_folder(first.data_dir) if first.data_dir else None)
+
+
+def fitting_kind(table: Table) -> str:
+    """The figure of whatever varies among the rows."""
+    for kind, points in (("steps", _steps(table)), ("layers", _layers(table))):
+        if len({point.x for point in points.values()}) > 1:
+            return kind
+    return "profile"
+
+
+def _steps(table: Table) -> dict[str, Point]:
+    for counter in _COUNTERS:
+        pattern = re.compile(counter + _COUNT, re.IGNORECASE)
+        unit = "epoch" if counter == "epoch" else "training step"
+        # A name may count epochs beside its steps, and neither sets its line apart.
+        any_count = re.compile(rf"(?:{'|'.join(_COUNTERS)}){_COUNT}", re.IGNORECASE)
+        points = {
+            name: Point(_tidied(any_count.sub("", name)), _number(m), unit)
+            for name in table.names
+            if (m := pattern.search(name))
+        }
+        if points:
+            return points
+    return {}
+
+
+def _number(count: re.Match[str]) -> float:
+    return float(count[3]) if count[3] else float(count[1]) * _MULTIPLES[count[2].lower()]
+
+
+def _layers(table: Table) -> dict[str, Point]:
+    points = {}
+    for row in (row for column in table.columns for row in column.rows):
+        name, parameters = row.name, row.result.manifest.model.parameters
+        read, depth = parameters.get("layers"), parameters.get("depth")
+        if isinstance(read, list) and len(read) == 1 and isinstance(depth, int):
+            line = name.replace(f" ({read[0]})", "").replace(f" (layers {read[0]})", "")
+            points[name] = Point(line, depth, str(read[0]))
+    return points
+
+
+def _tidied(name: str) -> str:
+    return re.sub(r"[-_/ ]+( |$)", r"\1", name).strip("-_/ ") or "model"
+
+
+def _lines(table: Table, points: Mapping[str, Point], across: str) -> Figure:
+    """A row that has no place along the axis, such as a baseline, is a level line."""
+    figure, panels = _panels(table, 0.3, 3.4)
+    colours = dict(zip(dict.fromkeys(p.line for p in points.values()), cycle(PALETTE)))
+    dashes = dict(zip((name for name in table.names if name not in points), cycle(_DASHES)))
+    for axes, column, score in panels:
+        having = _having(column, score)
+        for line, colour in colours.items():
+            own = [name for name in having if name in points and points[name].line == line]
+            if rows := sorted((points[name].x, *_with_bar(having[name], score)) for name in own):
+                x, values, *bars = np.transpose(rows)
+                axes.errorbar(
+                    x, values, np.array(bars), marker="o", color=colour, label=literal(line)
+                )
+        for name in (name for name in dashes if name in having):
+            value = having[name].result.scores[score].value
+            axes.axhline(value, color=PALETTE[-1], linestyle=dashes[name], label=literal(name))
+        _add_levels(axes.axhline, column, score)
+        tidy(axes, xlabel=across, ylabel=score.replace("_", " "))
+    return _finished(figure, table)
+
+
+def _having(column: Column, score: str) -> dict[str, Row]:
+    return {row.name: row for row in column.rows if score in row.result.scores}
+
+
+def _add_levels(line: Callable[..., object], column: Column, score: str) -> None:
+    if people := column.human(score):
+        line(people.value, color=HUMAN_COLOUR, linewidth=1.2, label=PEOPLE)
+    if column.trivial and (trivial := column.trivial.scores.get(score)):
+        line(trivial.value, color=TRIVIAL_COLOUR, linestyle="--", label="best trivial row")
+    if (chance := column.chance(score)) is not None:
+        line(chance, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE)
+
+
+def _with_bar(row: Row, name: str) -> tuple[float, float, float]:
+    """The value, and how far its bar reaches below and above."""
+    score = row.result.scores[name]
+    if (sd := row.sd(name)) is not None:
+        return score.value, sd, sd
+    if score.low is None or score.high is None:
+        return score.value, 0, 0
+    return score.value, max(score.value - score.low, 0), max(score.high - score.value, 0)
+
+
+def _panels(
+    table: Table, margin_in: float, height_in: float, sharey: bool = False
+) -> tuple[Figure, Iterator[tuple[Axes, Column, str]]]:
+    shown: Sequence[tuple[Column, str]] = [(c, s) for c in table.columns for s in c.scores]
+    figure = new_figure(max(margin_in + 2.5 * len(shown), 5.5), height_in)
+    grid = figure.subplots(1, len(shown), sharey=sharey, squeeze=False)[0]
+    for axes, (column, _) in zip(grid, shown, strict=True):
+        axes.set_title(literal(textwrap.fill(column.title, 28)), fontsize="medium")
+    return figure, ((axes, *each) for axes, each in zip(grid, shown, strict=True))
+
+
+def _finished(figure: Figure, table: Table) -> Figure:
+    lines = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if lines:
+        columns = min(len(lines), int(figure.get_figwidth() // 2))
+        figure.legend(
+            lines.values(), lines, loc="outside upper center", ncols=columns, frameon=False
+        )
+    caveats = [f"On {c.title}, {note}." for c in table.columns for note in c.notes_on_people]
+    if trivial := [c.trivial.manifest.model.name for c in table.columns if c.trivial]:
+        caveats.append(f"The best trivial rows, from left to right: {', '.join(trivial)}.")
+    caption = textwrap.fill(" ".join([_BARS, *caveats]), int(16 * figure.get_figwidth()))
+    figure.supxlabel(literal(caption), fontsize="x-small", color="#555555")
+    return figure
