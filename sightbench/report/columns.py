@@ -206,10 +206,8 @@ def other_data(result: Result) -> list[str]:
     manifest, family = result.manifest, result.board.family
     if departures := get_track(manifest.track).departures(result):
         return list(departures)
-    boards = shipped().boards(manifest.track)
-    families = [
-        each.board.family for each in boards if each.lead.manifest.config == manifest.config
-    ]
+    leads = (board.lead for board in shipped().boards() if board.track == manifest.track)
+    families = [lead.board.family for lead in leads if lead.manifest.config == manifest.config]
     return ["other data"] if families and family not in families else []
 
 

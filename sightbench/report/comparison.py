@@ -70,6 +70,8 @@ def compare(sources: Sequence[Any], query: Query) -> Comparison:
     models = [{each.board: each for each in model} for model in load(sources, query)]
     if len(models) < 2:
         raise SightbenchError("A comparison takes two models or more. Name another.")
+    if not all(models):
+        raise SightbenchError("One of the report cards has no result. Leave it out.")
     boards = {board: each for model in models for board, each in model.items()}
     names = [next(iter(model.values())).manifest.model.name for model in models]
     pairs: dict[Pair, tuple[Row, Row]] = {}

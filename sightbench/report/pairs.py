@@ -133,9 +133,7 @@ def compare_pair(
             f"{names[0]} and {names[1]} have no score in common: one has {listed(first.scores)}, "
             f"and the other {listed(second.scores)}. Score each on its own."
         )
-    differences = {
-        name: _difference(first.scores[name], second.scores[name], comparisons) for name in shared
-    }
+    differences = {name: _difference(first, second, name, comparisons) for name in shared}
     parts_score = by_part[0] if by_part else None
     parts = _by_part(first, second, parts_score)
     notes = _notes(first, second, differences, names)
@@ -194,7 +192,8 @@ def _check_coverage(
         )
 
 
-def _difference(first: Score, second: Score, comparisons: int) -> Score:
+def _difference(a: Result, b: Result, score: str, comparisons: int) -> Score:
+    first, second = a.scores[score], b.scores[score]
     value = first.value - second.value
     bare = Score(value, None, None, min(first.n, second.n), first.unit)
     if first.draws is None or second.draws is None or first.n != second.n:
@@ -202,7 +201,11 @@ def _difference(first: Score, second: Score, comparisons: int) -> Score:
     # A stored result's draws are rounded, and must not lose to the same model's fresh ones.
     draws = np.round(first.draws, STORED_DECIMALS) - np.round(second.draws, STORED_DECIMALS)
     gap = Score.from_draws(value, draws, first.n, first.unit)
-    if None in (first.low, second.low) or gap.low is None or gap.high is None:
+    # A trivial row may score the same on any items. Any other score needs an interval of its own.
+    is_unsure = any(
+        r.scores[score].low is None and r.manifest.model.role != "trivial" for r in (a, b)
+    )
+    if is_unsure or gap.low is None or gap.high is None:
         return bare
     if not round(gap.high - gap.low, STORED_DECIMALS - 1):
         return bare

@@ -90,8 +90,8 @@ def load(sources: Any, query: Query) -> list[list[LoadedResult]]:
     boards = list(own) or _boards_of(list(names.values()), query)
     for at, name in names.items():
         models[at] = _shipped_rows(name, boards, own, query)
-    if not models or not all(models):
-        raise SightbenchError("A source has no result. Give results, submissions or rows' names.")
+    if not any(models):
+        raise SightbenchError("There is no result here. Give results, submissions or rows' names.")
     return [
         [_as_member(each, group) for each in model or ()]
         for model, (_, group) in zip(models, flat, strict=True)

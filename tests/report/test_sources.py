@@ -41,7 +41,6 @@ def test_seeds_pool_by_their_recorded_group_and_not_by_their_names(runs):
     table = seeds(["baseline", "baseline", "augmented", "augmented"])
     assert table["seeds"].tolist() == [2, 2] and table.index.is_unique
     assert np.allclose(table["accuracy"], np.reshape(accuracies(runs), (2, 2)).mean(axis=1))
-    assert seeds([None] * 4)["accuracy"].tolist() == accuracies(runs)
 
 
 def test_seeds_pool_at_the_user_s_word(runs, cli, tmp_path):

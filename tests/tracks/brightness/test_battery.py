@@ -150,7 +150,7 @@ def test_the_three_tests_stream_as_one_dataset():
 def test_peoples_curves_are_drawn_with_their_errors_from_a_stored_result(oracle):
     figure = sb.plot(result_from_json(result_to_json(sb.score(oracle))))
     assert [len(axes.containers) for axes in figure.axes] == [1, 1, 1, 1, 1, 0]
-    model, people = figure.axes[0].lines[:2]
+    model, _trivial, people = figure.axes[0].lines[:3]
     np.testing.assert_allclose(model.get_ydata(), people.get_ydata().astype(float), atol=1e-6)
 
 

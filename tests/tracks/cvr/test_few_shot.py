@@ -166,7 +166,7 @@ def test_figures_show_the_groups_and_the_tasks(result):
     whole, shared = sb.plot(result).axes
     table = result.tables["groups"]
     assert list(whole.lines[0].get_xdata()) == table["accuracy"].tolist()
-    assert list(shared.lines[1].get_xdata()) == table["human"].tolist()
+    assert list(shared.lines[2].get_xdata()) == table["human"].tolist()
     composed, elementary = sb.plot(result, "people").axes[0].lines[:2]
     assert (len(composed.get_xdata()), len(elementary.get_xdata())) == (36, 9)
     assert (elementary.get_xdata()[0], elementary.get_ydata()[0]) in {
