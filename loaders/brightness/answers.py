@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError
 from sightbench.core.text import folded, without_suffix
-from sightbench.readers.tables import Table
+from sightbench.readers.columns import Pairs, option_pairs
+from sightbench.readers.trials import People, read_trials
 
-COLUMNS = {
-    "directions": (("stimulus", "observer", "brighter"), ()),
-    "matches": (("stimulus", "observer"), ("match", "target", "effect")),
-    "choices": (("stimulus", "chosen"), ("observer",)),
+KINDS = {
+    "directions": ("brighter",),
+    "matches": ("match", "target", "effect"),
+    "choices": ("chosen",),
 }
-"""Each table's required and optional columns."""
-OTHER_HEADINGS = (
-    {"id": "stimulus", "subject": "observer", "choice": "chosen", "direction": "brighter"},
-    {"name": "stimulus", "participant": "observer"},
-    {"image": "stimulus"},
-    {"condition": "stimulus"},
-)
+"""Each kind of table, with the columns that hold its answers."""
 
 _SIDES = {"1": 1, "first": 1, "2": -1, "second": -1}
 _TIES = dict.fromkeys(("same", "equal", "neither", "tie"), 0)
-_UNANSWERED = ("", "na", "n/a", "nan")
+
+
+class Answers(NamedTuple):
+    """People's files by their kind, with the user's options for reading them."""
+
+    sources: Mapping[str, People]
+    column: Pairs = ()
+    keys: Pairs = ()
 
 
 @dataclass(frozen=True)
@@ -45,93 +48,111 @@ def name_key(text: str) -> str:
     return without_suffix(folded(text))
 
 
-def read_directions(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, int]]:
+def read_directions(given: Answers, designs: Sequence[Design]) -> dict[str, dict[str, int]]:
     """By stimulus and observer: 1 if target 1 mostly looked brighter, -1 if target 2, or 0."""
-    rows = _sides(table, designs, "brighter", _SIDES | _TIES, "1, 2 or same")
+    rows = _sides(given, "directions", designs, _SIDES | _TIES)
     return {
-        str(name): np.sign(own.groupby("observer").side.sum()).to_dict()
-        for name, own in rows.groupby("stimulus")
+        str(name): np.sign(own.groupby("participant").answer.sum()).astype(int).to_dict()
+        for name, own in rows.groupby("item")
     }
 
 
-def read_choices(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, tuple[int, int]]]:
+def read_choices(
+    given: Answers, designs: Sequence[Design]
+) -> dict[str, dict[str, tuple[int, int]]]:
     """By stimulus and observer, the choices of target 1 and the number of all choices."""
-    rows = _sides(table, designs, "chosen", _SIDES, "1 or 2")
+    rows = _sides(given, "choices", designs, _SIDES)
     counts: dict[str, dict[str, tuple[int, int]]] = {}
-    for (name, observer), sides in rows.groupby(["stimulus", "observer"]).side:
+    for (name, observer), sides in rows.groupby(["item", "participant"]).answer:
         counts.setdefault(name, {})[observer] = int((sides > 0).sum()), len(sides)
     return counts
 
 
-def _sides(
-    table: Table, designs: Sequence[Design], column: str, codes: Mapping[str, int], allowed: str
+def _trials(
+    given: Answers, kind: str, names: Iterable[str], codes: Mapping[str, int]
 ) -> pd.DataFrame:
-    """The answered rows, under their numbers in the table."""
-    named = _designs_of(table, {name_key(design.name): design for design in designs})
-    observers = table.texts("observer") if "observer" in table else [""] * len(table)
-    sides = {}
-    for row, text in enumerate(table.texts(column, allow_blank=True)):
-        if named[row].targets != 2:
+    if kind not in given.sources:
+        return pd.DataFrame(columns=["participant", "item", "answer"])
+    foreign = {name for other, own in KINDS.items() if other != kind for name in own}
+    column = [f"{name}={own}" for name, own in option_pairs(given.column) if name not in foreign]
+    answer, numbers, keys = (KINDS[kind][0], (), given.keys) if codes else (None, KINDS[kind], ())
+    try:
+        rows = read_trials(
+            given.sources[kind], names, answer, codes, column=column, keys=keys, numbers=numbers
+        )
+        if kind != "choices" and not rows.participant.any():
             raise SightbenchError(
-                f"{table.place(row)}: {named[row].name} has one target, so there is nothing to "
-                "choose between. Mark two in its mask."
+                f"The {kind} do not say who answered. Add a column observer, or name yours with "
+                "--column observer=HEADING."
             )
-        if (answer := text.casefold().removesuffix(".0")) in codes:
-            sides[row] = named[row].name, folded(observers[row]), codes[answer]
-        elif answer not in _UNANSWERED:
-            raise SightbenchError(
-                f"{table.place(row)}: {column} is {text!r:.60}. Write {allowed}, as the targets "
-                "are numbered in the mask."
-            )
-    if not sides:
-        raise SightbenchError(f"{table.source}: {column} is empty in every row. Write {allowed}.")
-    return pd.DataFrame.from_dict(sides, "index", columns=["stimulus", "observer", "side"])
+    except SightbenchError as error:
+        advice = (
+            " For an experiment, such options are keywords of brench.Experiment, or go in "
+            'options.json in its folder: {"column": {"observer": "vp"}, "keys": {"f": 1, "j": 2}}.'
+        )
+        raise SightbenchError(f"{error}{advice * (' --' in str(error))}") from None
+    return rows
 
 
-def read_matches(table: Table, designs: Sequence[Design]) -> dict[str, dict[str, float | None]]:
-    """By condition, each observer's effect: the mean match to target 1 minus that to target 2.
+def _sides(
+    given: Answers, kind: str, designs: Sequence[Design], codes: Mapping[str, int]
+) -> pd.DataFrame:
+    """The trials that were answered."""
+    rows = _trials(given, kind, [design.name for design in designs], codes)
+    for row in rows[rows["item"].isin([d.name for d in designs if d.targets != 2])].itertuples():
+        raise SightbenchError(
+            f"{row.place}: {row.item} has one target, so there is nothing to choose between. "
+            "Mark two in its mask."
+        )
+    if len(rows) and rows.answer.isna().all():
+        raise SightbenchError(f"{rows.place[0]}: no trial has an answer, here or below. Add them.")
+    return rows.dropna(subset="answer")
+
+
+def read_matches(given: Answers, designs: Sequence[Design]) -> dict[str, dict[str, float | None]]:
+    """By condition and observer, the effect: the mean match to target 1 minus that to target 2.
 
     In an experiment with one target an image, the effect is the mean match itself.
     """
+    if "matches" not in given.sources:
+        return {}
+    stimuli = {design.name: design for design in designs}
     conditions = {
-        name_key(d.condition): Design(
-            d.condition, 2 if d.stands_for else d.targets, d.condition, None
-        )
+        d.condition: Design(d.condition, 2 if d.stands_for else d.targets, d.condition, None)
         for d in designs
     }
-    named = _designs_of(table, conditions | {name_key(design.name): design for design in designs})
-    if ("match" in table) == ("effect" in table):
+    rows = _trials(given, "matches", stimuli | conditions, {})
+    named = [_matched_design(row, stimuli, conditions) for row in rows.itertuples()]
+    source = rows.place[0].partition(", ")[0]
+    if (has_matches := rows.match.notna().any()) == rows.effect.notna().any():
         raise SightbenchError(
-            f"{table.source} needs either the column match, with target, or the column effect, "
+            f"{source} needs either the column match, with target, or the column effect, "
             "which is target 1 minus target 2. Keep exactly one of match and effect."
         )
-    kinds = {conditions[name_key(design.condition)].targets: design.name for design in named}
+    kinds = {conditions[design.condition].targets: design.name for design in named}
     if len(kinds) > 1:
         raise SightbenchError(
-            f"{table.source} mixes matches to a lone target ({kinds[1]}) with differences between "
+            f"{source} mixes matches to a lone target ({kinds[1]}) with differences between "
             f"two ({kinds[2]}), which have no common scale. Make two experiments of them."
         )
-    is_difference = "match" in table and 2 in kinds
-    rows = pd.DataFrame(
-        {
-            "condition": [design.condition for design in named],
-            "observer": pd.Series(map(folded, table.texts("observer"))),
-            "target": _matched_targets(table, named) if "match" in table else 1,
-            "value": table.numbers("match" if "match" in table else "effect", allow_blank=True),
-        }
+    is_difference = has_matches and 2 in kinds
+    rows = rows.assign(
+        condition=[design.condition for design in named],
+        target=[*map(_matched_target, rows.itertuples(), named)] if has_matches else 1,
+        value=rows.match if has_matches else rows.effect,
     )
-    means = rows.groupby(["condition", "observer", "target"]).value.mean().unstack()
+    means = rows.groupby(["condition", "participant", "target"]).value.mean().unstack()
     means = means.reindex(columns=[1, 2])
     effects = (means[1] - means[2] if is_difference else means[1]).unstack()
     wanted = "match to both targets" if is_difference else "match"
     for condition in effects.index[effects.isna().all(axis=1)]:
         raise SightbenchError(
-            f"{table.source}: no observer has a {wanted} in {condition}. "
+            f"{source}: no observer has a {wanted} in {condition}. "
             "Add the matches, or remove its rows."
         )
     for observer in effects.columns[effects.isna().all()]:
         raise SightbenchError(
-            f"{table.source}: the observer {observer!r} has no {wanted} in any condition. "
+            f"{source}: the observer {observer!r} has no {wanted} in any condition. "
             "Check the name's spelling, or remove those rows."
         )
     return {
@@ -140,26 +161,26 @@ def read_matches(table: Table, designs: Sequence[Design]) -> dict[str, dict[str,
     }
 
 
-def _matched_targets(table: Table, named: Sequence[Design]) -> list[int]:
-    given = table.numbers("target", allow_blank=True) if "target" in table else None
-    targets = []
-    for row, design in enumerate(named):
-        target = np.nan if given is None else given[row]
-        if design.targets == 1 and (np.isnan(target) or target in (1, design.stands_for)):
-            target = design.stands_for or 1
-        elif design.targets == 1 or target not in (1, 2):
-            raise SightbenchError(
-                f"{table.place(row)}: which target of {design.name} was matched? In the column "
-                f"target, write {'1 or 2' if design.targets == 2 else 1}, as in its mask."
-            )
-        targets.append(int(target))
-    return targets
+def _matched_design(
+    row: Any, stimuli: Mapping[str, Design], conditions: Mapping[str, Design]
+) -> Design:
+    stimulus, condition = stimuli.get(row.item), conditions.get(row.item)
+    if condition and folded(row.heading) == "condition":
+        return condition
+    if stimulus and condition and stimulus.condition != condition.name:
+        raise SightbenchError(
+            f"{row.place}: {row.item} names both a stimulus and another condition. If conditions "
+            "are meant, head the column condition. Otherwise rename them."
+        )
+    return stimulus or conditions[row.item]
 
 
-def _designs_of(table: Table, known: Mapping[str, Design]) -> list[Design]:
-    texts = table.texts("stimulus")
-    for row, text in enumerate(texts):
-        if name_key(text) not in known:
-            names = [design.name for design in known.values()]
-            raise SightbenchError(f"{table.place(row)}: {unknown_name('stimulus', text, names)}")
-    return [known[name_key(text)] for text in texts]
+def _matched_target(row: Any, design: Design) -> int:
+    if design.targets == 1 and (np.isnan(row.target) or row.target in (1, design.stands_for)):
+        return design.stands_for or 1
+    if design.targets == 1 or row.target not in (1, 2):
+        raise SightbenchError(
+            f"{row.place}: which target of {design.name} was matched? In the column target, "
+            f"write {'1 or 2' if design.targets == 2 else 1}, as in its mask."
+        )
+    return int(row.target)

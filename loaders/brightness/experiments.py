@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,6 @@ from sightbench.loaders.brightness.configs import OWN
 from sightbench.loaders.brightness.human import ASSIMILATION, CONTRAST, NEITHER, NEUTRAL, Finding
 from sightbench.loaders.brightness.items import Choices, Item, Matches, StimulusSet
 from sightbench.metrics.brightness import border_mean, difference, target_values
-from sightbench.readers.tables import Table
 
 LEAST_LEAD = 0.25
 """A stimulus has a direction where one target leads the other by this share of its observers."""
@@ -46,15 +45,15 @@ class _Measured:
     differences: tuple[float, float] | None
 
 
-def build_experiment(stimuli: Sequence[OwnStimulus], tables: Mapping[str, Table]) -> StimulusSet:
-    """`tables` are by the names in `answers.COLUMNS`. Copies are added as in our own tests."""
+def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> StimulusSet:
+    """Copies are added as in our own tests."""
     _refuse_repeats([answers.name_key(stimulus.name) for stimulus in stimuli])
     measured = [_measure(each) for each in progress(stimuli, "Reading stimuli", unit="image")]
     designs = [each.design for each in measured]
     _check_conditions(designs)
-    votes = answers.read_directions(tables["directions"], designs) if "directions" in tables else {}
-    effects = answers.read_matches(tables["matches"], designs) if "matches" in tables else {}
-    chosen = answers.read_choices(tables["choices"], designs) if "choices" in tables else {}
+    votes = answers.read_directions(given, designs)
+    effects = answers.read_matches(given, designs)
+    chosen = answers.read_choices(given, designs)
     samples: Counter[tuple[str, int | None]] = Counter()
     items: list[Item] = []
     for stimulus, seen in zip(stimuli, measured, strict=True):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,29 +13,39 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, listed, unknown_name
-from sightbench.core.progress import progress
-from sightbench.core.text import PICTURE_SUFFIXES, folded, without_suffix
+from sightbench.core.errors import SightbenchError, listed, placed
+from sightbench.core.options import Typed, checked
+from sightbench.core.progress import progress, tell
+from sightbench.core.text import PICTURE_SUFFIXES, NameFinder, folded, read_json, without_suffix
 from sightbench.loaders.brightness.answers import (
-    COLUMNS,
-    OTHER_HEADINGS,
+    KINDS,
+    Answers,
     name_key,
 )
-from sightbench.loaders.brightness.checks import checked_image, checked_mask, checked_ppd
+from sightbench.loaders.brightness.checks import (
+    checked_image,
+    checked_map,
+    checked_mask,
+    checked_ppd,
+)
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
-from sightbench.readers.images import read_array
-from sightbench.readers.tables import Table, read_table
+from sightbench.readers.columns import ITEM_HEADINGS
+from sightbench.readers.images import files_by_item, read_array
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import Table, has_columns, read_table
+from sightbench.readers.trials import ANSWER_HEADINGS, TABLE_SUFFIXES
 
 MAT_FORMAT_VERSION = 1
 DESIGN_COLUMNS = ("condition", "stands_for", "group", "level")
-DESIGN_HEADINGS = ({"id": "stimulus"}, {"name": "stimulus"}, {"image": "stimulus"})
+DESIGN_HEADINGS = {"stimulus": ITEM_HEADINGS}
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json", ".jsonl")
+_OPTIONS = "options.json"
+_DATA_SUFFIXES = (*TABLE_SUFFIXES, ".ods", ".sav", ".rds", ".rdata", ".npz", ".pkl", ".h5", ".zip")
 _LAYOUT = (
     "An experiment's folder holds images/, masks/, stimuli.csv with the columns stimulus and ppd, "
-    "and people's answers in directions.csv, matches.csv or choices.csv."
+    "and any answers in directions.csv, matches.csv or choices.csv."
 )
 
 
@@ -44,9 +56,9 @@ def is_experiment(folder: Path) -> bool:
 def read_experiment(folder: Path) -> StimulusSet:
     """Every file is checked now. Images are read again when a model needs them."""
     parts = [_subfolder(folder, name) for name in ("images", "masks")]
-    if not (parts[0] and parts[1]) or "stimuli" not in _files(folder, _TABLE_SUFFIXES, ["stimuli"]):
+    if not (parts[0] and parts[1]):
         raise SightbenchError(f"{folder} is not a brightness experiment. {_LAYOUT}")
-    paths = sorted(path for part in (folder, parts[0], parts[1]) for path in part.glob("[!.]*"))
+    paths = sorted([*folder.glob("[!._]*"), *folder.glob("[!._]*/[!.]*")])
     stats = [(path, path.stat()) for path in paths if path.is_file()]
     state = tuple((path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) for path, stat in stats)
     return _read(folder.absolute(), parts[0].absolute(), parts[1].absolute(), state)
@@ -54,39 +66,84 @@ def read_experiment(folder: Path) -> StimulusSet:
 
 @lru_cache(maxsize=4)
 def _read(folder: Path, images: Path, masks: Path, _state: object) -> StimulusSet:
-    paths = _files(folder, _TABLE_SUFFIXES, ["stimuli", *COLUMNS])
-    optional = (*DESIGN_COLUMNS, "black", "white")
-    listing = read_table(paths.pop("stimuli"), ["stimulus", "ppd"], optional, *DESIGN_HEADINGS)
-    if not paths:
-        raise SightbenchError(f"{folder} has no table of answers. {_LAYOUT}")
-    tables = {
-        kind: read_table(path, *COLUMNS[kind], *OTHER_HEADINGS) for kind, path in paths.items()
+    sources = _tables(folder, (images, masks))
+    if "stimuli" not in sources:
+        raise SightbenchError(f"{folder} is not a brightness experiment. {_LAYOUT}")
+    found = {
+        part: files_by_item(part, PICTURE_SUFFIXES, lambda path: name_key(path.name.strip()))
+        for part in (images, masks)
     }
-    found = {part: _files(part, PICTURE_SUFFIXES) for part in (images, masks)}
-    ranges = zip(_numbers(listing, "black"), _numbers(listing, "white"), strict=True)
+    pictures = NameFinder(found[images], f"file in {images} for the stimulus")
+    optional = (*DESIGN_COLUMNS, "black", "white", "target_1", "target_2")
+    listing = read_table(
+        sources.pop("stimuli"),
+        ["stimulus", "ppd"],
+        optional,
+        DESIGN_HEADINGS,
+        items=pictures.matches,
+    )
+    black, white, *greys = (_numbers(listing, name) for name in optional[-4:])
     stimuli = []
-    for row, (name, ppd, (black, white), design) in enumerate(
-        zip(
-            listing.texts("stimulus"), listing.numbers("ppd"), ranges, designs(listing), strict=True
-        )
+    for row, (text, ppd, design) in enumerate(
+        zip(listing.texts("stimulus"), listing.numbers("ppd"), designs(listing), strict=True)
     ):
-        place, key = listing.place(row), name_key(name)
-        for part, held in found.items():
-            if key not in held:
-                problem = unknown_name("file", name, [path.stem for path in held.values()])
-                raise SightbenchError(f"{place}: {part} has no file for this stimulus. {problem}")
-        input_range = None if white is None and black is None else (black or 0, white)
-        load = partial(_load, found[images][key], found[masks][key], input_range)
-        name = without_suffix(name)
+        place = listing.place(row)
+        if (key := pictures.find(text, place)) not in found[masks]:
+            raise SightbenchError(f"{place}: {masks} has no file for {text}. Add its mask.")
+        input_range = (black[row] or 0, white[row]) if {black[row], white[row]} != {None} else None
+        targets = greys[0][row], greys[1][row]
+        load = partial(_load, found[images][key], found[masks][key], input_range, targets)
+        name = without_suffix(re.split(r"[/\\]", text)[-1])
         stimuli.append(OwnStimulus(name, checked_ppd(float(ppd), place), load, **design))
-    return build_experiment(stimuli, tables)
+    unlisted = sorted(found[images].keys() - {name_key(each.name) for each in stimuli})
+    unused = f" It leaves out the images {listed(unlisted)}." * bool(unlisted)
+    tell(f"{listing.source}: {len(stimuli):,} stimuli. {listing.describe_columns()}{unused}")
+    options = read_json(folder / _OPTIONS) if (folder / _OPTIONS).exists() else {}
+    with placed(folder / _OPTIONS):
+        reading = checked(_Reading, options, "option")
+    return build_experiment(stimuli, Answers(sources, reading.column, reading.keys))
+
+
+class _Reading(Typed):
+    column: dict[str, str] | list[str] | str = []
+    keys: dict[str, str | int] | list[str] | str = []
+
+
+def _tables(folder: Path, pictures: Collection[Path]) -> dict[str, Path]:
+    """By kind, a file or a folder of files. Whatever else looks like answers is refused."""
+    found: dict[str, Path] = {}
+    for path in sorted(set(folder.glob("[!._~]*")) - {*pictures}):
+        is_table = path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES
+        kind = folded(path.stem)
+        if is_table and (kind in KINDS or (kind == "stimuli" and path.is_file())):
+            if found.setdefault(kind, path) != path:
+                raise SightbenchError(f"{found[kind]} and {path} have one name. Remove one.")
+        elif any(map(_looks_like_answers, path.glob("[!.~]*") if path.is_dir() else [path])):
+            raise SightbenchError(
+                f"{path} looks like people's answers, and would not be read. Make it a table or a "
+                f"folder of tables called one of {listed(KINDS)}. To leave it out, begin its "
+                "name with _."
+            )
+    return found
+
+
+def _looks_like_answers(path: Path) -> bool:
+    if path.suffix.lower() in _DATA_SUFFIXES and re.search(
+        "choice|match|direction", path.stem.lower()
+    ):
+        return True
+    answers = f"{ANSWER_HEADINGS}, brighter, match, effect"
+    headings = {"stimulus": f"{ITEM_HEADINGS}, condition", "answer": answers}
+    with suppress(SightbenchError):
+        is_table = path.suffix.lower() in TABLE_SUFFIXES
+        return is_table and has_columns(PlainFile(path), [*headings], headings)
+    return False
 
 
 def designs(listing: Table) -> list[dict[str, Any]]:
     """Each row's `DESIGN_COLUMNS`, which are optional."""
     columns: dict[str, list[Any]] = {
-        name: listing.texts(name, allow_blank=True) if name in listing else [""] * len(listing)
-        for name in ("condition", "group")
+        name: listing.texts(name, allow_blank=True) for name in ("condition", "group")
     }
     columns["level"] = _numbers(listing, "level")
     columns["stands_for"] = [int(x) if x in (1, 2) else x for x in _numbers(listing, "stands_for")]
@@ -94,29 +151,41 @@ def designs(listing: Table) -> list[dict[str, Any]]:
 
 
 def _numbers(table: Table, column: str) -> list[Any]:
-    if column not in table:
-        return [None] * len(table)
     return [None if np.isnan(x) else float(x) for x in table.numbers(column, allow_blank=True)]
 
 
-def _load(image: Path, mask: Path, input_range: Any) -> tuple[np.ndarray, np.ndarray]:
+def _load(
+    image: Path, mask: Path, input_range: Any, greys: tuple[float | None, float | None]
+) -> tuple[np.ndarray, np.ndarray]:
     pixels = checked_image(read_array(image), str(image), input_range)
-    numbers = checked_mask(read_array(mask, numbers=True), pixels.shape, str(mask))
+    if greys[0] is None:
+        numbers = read_array(mask, numbers=True)
+    else:
+        numbers = _numbered(checked_map(read_array(mask), pixels.shape, str(mask)), greys, mask)
+    try:
+        numbers = checked_mask(numbers, pixels.shape, str(mask))
+    except SightbenchError as error:
+        advice = " Or give target 1's grey in a column target_1 of the table of stimuli."
+        raise SightbenchError(f"{error}{advice * ('background' in str(error))}") from None
     return np.ascontiguousarray(pixels, np.float32), np.ascontiguousarray(numbers)
+
+
+def _numbered(mask: np.ndarray, greys: tuple[float | None, float | None], path: Path) -> np.ndarray:
+    """Where only target 1's grey is given, the background's is the one that fills most."""
+    first, second = (np.isclose(mask, np.nan if grey is None else grey) for grey in greys)
+    if greys[1] is None:
+        second = ~first & (mask != np.median(mask))
+    parts = first, second, ~(first | second)
+    if not (first.any() and parts[2].any()) or any(len(np.unique(mask[p])) > 1 for p in parts):
+        raise SightbenchError(
+            f"{path} has the greys {listed(np.unique(mask))}. It needs one for the background, and "
+            "one for each target, as the columns target_1 and target_2 give them."
+        )
+    return first + 2 * (second & ~first)
 
 
 def _subfolder(folder: Path, name: str) -> Path | None:
     return next((p for p in folder.iterdir() if p.name.lower() == name and p.is_dir()), None)
-
-
-def _files(folder: Path, suffixes: Collection[str], stems: Collection[str] = ()) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        stem = folded(path.stem.strip())
-        is_wanted = path.suffix.lower() in suffixes and (not stems or stem in stems)
-        if is_wanted and found.setdefault(stem, path) != path:
-            raise SightbenchError(f"{found[stem]} and {path} have one name. Remove one.")
-    return found
 
 
 def write_experiment(stimuli: StimulusSet, out: Path) -> None:
@@ -124,7 +193,7 @@ def write_experiment(stimuli: StimulusSet, out: Path) -> None:
     items = [item for item in stimuli.items if not item.is_copy]
     if unfit := [item.id for item in items if any(mark in item.id for mark in '/\\:*?"<>|')]:
         raise SightbenchError(f"{listed(unfit)} cannot be the name of a file. Rename it.")
-    tables: dict[str, list[dict[str, Any]]] = {name: [] for name in ("stimuli", *COLUMNS)}
+    tables: dict[str, list[dict[str, Any]]] = {name: [] for name in ("stimuli", *KINDS)}
     with files.whole_folder(out) as draft:
         for item in progress(items, "Writing stimuli", unit="image"):
             for part, array in zip(("images", "masks"), draw(item), strict=True):

@@ -1,26 +1,31 @@
-"""What a file's x and y mean: the user's statement of it, and checks of that against the scenes."""
+"""What a file's x and y mean: the user's statement of it, or what the scanpaths show."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Names, Typed
 from sightbench.loaders.search.data import Item
-from sightbench.metrics.search.scanpaths import Fixations, Size, as_fixations, hits, outside
+from sightbench.metrics.search.scanpaths import Fixations, Size, outside
 
 _SIZE = re.compile(r"([1-9]\d{0,5})(?:\s*[xX×]\s*([1-9]\d{0,5}))?")
 _COARSE_CELL_PX = 8
-_SETTLE = "If they are the scene's pixels after all, give --coordinates pixels."
+_MOST_SEARCHES, _MOST_PROPOSALS = 500, 12
+_MIRRORS = {"bottom-left": "top-left", "centre": "centre-down", "centre-down": "centre"}
+_DESCRIBE = (
+    "say what they are: --frame WIDTHxHEIGHT for a resized scene, --screen WIDTHxHEIGHT for a "
+    "screen's pixels, --origin centre or --origin bottom-left, or --coordinates for another unit."
+)
 
-Search = tuple[Item, Fixations]
-"""A trial, with one scanpath on it in the scene's pixels."""
+Search = tuple[Item, Fixations, Fixations]
+"""A trial, with one scanpath on it as it is written, and as read in the scene's pixels."""
 
 
 class Layout(Typed):
@@ -65,15 +70,6 @@ class Layout(Typed):
     def _as_spelled(cls, value: object) -> object:
         return value and re.sub(r"[ _]", "-", str(value).lower()).replace("center", "centre")
 
-    def headings(self) -> list[tuple[str, str]]:
-        """Each `--column`, as our name and the file's heading."""
-        entries = [part for each in self.column or () for part in re.split(r",(?=\w+=)", each)]
-        parts = [entry.partition("=") for entry in entries]
-        for name, _, heading in parts:
-            if not heading.strip():
-                raise SightbenchError(f"--column takes NAME=HEADING, as in subject=vp: not {name}.")
-        return [(name.strip().lower(), heading.strip()) for name, _, heading in parts]
-
     def to_pixels(
         self, points: Fixations, size: Size, shown: Sequence[float] | None = None
     ) -> Fixations:
@@ -102,31 +98,61 @@ class Layout(Typed):
             points = points + 0.5  # A cell of a grid stands for its centre.
         return (points - corner) * (scene / frame)
 
-    def check(self, written: Fixations, searches: Sequence[Search], source: object) -> None:
-        """Refuse where the file's points, as `written` and as converted, belie this reading."""
-        # A tracker's fractions stray a little beyond the screen.
-        if self.coordinates is None and abs(written).max(initial=0) <= 2 and (written % 1).any():
-            raise SightbenchError(
-                f"{source}: x and y lie between about 0 and 1, so they may be fractions of the "
-                "image. Say which they are with --coordinates fractions or --coordinates pixels."
-            )
-        if self.coordinates == "fractions" and len(written) and np.median(abs(written)) > 2:
-            raise SightbenchError(
-                f"{source}: x and y reach {written.max():g}, so they are not fractions from 0 to "
-                "1. Leave out --coordinates, or give --coordinates percent."
-            )
-        searches = [(item, points) for item, points in searches if len(points)]
-        if len(written) < 2 or not searches:
-            return
-        problem = _off_the_scene(searches, 0.5 if self.coordinates else 0.25)
-        if self.coordinates != "pixels":
-            problem = problem or _in_a_corner(searches, 0.02 if self.coordinates else 0.45)
-        if self.coordinates is None:
-            problem = problem or _odd_start(searches) or _off_centre(searches)
-        if self.origin != "top-left":
-            problem = problem or _mirrored(searches, self.origin)
+    def flags(self) -> str:
+        given = {name: getattr(self, name) for name in Layout.model_fields if name != "column"}
+        return " ".join(f"--{name} {value}" for name, value in given.items() if value)
+
+    def confirm(
+        self,
+        searches: Sequence[Search],
+        source: object,
+        *,
+        states_frame: bool = False,
+        doubts_boxes: bool = False,
+    ) -> str:
+        """How x and y were read, in words. It refuses a reading that is neither stated nor shown.
+
+        A file that `states_frame` needs no option. `doubts_boxes` is for a user's own boxes.
+        """
+        searches = [each for each in searches if len(each[1])]
+        if not searches:
+            return ""
+        is_stated = bool(states_frame or self.coordinates or self.frame or self.screen)
+        seen = _Scanpaths(searches[:: -(-len(searches) // _MOST_SEARCHES)], is_stated)
+        own = Layout(origin=None if is_stated else self.origin)
+        problem = self._contradiction(seen) if is_stated else None
+        if not problem and (doubts_boxes or not is_stated):
+            problem = _lack_of_evidence(seen, own, is_stated, doubts_boxes)
         if problem:
             raise SightbenchError(f"{source}: {problem}")
+        if is_stated:
+            return f"x and y are as {self.flags() or 'the file'} states."
+        return (
+            f"The scanpaths show that x and y are the scene's pixels {self.flags()}".strip() + "."
+        )
+
+    def _contradiction(self, seen: _Scanpaths) -> str | None:
+        """What speaks against the user's own statement."""
+        shares = seen.points / seen.sizes
+        if (off := outside(shares, (1, 1)).mean()) > 0.5:
+            return f"{off:.0%} of x and y lie outside their scene ({seen}). So {_DESCRIBE}"
+        if self.coordinates != "pixels" and len(shares) > 1 and shares.max() < 0.02:
+            return f"every fixation lies in the top left corner ({seen}). So {_DESCRIBE}"
+        mirrored = Layout(origin="bottom-left")
+        rivals = {
+            f"--origin {_MIRRORS.get(self.origin or '', 'bottom-left')}": seen.read_as(mirrored),
+            "--column x=y --column y=x": seen.points[:, ::-1],
+        }
+        own = seen.finds(seen.points)
+        for option, points in rivals.items() if self.origin != "top-left" else ():
+            if _finds_far_more(seen.finds(points), own):
+                return (
+                    f"{own.sum():,} of {len(own):,} scanpaths reach their target, but "
+                    f"{seen.finds(points).sum():,} would with {option}. Give that option."
+                    + " If the file is right, give --origin top-left."
+                    * (self.origin is None)
+                )
+        return None
 
 
 def _sides(text: str | None) -> Fixations:
@@ -134,99 +160,125 @@ def _sides(text: str | None) -> Fixations:
     return np.array([sides[0], sides[-1]], float)
 
 
-def _shares(searches: Sequence[Search]) -> Fixations:
-    return np.vstack([as_fixations([]), *(points / item.size[::-1] for item, points in searches)])
+class _Scanpaths:
+    """All fixations in one array, beside their scenes' sizes, starts and boxes, as (x, y)."""
+
+    def __init__(self, searches: Sequence[Search], converted: bool) -> None:
+        items, counts = [item for item, _, _ in searches], [len(each[1]) for each in searches]
+        self.points = np.vstack([pixels if converted else own for _, own, pixels in searches])
+        self.sizes = np.repeat([item.size[::-1] for item in items], counts, axis=0)
+        self.lasts = np.cumsum(counts) - 1
+        self.firsts = self.lasts + 1 - counts
+        self.starts = np.array([item.start for item in items], float)
+        corners = np.repeat([(item.box[1::-1], item.box[:1:-1]) for item in items], counts, axis=0)
+        self.centres = corners.mean(axis=1)
+        self.reaches = (corners[:, 1] - corners[:, 0]) / 2 + self.sizes[:, 1:] / 48
+
+    def __str__(self) -> str:
+        (left, top), (right, bottom) = self.points.min(axis=0), self.points.max(axis=0)
+        scene = "x".join(map(str, self.sizes[0]))
+        return f"x from {left:.4g} to {right:.4g}, y from {top:.4g} to {bottom:.4g}, scene {scene}"
+
+    def read_as(self, layout: Layout, points: Fixations | None = None) -> Fixations:
+        pixels = np.array(self.points if points is None else points, float)
+        for width, height in np.unique(self.sizes[self.firsts], axis=0):
+            rows = (self.sizes == (width, height)).all(axis=1)
+            pixels[rows] = layout.to_pixels(pixels[rows], (height, width))
+        return pixels
+
+    def finds(self, pixels: Fixations) -> NDArray[np.bool_]:
+        on_target = (abs(pixels - self.centres) <= self.reaches).all(axis=1)
+        return np.logical_or.reduceat(on_target, self.firsts)
+
+    def begin_at_starts(self, pixels: Fixations, within: float = 0.015) -> bool:
+        """People scatter round the start, so it is their median that must lie on it."""
+        offsets = (pixels[self.firsts] - self.starts) / self.sizes[self.firsts]
+        bias, scatter = abs(np.median(offsets, axis=0)), np.median(abs(offsets), axis=0)
+        return bool(bias.max() < within and scatter.max() < 3 * within)
+
+    def find_above_chance(self, pixels: Fixations) -> bool:
+        """Whether fixations at random would hardly reach so many targets."""
+        from scipy.special import bdtrc
+
+        begin = self.begin_at_starts(pixels)
+        areas = np.minimum((2 * self.reaches / self.sizes).prod(axis=1)[self.firsts], 1)
+        chance = np.mean(1 - (1 - areas) ** (self.lasts - self.firsts + 1 - begin))
+        return bdtrc(self.finds(pixels).sum() - 1, len(areas), chance) < (0.05 if begin else 0.001)
+
+    def other_readings(self, origin: str | None) -> Iterator[Layout]:
+        """Other origins and units, and each frame and screen that would put the first fixations
+        on their starts, or last ones on their targets."""
+        zeros = np.zeros_like(self.points)
+        yield from (Layout(origin=each) for each in ("bottom-left", "centre", "centre-down"))
+        yield from (Layout(origin=origin, coordinates=unit) for unit in ("fractions", "percent"))
+        for each in (origin, _MIRRORS.get(origin or "", "bottom-left")):
+            pixels, zero = (self.read_as(Layout(origin=each), p) for p in (self.points, zeros))
+            for rows, aims in ((self.firsts, self.starts), (self.lasts, self.centres[self.lasts])):
+                sizes, spans = self.sizes[rows], aims - zero[rows]
+                frames = sizes * (pixels - zero)[rows] / np.where(spans, spans, np.nan)
+                screens = sizes + 2 * (pixels[rows] - aims) * np.sign(sizes / 2 - zero[rows])
+                for name, sides in (("screen", screens), ("frame", frames)):
+                    sides = sides[((sides >= 2) & (sides < 1e5)).all(axis=1)]
+                    proposals = [np.median(sides, axis=0)] if len(sides) else []
+                    for width, height in (*proposals, *sides[:_MOST_PROPOSALS]):
+                        yield Layout.model_validate(
+                            {"origin": each, name: f"{width:.0f}x{height:.0f}"}
+                        )
 
 
-def _extent(searches: Sequence[Search]) -> str:
-    points = np.vstack([points for _, points in searches])
-    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-    height, width = searches[0][0].size
-    return (
-        f"x runs from {left:.0f} to {right:.0f} and y from {top:.0f} to {bottom:.0f}, in a scene "
-        f"of {width}x{height}"
+def _finds_far_more(theirs: NDArray[np.bool_], own: NDArray[np.bool_]) -> bool:
+    """By a sign test, or by most targets against none."""
+    lead = int(theirs.sum()) - int(own.sum())
+    return lead > 4 * np.sqrt((theirs != own).sum()) or (
+        not own.any() and lead >= max(3, len(own) / 2)
     )
 
 
-def _off_the_scene(searches: Sequence[Search], most: float) -> str | None:
-    share = outside(_shares(searches), (1, 1)).mean()
-    if share <= most:
+def _lack_of_evidence(
+    seen: _Scanpaths, own: Layout, is_stated: bool, doubts_boxes: bool
+) -> str | None:
+    """A reading is shown by scanpaths that reach their targets, or that begin at varied starts,
+    as long as no other reading does better."""
+    pixels = seen.read_as(own)
+    finds, begin = seen.finds(pixels), seen.begin_at_starts(pixels)
+    is_shown = seen.find_above_chance(pixels)
+    if doubts_boxes:  # Fixations and boxes in one wrong frame would agree with each other.
+        low, high = np.quantile(pixels / seen.sizes, [0.02, 0.98], axis=0)
+        fill_scene = low.min() > -0.02 and 0.85 < high.max() < 1.02 and high.min() > 0.75
+        is_shown = is_shown and (is_stated or begin or fill_scene)
+    elif begin:
+        mirrored = seen.read_as(Layout(origin="bottom-left"), pixels)
+        is_shown = is_shown or len(pixels) == len(finds) or not seen.begin_at_starts(mirrored)
+    better = {}
+    for layout in seen.other_readings(own.origin):
+        other = seen.read_as(layout)
+        theirs, also_begin = seen.finds(other), seen.begin_at_starts(other)
+        recovers_most = theirs.sum() - finds.sum() >= max(1, (~finds).sum() / 2)
+        fits_exactly = (
+            not begin and theirs.sum() > finds.sum() and seen.begin_at_starts(other, 1e-3)
+        )
+        if (
+            _finds_far_more(theirs, finds)
+            or fits_exactly
+            or (recovers_most and also_begin >= begin)
+        ):
+            is_shown = False
+        if theirs.sum() > finds.sum() and also_begin >= begin and seen.find_above_chance(other):
+            better[layout.flags()] = also_begin, theirs.sum()
+    if is_shown:
         return None
+    reached = f"{finds.sum():,} of {len(finds):,} scanpaths reach their target"
+    if doubts_boxes and (is_stated or not better):
+        where = "" if is_stated or begin else ", and they do not begin at the trials' starts"
+        return (
+            f"{reached}{where}, so nothing shows that the boxes are in the scene's pixels. Say "
+            "what they are with --boxes pixels, percent, fractions, or as-fixations."
+            + f" If x and y are not the scene's pixels ({seen}), {_DESCRIBE}"
+            * (not is_stated)
+        )
+    best = max(better, key=better.__getitem__, default=None)
+    guess = f" With {best}, {better[best][1]:,} would." if best else ""
     return (
-        f"{share:.0%} of the fixations lie outside their scene: {_extent(searches)}. Say what x "
-        "and y are: --screen WIDTHxHEIGHT for a screen's pixels, --origin centre if zero is in the "
-        "middle, --frame WIDTHxHEIGHT for a resized scene, or --coordinates for another unit."
-        + f" {_SETTLE}"
-        * bool(share <= 0.5)
+        f"nothing shows that x and y are the scene's pixels ({seen}): {reached}.{guess} If they "
+        f"are, give --coordinates pixels. If not, {_DESCRIBE}"
     )
-
-
-def _in_a_corner(searches: Sequence[Search], reach: float) -> str | None:
-    if _shares(searches).max() >= reach:
-        return None
-    return (
-        f"every fixation lies in the top left corner: {_extent(searches)}. For a model's own "
-        "frame or grid, give its size, such as --frame 224x224. For percentages, give "
-        f"--coordinates percent. {_SETTLE}"
-    )
-
-
-def _odd_start(searches: Sequence[Search]) -> str | None:
-    """A common start that is neither the trial's nor the scene's centre is another centre."""
-    firsts = _shares([(item, points[:1]) for item, points in searches])
-    starts = _shares([(item, as_fixations(item.start)) for item, _ in searches])
-    common = np.median(firsts, axis=0)
-
-    def distance(places: Fixations | float) -> float:
-        return float(np.median(abs(firsts - places).max(axis=1)))
-
-    is_few = len(searches) < 4 or len({item.id for item, _ in searches}) < 2
-    if is_few or distance(common) > 0.03 or min(distance(starts), distance(0.5)) < 0.08:
-        return None
-    x, y = common * searches[0][0].size[::-1]
-    size = f"{2 * x:.0f}x{2 * y:.0f}"
-    return (
-        f"the scanpaths begin near x = {x:.0f}, y = {y:.0f}, which is neither the scene's centre "
-        f"nor the trial's start. It is the centre of about {size}. If that is the screen's size, "
-        f"give it with --screen, and if it is a model's frame, with --frame. {_SETTLE}"
-    )
-
-
-def _off_centre(searches: Sequence[Search]) -> str | None:
-    """Over many scenes, fixations leave about the same margin on either side."""
-    low, high = np.quantile(_shares(searches), [0.01, 0.99], axis=0)
-    is_short = (high < 0.85) & (low + high < (0.95 if high.max() < 0.8 else 0.85))
-    is_long = (high > 1.05) & (low + high > 1.15)
-    if len({item.id for item, _ in searches}) < 20 or not (is_short | is_long).any():
-        return None
-    return (
-        f"the fixations do not fit the scenes: {_extent(searches)}. Give --frame WIDTHxHEIGHT "
-        f"for a resized scene, or --screen WIDTHxHEIGHT for a screen's pixels. {_SETTLE}"
-    )
-
-
-def _mirrored(searches: Sequence[Search], origin: str | None) -> str | None:
-    """Whether far more targets are found with y upside down, or with x and y exchanged."""
-    other = {None: "bottom-left", "centre": "centre-down", "centre-down": "centre"}
-    readings = {
-        "y counted the other way": f"--origin {other.get(origin, 'top-left')}",
-        "x and y exchanged": "--column x=y --column y=x, or exchange them in the file",
-    }
-
-    def finds(item: Item, points: Fixations) -> list[bool]:
-        ways = points, points * (1, -1) + (0, item.size[0]), points[:, ::-1]
-        return [bool(hits(way, item.box, (item.size[0] // 24,) * 2).any()) for way in ways]
-
-    found = pd.DataFrame([finds(*each) for each in searches], [item.id for item, _ in searches])
-    own, by_image = found[0].sum(), found.groupby(level=0).mean()
-    for way, (reading, option) in enumerate(readings.items(), 1):
-        gains, count = by_image[way] - by_image[0], found[way].sum()
-        is_stark = own == 0 and count >= max(3, len(found) / 2)
-        if is_stark or gains.sum() > 4 * np.sqrt(gains @ gains):
-            return (
-                f"{own:,} of {len(found):,} scanpaths reach their target, but {count:,} would with "
-                f"{reading}. Give {option}."
-                + " If the file is right as it is, give --origin top-left."
-                * (origin is None)
-            )
-    return None

@@ -12,47 +12,46 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError, listed, unknown_name
-from sightbench.core.text import folded, name_key, tidied
-from sightbench.loaders.search.coordinates import Layout
+from sightbench.core.errors import SightbenchError
+from sightbench.core.progress import tell
+from sightbench.core.text import NameFinder, as_text, name_key
+from sightbench.loaders.search.coordinates import Layout, Search
 from sightbench.loaders.search.data import Item, second_uses, trial_finder
 from sightbench.loaders.search.folder import warn
 from sightbench.loaders.search.records import check_length
 from sightbench.metrics.search.scanpaths import Fixations
-from sightbench.readers.tables import Source, Table, as_text, read_table
+from sightbench.readers.columns import FLAG_HEADINGS, ITEM_HEADINGS, PERSON_HEADINGS, option_pairs
+from sightbench.readers.tables import Source, Table, person_names, read_table
 
 Key = TypeVar("Key", bound=Hashable)
 
 HEADINGS = {
-    "image": "image_name, image_id, image_file, img, img_name, scene, stimulus, stim, picture, "
-    "searcharray, Presented Media name, Presented Stimulus name, MediaName, filename, name, id",
-    "x": "CURRENT_FIX_X, Fixation point X, Fixation point X [DACS px], fixation_x, fix_x, x_pos",
-    "y": "CURRENT_FIX_Y, Fixation point Y, Fixation point Y [DACS px], fixation_y, fix_y, y_pos",
-    "subject": "subject_id, subject_nr, subject_number, subjectnum, subj, subj_id, sub, sub_id, "
-    "participant, participant_id, Participant name, observer, observer_id, person, "
-    "RECORDING_SESSION_LABEL, Recording name, sample",
+    "image": ITEM_HEADINGS,
+    "x": "CURRENT_FIX_X, Fixation point X, FPOGX, fixation_x, fix_x, x_pos",
+    "y": "CURRENT_FIX_Y, Fixation point Y, FPOGY, fixation_y, fix_y, y_pos",
+    "subject": f"{PERSON_HEADINGS}, Recording name, sample",
     "trial": "TRIAL_INDEX, trial_id, trial_nr, trial_number, TRIAL_LABEL, Recording name, sample",
     "index": "fixation, fixation_index, fixation_number, fix_index, fix_num, CURRENT_FIX_INDEX, "
     "Eye movement type index",
+    "fixation_id": "fix_id, FPOGID",
     "duration": "fixation_duration, CURRENT_FIX_DURATION, Gaze event duration, "
-    "Gaze event duration [ms], Eye movement event duration, T",
+    "Eye movement event duration, T",
     "task": "target_object, target_category",
     "event_type": "Eye movement type, GazeEventType",
-    "frame_left": "Presented Media position X (DACSpx), Presented Media position X [DACS px]",
-    "frame_top": "Presented Media position Y (DACSpx), Presented Media position Y [DACS px]",
-    "frame_width": "image_width, Presented Media width, Presented Media width [px]",
-    "frame_height": "image_height, Presented Media height, Presented Media height [px]",
+    **FLAG_HEADINGS,
+    "frame_left": "Presented Media position X",
+    "frame_top": "Presented Media position Y",
+    "frame_width": "image_width, Presented Media width",
+    "frame_height": "image_height, Presented Media height",
 }
-"""Each column's other usual headings. Of several in a file, the first counts."""
-ALIASES = [{heading: name} for name, usual in HEADINGS.items() for heading in usual.split(", ")]
 LARGEST_PX = 8_000
 
 _REQUIRED = ("image", "x", "y")
 _SHOWING = ("trial", "task")
-_NO_NAME = {"na", "n/a", "nan", "null", "inf", "infinity", ".", "undefined"}
+_APART = {"subject": "people", "trial": "showings or samples"}
 _SHOWN = ("frame_left", "frame_top", "frame_width", "frame_height")
 _OF_ONE_FIXATION = re.compile(
-    r"^(currentfix|next|previous|validity)|blink|aoi|interestarea|ontarget|(found|hit)$"
+    r"^(currentfix|next|previous)|blink|aoi|interestarea|ontarget|(found|hit)$"
 )
 
 
@@ -66,29 +65,33 @@ class Recording:
     durations: NDArray[np.float64]
     place: str = ""
     """Where it begins in the file, with its trial if the file names one."""
+    trial: str = ""
 
 
 def read_fixations(
     source: Source,
     items: Mapping[str, Item],
-    set_aside: Iterable[str],
+    set_aside: Collection[str],
     layout: Layout,
     *,
     of_people: bool = False,
+    doubts_boxes: bool = False,
 ) -> list[Recording]:
     """A recording for each image, subject and trial. Images that are `set_aside` are passed over.
 
     With `of_people`, it matters whose each scanpath is, and not only that they are kept apart.
     """
-    table = _with_fixations(_read(source, layout))
+    whole = _read(source, layout, NameFinder([*items, *set_aside]))
+    table = _with_fixations(whole)
     images = _images(table, items, set_aside)
-    subjects = _subjects(table) if "subject" in table else [""] * len(table)
+    subjects = table.texts("subject", allow_blank=True)
+    subjects = person_names(subjects, table.place) if "subject" in table else subjects
     if any(isinstance(cell, list | tuple | np.ndarray) for cell in table.cells["x"]):
         flat, groups = _unpacked(table)
         firsts: Sequence[int] = range(len(table))
     else:
         # A column that is filled in on some rows only would cut scanpaths apart.
-        more = [table.texts(c) if any(_texts(table, c)) else _texts(table, c) for c in _SHOWING]
+        more = [table.texts(c, allow_blank=not any(table.words(c))) for c in _SHOWING]
         keys = [*zip(images, subjects, *more, strict=True)]
         _refuse_merged_scanpaths(table, keys)
         flat, groups = table, [*ordered_groups(table, keys).values()]
@@ -96,8 +99,8 @@ def read_fixations(
     if of_people and "subject" not in table:
         _refuse_unnamed_people(table, firsts)
     points = np.column_stack([flat.numbers(axis, most=LARGEST_PX) for axis in "xy"])
-    shown, trials = _shown(table.take(firsts)), _texts(table, "trial")
-    recordings = []
+    shown, trials = _shown(table.take(firsts)), table.texts("trial", allow_blank=True)
+    recordings, searches = [], []
     for first, rows, own, lasting in zip(
         firsts, groups, shown, durations_of(flat, groups), strict=True
     ):
@@ -106,39 +109,49 @@ def read_fixations(
             check_length(len(rows), f"{place}: the scanpath on {image}")
             place += f" ({table.headings['trial']} {trials[first]})" if trials[first] else ""
             fixations = layout.to_pixels(points[rows], items[image].size, own)
-            recordings.append(Recording(image, subjects[first], fixations, lasting, place))
-    layout.check(points, [(items[each.image], each.fixations) for each in recordings], table.source)
+            recordings.append(
+                Recording(image, subjects[first], fixations, lasting, place, trials[first])
+            )
+            searches.append((items[image], points[rows], fixations))
+    # A scene's own size beside each fixation does not say that x and y refer to it.
+    sizes = {item.size[::-1] for item in items.values()}
+    is_framed = "frame_width" in table and not {*map(tuple, shown[:, 2:])} <= sizes
+    reading = layout.confirm(
+        searches,
+        table.source,
+        states_frame=is_framed or "frame_left" in table,
+        doubts_boxes=doubts_boxes,
+    )
+    if of_people:
+        _refuse_samples(searches, table)
+    tell(
+        f"{table.source}: {len(whole):,} rows give {len(flat):,} fixations in {len(groups):,} "
+        f"scanpaths, of {len(set(subjects)):,} subjects on {len(set(images)):,} images. "
+        f"{whole.describe_columns()} {reading}"
+    )
     return recordings
 
 
-def _read(source: Source, layout: Layout) -> Table:
-    chosen = {name: heading for name, heading in layout.headings() if name != "ignore"}
-    for name in chosen.keys() - HEADINGS.keys():
-        raise unknown_name("name in --column", name, [*HEADINGS, "ignore"])
-    ignored = {name_key(heading) for name, heading in layout.headings() if name == "ignore"}
-    optional = [
-        name for name in HEADINGS if name not in _REQUIRED and name_key(name) not in ignored
-    ]
-    aliases = [alias for alias in ALIASES if name_key(*alias) not in ignored]
-    advice = "Say which is which, as in --column image=HEADING."
-    table = read_table(source, _REQUIRED, optional, *aliases, chosen=chosen, advice=advice)
-    kept = [heading for heading in table.others if name_key(heading) not in ignored]
-    cells = dict(table.cells)
-    if table.headings.get("duration") == "t":  # Only COCO-Search18's capital T is a duration.
-        del cells["duration"]
+def _read(source: Source, layout: Layout, images: NameFinder) -> Table:
+    optional = [name for name in HEADINGS if name not in _REQUIRED]
+    chosen = dict(option_pairs(layout.column))
+    table = read_table(
+        source, _REQUIRED, optional, HEADINGS, column=layout.column or (), items=images.matches
+    )
     # Tobii places the scene in the screen's pixels, which other columns than these do not use.
     if "frame_left" in table and "x" in chosen and "frame_left" not in chosen:
-        cells = {name: column for name, column in cells.items() if name not in _SHOWN}
-    return replace(table, cells=cells, others=table.others[kept])
-
-
-def _texts(table: Table, column: str) -> list[str]:
-    return table.texts(column, allow_blank=True) if column in table else [""] * len(table)
+        return replace(table, cells={n: own for n, own in table.cells.items() if n not in _SHOWN})
+    return table
 
 
 def _with_fixations(table: Table) -> Table:
     """One row for each fixation on an image."""
-    if "event_type" in table:
+    if "event_type" in table:  # Tobii's flags are for an eye's samples, and not for fixations.
+        kinds = table.words("event_type")
+        table = table.take([row for row, kind in enumerate(kinds) if kind.startswith("fix")])
+        table = replace(table, others=table.others.filter(regex="^(?!Validity)"))
+    table = table.valid_rows() if len(table) else table
+    if "event_type" in table or "fixation_id" in table:
         table = _from_samples(table)
     pairs = zip(table.cells["x"], table.cells["y"], strict=True)
     empty = np.array([all(isinstance(v, str) and v == "." for v in pair) for pair in pairs], bool)
@@ -154,23 +167,42 @@ def _with_fixations(table: Table) -> Table:
 
 
 def _from_samples(table: Table) -> Table:
-    """Tobii writes a fixation again for each of its samples, in order of time, and no trials."""
-    kinds = _texts(table, "event_type")
-    table = table.take([row for row, kind in enumerate(kinds) if kind.lower().startswith("fix")])
-    columns = ("subject", "trial", "image", "index", "x", "y")
-    rows = pd.DataFrame({name: _texts(table, name) for name in columns})
+    """A tracker writes a fixation again for each sample, in order of time, and no trials."""
+    if "fixation_id" in table:
+        table = replace(table, cells={**table.cells, "index": table.cells["fixation_id"]})
+    columns = ("subject", "trial", "image", *(["index"] if "index" in table else "xy"))
+    rows = pd.DataFrame({name: table.texts(name, allow_blank=True) for name in columns})
     changes = rows != rows.shift()
-    showings = changes[["subject", "trial", "image"]].any(axis=1).cumsum().tolist()
     is_new, is_blank = changes.any(axis=1), rows["image"] == ""
+    if is_new.all() and "event_type" not in table:
+        return table
     if count := (is_new & is_blank).sum():
         warn(f"{table.source}: set aside {count:,} of the fixations, when no image was shown.")
+    cells = {**table.cells, "trial": changes.iloc[:, :3].any(axis=1).cumsum().tolist()}
+    for axis in "xy":
+        samples = pd.Series(table.numbers(axis, allow_blank=True, most=LARGEST_PX))
+        cells[axis] = samples.groupby(is_new.cumsum()).transform("median").tolist()
     is_whole = "subject" in table and "index" in table
     return replace(
         table,
-        cells={**table.cells, "trial": showings},
+        cells=cells,
         headings={**table.headings, "trial": "showing"},
         others=table.others[[]] if is_whole else table.others,
     ).take(np.flatnonzero(is_new & ~is_blank))
+
+
+def _refuse_samples(searches: Sequence[Search], table: Table) -> None:
+    """From one fixation to the next, the eye moves."""
+    steps = [
+        abs(np.diff(pixels, axis=0)).max(axis=1) / item.size[1] for item, _, pixels in searches
+    ]
+    stays = np.concatenate([[], *steps]) < 0.005
+    if len(stays) >= 10 and stays.mean() > 1 / 3:
+        raise SightbenchError(
+            f"{table.source}: in {stays.mean():.0%} of the rows the eye has not moved, so they are "
+            "a tracker's samples. Export fixations, or name the column that numbers them with "
+            "--column fixation_id=HEADING."
+        )
 
 
 def _unpacked(table: Table) -> tuple[Table, list[list[int]]]:
@@ -197,7 +229,7 @@ def _unpacked(table: Table) -> tuple[Table, list[list[int]]]:
 
 def _images(table: Table, items: Mapping[str, Item], set_aside: Iterable[str]) -> list[str]:
     find = trial_finder(items, set_aside)
-    pairs = [*zip(table.texts("image"), _texts(table, "task"), strict=True)]
+    pairs = [*zip(table.texts("image"), table.texts("task", allow_blank=True), strict=True)]
     found: dict[tuple[str, str], tuple[str, bool]] = {}
     for row, (name, task) in enumerate(pairs):
         if (name, task) not in found:
@@ -212,25 +244,6 @@ def _images(table: Table, items: Mapping[str, Item], set_aside: Iterable[str]) -
                     f"Say which in a column task, such as {items[image].category!r}."
                 )
     return [found[pair][0] for pair in pairs]
-
-
-def _subjects(table: Table) -> list[str]:
-    """Two spellings of one name would silently split a scanpath in two."""
-    subjects = [*map(tidied, table.texts("subject"))]
-    spellings: dict[str, str] = {}
-    for subject in dict.fromkeys(subjects):
-        if folded(subject) in _NO_NAME or (subject[:1] == "#" and subject[-1] in "!?A"):
-            raise SightbenchError(
-                f"{table.place(subjects.index(subject))}: the subject {subject!r} looks like a "
-                "missing value. Fill it in, or give that person another name."
-            )
-        first = spellings.setdefault(folded(subject).strip(".").lstrip("0"), subject)
-        if first != subject:
-            raise SightbenchError(
-                f"{table.place(subjects.index(subject))}: the subjects {subject!r} and {first!r} "
-                "look like one. Spell them the same, or give them clearly different names."
-            )
-    return subjects
 
 
 def _shown(table: Table) -> NDArray[np.float64]:
@@ -268,8 +281,6 @@ def ordered_groups(table: Table, keys: Iterable[Key]) -> dict[Key, list[int]]:
 
 def durations_of(table: Table, groups: Collection[list[int]]) -> list[NDArray[np.float64]]:
     """Each group's durations, or none where one is blank."""
-    if "duration" not in table:
-        return [np.empty(0) for _ in groups]
     values = table.numbers("duration", allow_blank=True)
     return [values[rows] if np.isfinite(values[rows]).all() else np.empty(0) for rows in groups]
 
@@ -285,7 +296,7 @@ def _refuse_merged_scanpaths(table: Table, keys: Sequence[tuple[str, str, str, s
     # Where fixations are numbered from the start in each scanpath, it takes more to doubt them.
     least = 0.9 if is_numbered else 0.5
     if found := [name for name, own in _labels(table) if _share_of_blocks(own, scanpath) >= least]:
-        raise _refusal(table, found, "changes within what would be read as one scanpath")
+        raise table.doubt(found, "changes within what would be read as one scanpath", **_APART)
     runs = ["subject", "trial"]
     in_order = rows[
         ~rows.duplicated([*runs, "index"]).groupby([rows[c] for c in runs]).transform("any")
@@ -308,7 +319,9 @@ def _refuse_unnamed_people(table: Table, firsts: Sequence[int]) -> None:
         for name, own in _labels(table)
         if own.nunique() > 1 and own.groupby(scanpath).nunique().max() == 1
     ]:
-        raise _refusal(table, found, "differs between scanpaths, and no column names the subject")
+        raise table.doubt(
+            found, "differs between scanpaths, and no column names the subject", **_APART
+        )
 
 
 def _labels(table: Table) -> list[tuple[str, pd.Series]]:
@@ -328,13 +341,3 @@ def _share_of_blocks(values: pd.Series, scanpath: pd.Series) -> float:
     sizes = values.groupby([scanpath, values.groupby(scanpath).ffill()]).size()
     splitting = sizes[sizes.index.get_level_values(0).duplicated(keep=False)]
     return float((splitting > 1).mean()) if len(splitting) else 0.0
-
-
-def _refusal(table: Table, names: list[str], finding: str) -> SightbenchError:
-    name, rest = names[0], f" (as do {listed(names[1:])})" * (len(names) > 1)
-    heading = name if name.isidentifier() else repr(name)
-    return SightbenchError(
-        f"{table.source}: the column {name!r}{rest} {finding}. If it tells people apart, give "
-        f"--column subject={heading}. If it tells showings or samples apart, give --column "
-        f"trial={heading}. Otherwise give --column ignore={heading}."
-    )

@@ -142,13 +142,13 @@ def _in_category_folders(items: list[Item], scenes: Path) -> list[Item]:
     return found
 
 
-def check_box(item: Item, place: str) -> None:
+def check_box(item: Item, place: str, advice: str = "") -> None:
     """A box may cross the scene's edge. One that lies beyond it could never be found."""
     (top, left, bottom, right), (height, width) = item.box, item.size
     if top >= height or left >= width or bottom <= 0 or right <= 0:
         raise SightbenchError(
             f"{place}: the target at row {top}, column {left} lies outside a scene of {height} "
-            f"rows and {width} columns. Check whether the two are exchanged."
+            f"rows and {width} columns. Check whether the two are exchanged.{advice}"
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,35 +13,37 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.text import tidied
+from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.progress import tell
+from sightbench.core.text import as_word, tidied
 from sightbench.loaders.search import folder, records
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, is_present, pixels
-from sightbench.loaders.search.fixation_table import ALIASES, LARGEST_PX, Recording, read_fixations
+from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording, read_fixations
 from sightbench.metrics.search.scanpaths import Scanpath, Size, crop, merge
+from sightbench.readers.columns import ITEM_HEADINGS, option_pairs
 from sightbench.readers.images import open_picture
-from sightbench.readers.tables import Table, read_table
+from sightbench.readers.plain_files import PlainFile
+from sightbench.readers.tables import FLAGS, Table, has_columns, read_table
 
 DEFAULT_LIMIT = 16
+BOX_UNITS = ("pixels", "percent", "fractions", "as-fixations")
 
 _OPTIONAL = (
     *("bottom", "right", "height", "width", "image_height", "image_width"),
     *("start_x", "start_y", "target", "category", "present", "condition"),
 )
-_ALIASES = {
-    **dict.fromkeys(("target_matched_row", "target_top"), "top"),
-    **dict.fromkeys(("target_matched_column", "target_left"), "left"),
-    **dict.fromkeys(("target_object", "target_category"), "category"),
-    "target_present": "present",
-    **{f"target_{side}": side for side in ("bottom", "right", "height", "width")},
-    "initial_fixation_column": "start_x",
-    "initial_fixation_row": "start_y",
+_HEADINGS = {
+    "image": ITEM_HEADINGS,
+    "top": "target_top, target_matched_row",
+    "left": "target_left, target_matched_column",
+    **{side: f"target_{side}" for side in ("bottom", "right", "height", "width", "present")},
+    "category": "target_object, target_category",
+    "start_x": "initial_fixation_column",
+    "start_y": "initial_fixation_row",
 }
-_PRESENT = {
-    **dict.fromkeys(("1", "true", "yes", "y", "present", "pres", "tp", "target-present"), True),
-    **dict.fromkeys(("0", "false", "no", "n", "absent", "abs", "ta", "target-absent"), False),
-}
+_ABSENT = dict.fromkeys(("absent", "abs", "ta", "target-absent"), 0)
+_PRESENCE = FLAGS | _ABSENT | dict.fromkeys(("present", "pres", "tp", "target-present"), 1)
 
 
 def import_table(
@@ -54,14 +57,22 @@ def import_table(
     receptive_size: int = 32,
     layout: Layout | None = None,
     repeats: Literal["first", "last"] | None = None,
+    boxes: str | None = None,
 ) -> SearchData:
     """A dataset from two tables. A trial without a target picture gets the crop of its box."""
     layout = layout or Layout()
-    headings = layout.headings()
-    of_trials = {name: heading for name, heading in headings if name in ("top", "left", *_OPTIONAL)}
-    own = {heading: name for name, heading in headings if name == "image"}
-    items, absent = read_trial_list(trials, scenes, targets, of_trials, own)
-    rest = tuple("=".join(pair) for pair in headings if pair[0] not in of_trials)
+    if boxes not in (None, *BOX_UNITS):
+        raise unknown_name("unit of --boxes", boxes, BOX_UNITS)
+    units = layout if boxes == "as-fixations" else Layout.model_validate({"coordinates": boxes})
+    given = option_pairs(layout.column)
+    of_trials = {name: heading for name, heading in given if name in ("top", "left", *_OPTIONAL)}
+    rest = tuple("=".join(pair) for pair in given if pair[0] not in of_trials)
+    of_trials |= {
+        name: heading
+        for name, heading in given
+        if name == "image" and has_columns(PlainFile(trials), [heading])
+    }
+    items, absent = read_trial_list(trials, scenes, targets, of_trials, units)
     folder.set_aside_absent(len(absent), len(items), trials)
     recordings = read_fixations(
         fixations,
@@ -69,6 +80,7 @@ def import_table(
         absent,
         layout.model_copy(update={"column": rest}),
         of_people=True,
+        doubts_boxes=boxes is None,
     )
     recordings = _one_showing(recordings, repeats, fixations)
     items = [
@@ -81,9 +93,9 @@ def import_table(
 
 
 def _one_showing(recordings: list[Recording], keep: str | None, source: Path) -> list[Recording]:
-    """A dataset has one scanpath for each person and image."""
+    """A dataset has one scanpath for each person and image. Trials' numbers give their order."""
     kept: dict[tuple[str, str], Recording] = {}
-    for each in recordings:
+    for each in sorted(recordings, key=lambda own: [*map(int, re.findall(r"\d+", own.trial))]):
         first = kept.setdefault((each.image, each.subject), each)
         if first is not each and keep is None:
             raise SightbenchError(
@@ -103,33 +115,29 @@ def read_trial_list(
     scenes: Path | None,
     targets: Path | None,
     chosen: Mapping[str, str] | None = None,
-    *aliases: Mapping[str, str],
+    units: Layout | None = None,
+    *,
     by_category: bool = False,
 ) -> tuple[list[Item], list[str]]:
     """The trials with a target, and the names of those without: no box, or not `present`.
 
-    With `by_category`, an image may have a trial for each category.
+    `units` are those of the boxes. With `by_category`, an image may have a trial for each category.
     """
-    usual = [_ALIASES, *aliases, *(alias for alias in ALIASES if "image" in alias.values())]
-    table = read_table(path, ("image", "top", "left"), _OPTIONAL, *usual, chosen=chosen)
-    blank = np.full(len(table), np.nan)
+    table = read_table(path, ("image", "top", "left"), _OPTIONAL, _HEADINGS, column=chosen)
     number = {
-        column: np.floor(table.numbers(column, allow_blank=True, most=LARGEST_PX))
-        if column in table
-        else blank
+        column: table.numbers(column, allow_blank=True, most=LARGEST_PX)
         for column in ("top", "left", *_OPTIONAL[:8])
     }
-    text = {
-        column: table.texts(column, allow_blank=True) if column in table else [""] * len(table)
-        for column in ("target", "category")
-    }
+    text = {column: table.texts(column, allow_blank=True) for column in ("target", "category")}
     bottom = np.where(
         np.isnan(number["bottom"]), number["top"] + number["height"], number["bottom"]
     )
     right = np.where(np.isnan(number["right"]), number["left"] + number["width"], number["right"])
-    boxes = np.column_stack([number["top"], number["left"], bottom, right])
-    column = _presence_column(table)
-    present = presence(table, column) if column else ~np.isnan(boxes).all(axis=1)
+    corners = np.column_stack([number["left"], number["top"], right, bottom]).reshape(-1, 2, 2)
+    # A lab's `condition` may be about anything, so it counts only where it says "absent".
+    column = "present" if "present" in table else "condition"
+    is_stated = "present" in table or {*map(as_word, _ABSENT)} & {*table.words("condition")}
+    present = presence(table, column) if is_stated else ~np.isnan(corners).all(axis=(1, 2))
     items: dict[str, Item] = {}
     absent: list[str] = []
     for row, image in enumerate(table.texts("image")):
@@ -142,9 +150,9 @@ def read_trial_list(
         if not present[row]:
             absent.append(key)
             continue
-        if not (boxes[row, 2:] > boxes[row, :2]).all():
+        if not (corners[row, 1] > corners[row, 0]).all():
             raise SightbenchError(
-                f"{place}: the box is incomplete or empty. Give top and left in pixels, "
+                f"{place}: the box is incomplete or empty. Give top and left, "
                 "with height and width or with bottom and right."
             )
         scene = (scenes or path.parent) / folder.file_name(image, place)
@@ -160,7 +168,8 @@ def read_trial_list(
         else:
             height, width = scene_size(scene, place)
         x, y = map(int, np.where(np.isnan(start), (width // 2, height // 2), start))
-        top, left, lower, further = map(int, boxes[row])
+        box = (units or Layout()).to_pixels(corners[row], (height, width))
+        (left, top), (further, lower) = np.floor(np.sort(box, axis=0) + 0.01).astype(int).tolist()
         target, category = text["target"][row], tidied(text["category"][row])
         items[key] = Item(
             id=image,
@@ -171,29 +180,14 @@ def read_trial_list(
             target=(targets or scene.parent) / folder.file_name(target, place) if target else None,
             category=None if category in ("", NO_CATEGORY) else category,
         )
-        folder.check_box(items[key], place)
+        folder.check_box(items[key], place, " For another unit than pixels, give --boxes.")
+    tell(f"{path}: {len(items):,} trials with a target. {table.describe_columns()}")
     return list(items.values()), absent
-
-
-def _presence_column(table: Table) -> str | None:
-    """A lab's `condition` may be about anything, so it counts only where it says "absent"."""
-    if "present" in table:
-        return "present"
-    words = table.texts("condition", allow_blank=True) if "condition" in table else ()
-    says_absent = {"absent", "abs", "ta", "target-absent"} & {word.lower() for word in words}
-    return "condition" if says_absent else None
 
 
 def presence(table: Table, column: str) -> np.ndarray:
     """Whether each row's trial has a target."""
-    words = [word.lower().removesuffix(".0") for word in table.texts(column)]
-    for row, word in enumerate(words):
-        if word not in _PRESENT:
-            raise SightbenchError(
-                f"{table.place(row)}: {word!r} does not say whether the target is there. "
-                "Write present or absent."
-            )
-    return np.array([_PRESENT[word] for word in words])
+    return table.coded(column, _PRESENCE, "Write present or absent.") == 1
 
 
 def scene_size(scene: Path, place: str) -> Size:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.progress import tell
 from sightbench.loaders.search import fixation_table, folder, import_table
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording
@@ -28,7 +29,8 @@ _OPTIONAL = (
     *("subject", "index", "duration", "TRIAL_INDEX", "catcue", "condition"),
     *("im_h", "im_w", "target_present", _SESSION),
 )
-_ALIASES = [a for a in fixation_table.ALIASES if {*a.values()} <= {"image", "x", "y", *_OPTIONAL}]
+_HEADINGS = {name: fixation_table.HEADINGS[name] for name in ("x", "y", "index", "duration")}
+_HEADINGS |= {"image": "searcharray", "subject": "subjectnum"}
 
 
 def import_mcs(
@@ -45,7 +47,8 @@ def import_mcs(
     recordings: dict[tuple[str, str], Recording] = {}
     absent = repeats = 0
     for path in tables:
-        table = read_table(path, ("image", "x", "y"), _OPTIONAL, *_ALIASES)
+        table = read_table(path, ("image", "x", "y"), _OPTIONAL, _HEADINGS)
+        tell(f"{path}: {len(table):,} fixations. {table.describe_columns()}")
         found, without_target = _recordings(table, items)
         absent += without_target
         for recording in found:
@@ -85,7 +88,7 @@ def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording
         )
     subjects, letters = _sessions(table) if is_test else (table.texts("subject"), _cues(table))
     images = [letter + name for letter, name in zip(letters, table.texts("image"), strict=True)]
-    showings = table.texts("TRIAL_INDEX") if "TRIAL_INDEX" in table else [""] * len(table)
+    showings = table.texts("TRIAL_INDEX", allow_blank="TRIAL_INDEX" not in table)
     present = import_table.presence(table, "target_present" if is_test else "condition")
     points = np.column_stack([table.numbers(axis, most=LARGEST_PX) for axis in "xy"])
     sides = ("im_h", "im_w")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,13 +20,16 @@ from sightbench.brench.stimuli import resolve
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe
+from sightbench.core.text import NameFinder
 from sightbench.loaders.brightness import answers, folders
 from sightbench.loaders.brightness.checks import checked_ppd
 from sightbench.loaders.brightness.configs import CONFIGS, OWN, stimulus_set
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.readers.columns import Pairs
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.tables import Table, read_table
+from sightbench.readers.tables import read_table
+from sightbench.readers.trials import People
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.brightness import jobs, scoring
 from sightbench.tracks.brightness.options import BrightnessOptions
@@ -34,21 +38,24 @@ from sightbench.tracks.brightness.protocol import as_model
 if TYPE_CHECKING:
     from sightbench.core.result import Result
 
-Rows: TypeAlias = pd.DataFrame | Mapping[str, Any] | Iterable[Mapping[str, Any]] | StrPath
+Rows: TypeAlias = pd.DataFrame | Mapping[str, Any] | Iterable[Mapping[str, Any]] | People
 
 
 class Experiment:
     """Your own stimuli with observers' answers. It can also be given as `data_dir`.
 
     Each table is a DataFrame, a dictionary of columns, a list of rows or a file, with the columns
-    that it would have in an experiment's folder.
+    that it would have in an experiment's folder. Answers may also be a folder or a list of files,
+    one for each observer. Without any, the experiment still runs on models.
 
     Args:
         stimuli: By name, anything that `run` takes as a stimulus, with one or two targets.
         directions: `stimulus`, `observer` and `brighter`, which is 1, 2 or "same".
         matches: `stimulus`, `observer`, and either `target` and `match`, or `effect`.
-        choices: `stimulus` and `chosen`, which is 1 or 2.
+        choices: `stimulus`, `chosen`, which is 1 or 2, and optionally `observer`.
         design: `stimulus`, and any of `condition`, `stands_for`, `group` and `level`.
+        column: Your own headings, as in `{"observer": "vp"}`.
+        keys: The answer for each key that people pressed, as in `{"left": 1, "right": 2}`.
         ppd: Pixels per degree, for the stimuli that have none.
         input_range: `(black, white)`, for the stimuli that have none.
 
@@ -68,26 +75,24 @@ class Experiment:
         matches: Rows | None = None,
         choices: Rows | None = None,
         design: Rows | None = None,
+        column: Pairs = (),
+        keys: Pairs = (),
         ppd: float | None = None,
         input_range: tuple[float, float] | None = None,
     ) -> None:
         given = {"directions": directions, "matches": matches, "choices": choices}
-        tables = {
-            kind: _table(rows, kind, *answers.COLUMNS[kind], *answers.OTHER_HEADINGS)
-            for kind, rows in given.items()
-            if rows is not None
-        }
-        if not isinstance(stimuli, Mapping) or not tables:
+        sources = {kind: _source(rows, kind) for kind, rows in given.items() if rows is not None}
+        if not isinstance(stimuli, Mapping):
             raise SightbenchError(
-                "An experiment takes a dictionary of stimuli, and a table of directions, matches "
-                "or choices, as in Experiment({'a': stimulus}, choices=table)."
+                "An experiment takes a dictionary of stimuli, as in "
+                "Experiment({'a': stimulus}, choices=table)."
             )
         places = _places(design, [str(name) for name in stimuli])
         own = [
             _in_memory(str(name), stimulus, ppd, input_range, places)
             for name, stimulus in stimuli.items()
         ]
-        self._stimuli = build_experiment(own, tables)
+        self._stimuli = build_experiment(own, answers.Answers(sources, column, keys))
 
     @classmethod
     def load(cls, source: StrPath) -> Experiment:
@@ -174,28 +179,30 @@ def _kind(item: Item) -> tuple[bool, bool, str]:
     return bool(item.matches), bool(item.choices), item.finding.stratum or ""
 
 
-def _table(rows: Rows, kind: str, *columns: Any) -> Table:
-    if isinstance(rows, str | Path):
-        return read_table(rows, *columns)
+def _source(rows: Any, kind: str) -> Any:
+    rows = [*rows] if isinstance(rows, Iterator) else rows
+    paths = rows if isinstance(rows, list | tuple) else [rows]
+    if all(isinstance(each, str | os.PathLike) for each in paths):
+        return rows
     try:
-        frame = pd.DataFrame(rows)
+        return PlainFile(pd.DataFrame(rows), f"The table of {kind}")
     except (TypeError, ValueError) as error:
         raise SightbenchError(f"{kind} is not a table ({error}). Give a DataFrame.") from None
-    return read_table(PlainFile(frame, f"The table of {kind}"), *columns)
 
 
 def _places(design: Rows | None, names: list[str]) -> dict[str, dict[str, Any]]:
     if design is None:
         return {}
-    table = _table(design, "design", ["stimulus"], folders.DESIGN_COLUMNS, *folders.DESIGN_HEADINGS)
-    known = {answers.name_key(name) for name in names}
+    known, columns = (
+        NameFinder(names, "stimulus"),
+        (folders.DESIGN_COLUMNS, folders.DESIGN_HEADINGS),
+    )
+    table = read_table(_source(design, "design"), ["stimulus"], *columns, items=known.matches)
     places: dict[str, dict[str, Any]] = {}
     for row, (text, place) in enumerate(
         zip(table.texts("stimulus"), folders.designs(table), strict=True)
     ):
-        if (key := answers.name_key(text)) not in known:
-            raise SightbenchError(f"{table.place(row)}: {unknown_name('stimulus', text, names)}")
-        if places.setdefault(key, place) != place:
+        if places.setdefault(known.find(text, table.place(row)), place) != place:
             raise SightbenchError(f"{table.place(row)}: {text} has another row. Keep one.")
     return places
 
@@ -208,4 +215,4 @@ def _in_memory(
         raise SightbenchError(f"Stimulus {name!r} has no target_mask. Give it one.")
     arrays = np.array(stimulus.img, np.float32), np.array(stimulus.target_mask)
     own = OwnStimulus(name, checked_ppd(stimulus.ppd, f"Stimulus {name!r}"), lambda: arrays)
-    return replace(own, **places.get(answers.name_key(name), {}))
+    return replace(own, **places.get(name, {}))

@@ -15,7 +15,7 @@ _IMPORT_OPTIONS = {
     "interiors": (),
     "cocosearch18": (),
     "mcs": ("trials", "limit"),
-    "table": ("trials", "name", "limit", "receptive_size", "repeats", *_LAYOUT),
+    "table": ("trials", "name", "limit", "receptive_size", "repeats", "boxes", *_LAYOUT),
 }
 
 
@@ -93,6 +93,9 @@ def import_(
     repeats: Annotated[
         str | None, _table("WHICH", "keep the first or last showing of an image to a person.")
     ] = None,
+    boxes: Annotated[
+        str | None, _table("UNIT", "of the boxes: pixels, percent, fractions or as-fixations.")
+    ] = None,
 ) -> None:
     """Convert eye-tracking recordings to a ViSioNS folder for --data-dir."""
     from sightbench.core.options import checked
@@ -104,7 +107,7 @@ def import_(
         raise unknown_name("kind of recording", kind, _IMPORT_OPTIONS)
     every: dict[str, Any] = {"trials": trials, "name": name, "limit": limit, "repeats": repeats}
     every |= dict(zip(_LAYOUT, (column, screen, frame, origin, coordinates, ppd), strict=True))
-    every["receptive_size"] = receptive_size
+    every |= {"receptive_size": receptive_size, "boxes": boxes}
     given: dict[str, Any] = {key: value for key, value in every.items() if value is not None}
     if unused := [
         f"--{key.replace('_', '-')}" for key in given if key not in _IMPORT_OPTIONS[kind]

@@ -1,4 +1,4 @@
-"""Progress on standard error, for work that turns out to be long."""
+"""What we say on standard error: how input was understood, and the progress of long work."""
 
 from __future__ import annotations
 
@@ -9,6 +9,10 @@ from typing import TypeVar
 from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
+
+
+def tell(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
 
 
 def progress_bar(description: str, total: int | None, unit: str = "it") -> tqdm:

@@ -16,6 +16,7 @@ from sightbench.core import limits
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.files import StrPath, read_bytes
 
+BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"}
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".npy", ".mat")
 _SPACERS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -81,6 +82,18 @@ def parse_json(text: str, source: str, first_line: int = 1) -> Any:
 def name_key(name: str) -> str:
     """What is left of a column's or a field's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else str(cell).strip().strip("\ufeff\u200b")
+
+
+def as_word(text: str) -> str:
+    """A code such as "Top-left", "2.0" or PsychoPy's "['f']", without what varies in writing."""
+    bare = re.sub(r"^\[['\"]?(.*?)['\"]?\]$|(?<=\d)[.,]0+$", r"\1", text).casefold()
+    return re.sub(r"(?<=[a-z])[ _-]+(?=[a-z])", "", bare)
 
 
 def tidied(name: str) -> str:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -13,15 +16,26 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sightbench.core import limits
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.files import StrPath
-from sightbench.core.text import ambiguous_mark, decimal_mark, name_key, parse_number
+from sightbench.core.text import (
+    BLANKS,
+    ambiguous_mark,
+    as_text,
+    as_word,
+    decimal_mark,
+    folded,
+    name_key,
+    parse_number,
+    tidied,
+)
+from sightbench.readers.columns import SHEET, Aliases, Columns, Pairs, option_pairs
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.sheets import HEADER_ROWS, Sheet
 
-_BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
-_SHEET = "sheet"
-"""Stands for a column with the name of each row's sheet."""
+FLAGS = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+
+_MAY_FLAG = re.compile(r"valid|exclu|reject|outlier|practi[cs]e|discard|^(bad|good|keep|include)")
 _LARGEST_WHOLE = 2**53
 _NO_NUMBER = "Write a finite number, or remove the row."
 
@@ -65,10 +79,22 @@ class Table:
         return f"{self.source}, {sheet}{self.line_word} {self.lines[row]}"
 
     def texts(self, column: str, *, allow_blank: bool = False) -> list[str]:
-        texts = [cell if type(cell) is str else as_text(cell) for cell in self.cells[column]]
+        """With `allow_blank`, an absent column is one of empty cells."""
+        cells = self.cells[column] if column in self or not allow_blank else [""] * len(self)
+        texts = [cell if type(cell) is str else as_text(cell) for cell in cells]
         if not allow_blank and "" in texts:
             raise self._refusal(column, texts.index(""), "Fill it in or remove the row.")
         return texts
+
+    def words(self, column: str) -> list[str]:
+        """Each cell as `as_word` gives it."""
+        return [*map(cache(as_word), self.texts(column, allow_blank=True))]
+
+    def coded(self, column: str, codes: Mapping[str, float], advice: str) -> NDArray[np.float64]:
+        words, known = self.words(column), {as_word(text): code for text, code in codes.items()}
+        for row in (row for row, word in enumerate(words) if word not in known):
+            raise self._refusal(column, row, advice)
+        return np.array([known[word] for word in words], float)
 
     def numbers(
         self,
@@ -78,11 +104,13 @@ class Table:
         most: int | None = None,
         advice: str = _NO_NUMBER,
     ) -> NDArray[np.float64]:
-        """Finite numbers. With `allow_blank`, an empty cell or "NA" gives NaN.
+        """Finite numbers. With `allow_blank`, an empty cell, "NA" or an absent column gives NaN.
 
         `most` is the largest likely value, for a column in which 1.000 may well be a thousand.
         `advice` is for a cell that holds no number.
         """
+        if allow_blank and column not in self:
+            return np.full(len(self), np.nan)
         return self._parsed(column, allow_blank, False, most, advice)
 
     def integers(
@@ -93,6 +121,38 @@ class Table:
         for row in np.flatnonzero((values != np.rint(values)) | (abs(values) > _LARGEST_WHOLE)):
             raise self._refusal(column, row, "Write a whole number.")
         return values.astype(np.int64)
+
+    def valid_rows(self) -> Table:
+        """Without the rows that the columns `valid` and `excluded` set aside."""
+        for heading, cells in self.others.items():
+            if _MAY_FLAG.search(name_key(str(heading))) and cells.map(as_text).nunique() == 2:
+                finding = "may mark rows that do not count"
+                raise self.doubt([heading], finding, valid="rows to keep", excluded="rows to drop")
+        kept, advice = np.ones(len(self), bool), "Write 1 or 0."
+        if "valid" in self:
+            kept &= self.coded("valid", FLAGS, advice) == 1
+        if "excluded" in self:
+            kept &= self.coded("excluded", FLAGS | {"": 0}, advice) == 0
+        if not kept.any():
+            raise SightbenchError(f"{self.source}: no row is marked as valid. Check the flags.")
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def doubt(self, headings: Sequence[Any], finding: str, **meanings: str) -> SightbenchError:
+        """The refusal for a column that we would ignore, with what it may be a column of."""
+        first, rest = str(headings[0]), f" (as do {listed(headings[1:])})" * (len(headings) > 1)
+        typed = shlex.quote(first)
+        ways = "".join(f" For {what}, give --column {n}={typed}." for n, what in meanings.items())
+        return SightbenchError(
+            f"{self.source}: the column {first!r}{rest} {finding}.{ways} "
+            f"Otherwise give --column ignore={typed}."
+        )
+
+    def describe_columns(self) -> str:
+        read = [
+            n if name_key(h) == name_key(n) else f"{h} as {n}" for n, h in self.headings.items()
+        ]
+        ignored = f", and ignored {listed(self.others, most=4)}" * bool(self.others.shape[1])
+        return f"Read the columns {listed(read, most=20)}{ignored}."
 
     def _parsed(
         self, column: str, allow_blank: bool, whole: bool, most: int | None, advice: str
@@ -105,7 +165,7 @@ class Table:
         known |= {text: parse_number(text, second) for text in texts if known[text] is None}
         values = np.array([known[c] if isinstance(c, str) else _typed(c) for c in cells], float)
         for row in np.flatnonzero(~np.isfinite(values)):
-            if not (allow_blank and as_text(cells[row]).lower() in _BLANKS):
+            if not (allow_blank and as_text(cells[row]).lower() in BLANKS):
                 raise self._refusal(column, row, advice)
         return values
 
@@ -140,60 +200,73 @@ class Table:
         return SightbenchError(f"{self.place(row)}: {column} is {shown}. {advice}")
 
 
-def has_columns(source: PlainFile, required: Sequence[str], *aliases: Mapping[str, str]) -> bool:
+def has_columns(source: PlainFile, required: Sequence[str], aliases: Aliases | None = None) -> bool:
     """Whether `read_table` would find a header with these columns."""
-    spellings = _spellings(required, aliases, {})
-    sheets = source.sheets(lambda row: set(required) <= set(_names(row, spellings)))
-    headers = (names for sheet in sheets for _, names in _headers(sheet, spellings))
-    return any(set(required) <= set(names) for names in headers)
+    is_header = Columns(required, (), aliases or {}, []).is_header
+    return any(any(map(is_header, sheet.cells[:HEADER_ROWS])) for sheet in source.sheets(is_header))
 
 
 def read_table(
     source: Source,
     required: Sequence[str],
     optional: Sequence[str] = (),
-    *aliases: Mapping[str, str],
-    chosen: Mapping[str, str] | None = None,
-    advice: str = "Add or rename the columns.",
+    aliases: Aliases | None = None,
+    *,
+    column: Pairs = None,
+    items: Callable[[str], Collection[object]] | None = None,
 ) -> Table:
     """Read the named columns, whatever their order, case and spacing, from all sheets with them.
 
-    Each of `aliases` maps other headings to the columns that they stand for, and serves only for
-    columns that are not found yet. `chosen` has the user's own heading for some columns.
-    `advice` is for a file that lacks a required column.
+    Where several headings could stand for one column, the file is refused unless they agree.
+
+    Args:
+        column: The user's own headings, and those to `ignore`. None where there is no such option.
+        items: What a cell of the first required column may name. It shows which heading that is.
     """
     file = source if isinstance(source, PlainFile) else PlainFile(source)
-    chosen = chosen or {}
-    spellings = _spellings([*required, *optional], aliases, chosen)
-    sheets = file.sheets(lambda row: set(required) <= set(_names(row, spellings)))
-    is_workbook = any(sheet.name for sheet in sheets)
-    by_sheet = [name for name, heading in chosen.items() if is_workbook and heading == _SHEET]
-    needed = {name: None for name in (*required, *chosen) if name not in by_sheet}.keys()
-    parts, headless, seen = [], [], [(0, [""])]
+    wanted = Columns(required, optional, aliases or {}, option_pairs(column))
+    advice = "Rename the columns, or remove those not meant."
+    advice = advice if column is None else "Say which is which, as in --column {}=HEADING."
+    parts, headless, sheets = [], [], file.sheets(wanted.is_header)
     for sheet in sheets:
-        for row, names in _headers(sheet, spellings):
-            if needed <= set(names):
-                parts.append((sheet, *_rows_below(str(file), sheet, row, names)))
-                break
-            if headings := [as_text(cell)[:40] for cell in sheet.cells[row] if as_text(cell)]:
-                seen.append((len(needed & set(names)) + 1, headings))
-        else:
+        tops = enumerate(sheet.cells[:HEADER_ROWS])
+        if (row := next((at for at, cells in tops if wanted.is_header(cells)), None)) is None:
             headless.append(sheet)
+            continue
+        rows = _rows_below(str(file), sheet, row)
+        with placed(file):
+            parts.append((sheet, *wanted.named(rows, sheet.name, items, advice)))
     if not parts:
-        nearest = listed(max(seen, key=lambda each: each[0])[1], most=20)
-        found = f"its columns are {nearest}" if nearest else "it is empty"
+        first_rows = [cells for sheet in sheets for cells in sheet.cells[:HEADER_ROWS]]
+        nearest = max(first_rows, key=lambda cells: len(wanted.places(cells)), default=())
+        found = listed(filter(None, (as_text(cell)[:40] for cell in nearest)), most=20)
+        found = f"its columns are {found}" if found else "it is empty"
+        missing = [name for name in wanted.needed if name not in wanted.places(nearest)]
         raise SightbenchError(
-            f"{file} needs a header with the columns {listed(chosen.get(n, n) for n in needed)}, "
-            f"but {found if sheets else 'it holds no table'}. {advice}"
+            f"{file} needs a header with the columns "
+            f"{listed(wanted.chosen.get(name, name) for name in wanted.needed)}, but "
+            f"{found if sheets else 'it holds no table'}. {advice.format(*missing, *required)}"
         )
-    _refuse_continuations(file, headless, parts[0][2].shape[1])
-    return _joined(str(file), parts, by_sheet)
+    _refuse_continuations(file, headless, parts[0][0].cells.shape[1])
+    return _joined(str(file), parts, [h for n, h in option_pairs(column) if n == "ignore"])
 
 
-def as_text(cell: Any) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None else str(cell).strip().strip("\ufeff\u200b")
+def person_names(texts: Sequence[str], place: Callable[[int], str]) -> list[str]:
+    """Two spellings of one name would silently make two people."""
+    names = [*map(tidied, texts)]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        if folded(name) in BLANKS | {"inf", "infinity"} or re.fullmatch(r"#.*[!?A]", name):
+            raise SightbenchError(
+                f"{place(names.index(name))}: the subject {name!r} looks like a missing value. "
+                "Fill it in, or give that person another name."
+            )
+        if (first := spellings.setdefault(folded(name).strip(".").lstrip("0"), name)) != name:
+            raise SightbenchError(
+                f"{place(names.index(name))}: the subjects {name!r} and {first!r} look like one. "
+                "Spell them the same, or give them clearly different names."
+            )
+    return names
 
 
 def _typed(cell: Any) -> float | None:
@@ -201,46 +274,9 @@ def _typed(cell: Any) -> float | None:
     return cell if is_number and abs(cell) < 1e300 else math.nan
 
 
-def _spellings(
-    names: Sequence[str], aliases: Sequence[Mapping[str, str]], chosen: Mapping[str, str]
-) -> list[dict[str, str]]:
-    """Headings with the columns that they stand for, in order of precedence."""
-    usual = [{name: name for name in names}, *aliases]
-    return [
-        {name_key(heading): name for name, heading in chosen.items()},
-        *({name_key(h): name for h, name in each.items() if name not in chosen} for each in usual),
-    ]
-
-
-def _headers(
-    sheet: Sheet, spellings: Sequence[Mapping[str, str]]
-) -> Iterator[tuple[int, list[str | None]]]:
-    """Each row that may be the header, with the column that each of its cells would stand for."""
-    for row, header in enumerate(sheet.cells[:HEADER_ROWS]):
-        yield row, _names(header, spellings)
-
-
-def _names(header: Sequence[Any], spellings: Sequence[Mapping[str, str]]) -> list[str | None]:
-    keys = [name_key(cell) if isinstance(cell, str) else "" for cell in header]
-    names: list[str | None] = [None] * len(keys)
-    for spelling in spellings:
-        open_to = {k: name for k, name in spelling.items() if k in keys and name not in names}
-        if open_to:
-            names = [name or open_to.get(key) for key, name in zip(keys, names, strict=True)]
-    return names
-
-
-def _rows_below(
-    source: str, sheet: Sheet, header_row: int, names: list[str | None]
-) -> tuple[dict[str, str], pd.DataFrame]:
-    """The wanted columns' headings, and the rows by line. Other columns' labels are tuples."""
+def _rows_below(source: str, sheet: Sheet, header_row: int) -> pd.DataFrame:
+    """The rows by line, under the file's own headings."""
     header = [as_text(cell) for cell in sheet.cells[header_row]]
-    for name in filter(None, names):
-        if names.count(name) > 1:
-            raise SightbenchError(
-                f"{source}, {sheet.line_word} {sheet.lines[header_row]}: two columns stand for "
-                f"{name}. Remove or rename one."
-            )
     body, lines = sheet.cells[header_row + 1 :], sheet.lines[header_row + 1 :]
     kept = np.ones(len(body), bool)
     for row, first in enumerate(_stripped(body[:, 0])):
@@ -259,10 +295,8 @@ def _rows_below(
                     f"under a header of {width}. Put quotes round a cell that holds "
                     f"{sheet.delimiter!r}, or give every column a heading."
                 )
-    labels = [name or (header[at] or f"number {at + 1}",) for at, name in enumerate(names[:width])]
-    frame = pd.DataFrame(body[:, :width], lines, pd.Index(labels, tupleize_cols=False), object)
-    headings = {name: heading for name, heading in zip(names, header, strict=True) if name}
-    return headings, frame.loc[:, ~frame.columns.duplicated()]
+    headings = [heading or f"number {at}" for at, heading in enumerate(header[:width], 1)]
+    return pd.DataFrame(body[:, :width], lines, headings, object)
 
 
 def _refuse_continuations(file: PlainFile, headless: list[Sheet], width: int) -> None:
@@ -276,24 +310,23 @@ def _refuse_continuations(file: PlainFile, headless: list[Sheet], width: int) ->
 
 
 def _joined(
-    source: str, parts: list[tuple[Sheet, dict[str, str], pd.DataFrame]], by_sheet: list[str]
+    source: str,
+    parts: list[tuple[Sheet, dict[str, str], pd.DataFrame, pd.DataFrame]],
+    ignored: list[str],
 ) -> Table:
-    frame = pd.concat([rows for _, _, rows in parts])
-    frame = frame.where(frame.notna(), None) if len(parts) > 1 else frame
-    if frame.empty:
+    sheets, own_headings, *frames = zip(*parts, strict=True)
+    rows, others = (pd.concat(each).astype(object) for each in frames)
+    if rows.empty:
         raise SightbenchError(f"{source} has a header and no rows. Add the rows.")
-    headings = {name: heading for _, each, _ in parts for name, heading in each.items()}
-    sheet = parts[0][0]
-    sheet_names = np.array([each.name for each, _, _ in parts], object)
-    sheet_names = sheet_names.repeat([len(rows) for _, _, rows in parts])
-    others = frame.drop(columns=[*headings]).rename(columns=lambda label: label[0])
-    if len(parts) > 1 and not by_sheet:
-        others[_SHEET] = sheet_names
-    cells = {name: _stripped(frame[name].to_numpy()) for name in headings}
-    cells |= {name: sheet_names.tolist() for name in by_sheet}
-    headings |= dict.fromkeys(by_sheet, _SHEET)
-    lines, mark = frame.index.to_numpy(), "," if sheet.delimiter == ";" else "."
-    table = Table(source, cells, headings, others, lines, sheet_names, sheet.line_word, mark)
+    headings = {name: heading for each in own_headings for name, heading in each.items()}
+    sheet_names = np.array([sheet.name for sheet in sheets], object).repeat([*map(len, frames[0])])
+    if len(parts) > 1:
+        rows, others = (frame.where(frame.notna(), None) for frame in (rows, others))
+        if SHEET not in [*headings.values(), *ignored]:
+            others[SHEET] = sheet_names
+    cells = {name: _stripped(rows[name].to_numpy()) for name in headings}
+    lines, mark = rows.index.to_numpy(), "," if sheets[0].delimiter == ";" else "."
+    table = Table(source, cells, headings, others, lines, sheet_names, sheets[0].line_word, mark)
     for name, column in cells.items():
         longest = max((cell for cell in column if type(cell) is str), key=len, default="")
         if len(longest) > limits.CELL_CHARACTERS:

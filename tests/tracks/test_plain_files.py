@@ -200,7 +200,7 @@ def read_search(tmp_path, search_folder):
     ],
 )
 def test_fractions_are_refused_until_the_option_settles_it(read_search, content):
-    with pytest.raises(sb.SightbenchError, match="--coordinates fractions or --coordinates pixels"):
+    with pytest.raises(sb.SightbenchError, match=r"nothing shows.*--coordinates pixels"):
         read_search(content)
     (x,), (y,), found = table_of(read_search(content, coordinates="fractions"), "x", "y", "found")
     assert ([*x], [*y], found) == ([32, 112], [48, 36], [True])
@@ -208,9 +208,9 @@ def test_fractions_are_refused_until_the_option_settles_it(read_search, content)
 
 
 def test_pixels_do_not_pass_for_fractions_nor_cells_for_pixels(read_search):
-    with pytest.raises(sb.SightbenchError, match="reach 112, so they are not fractions"):
+    with pytest.raises(sb.SightbenchError, match="100% of x and y lie outside"):
         read_search("image,x,y\nroom1.png,112,36\n", coordinates="fractions")
-    with pytest.raises(sb.SightbenchError, match=r"top left corner.*--frame"):
+    with pytest.raises(sb.SightbenchError, match=r"nothing shows.*--frame"):
         read_search("image,x,y\nroom1.png,14,4\nroom2.png,3,9\n")
 
 
@@ -230,7 +230,7 @@ def test_half_a_frame_is_refused(read_search):
 
 def test_a_subject_is_one_however_its_accent_is_written(read_search):
     rows = "image,subject,x,y\nroom1.png,Zo\u00eb,30,30\nroom1.png,Zoe\u0308,60,60\n"
-    assert table_of(read_search(rows), "sample") == [[0]]
+    assert table_of(read_search(rows, coordinates="pixels"), "sample") == [[0]]
 
 
 @pytest.mark.parametrize(
@@ -254,7 +254,7 @@ def test_a_file_cannot_claim_a_find(read_search, claim):
 
 
 def test_a_submission_cannot_claim_a_find(read_search):
-    submission = read_search({"room1.png": {"X": [10, 60], "Y": [48, 60]}})
+    submission = read_search({"room1.png": {"X": [10, 60], "Y": [48, 60]}}, coordinates="pixels")
     submission.tables["scanpaths"]["found"] = True
     with pytest.warns(sb.SightbenchWarning, match="count as failed"):
         assert sb.score(submission).scores["AUCperf"].value == 0
@@ -263,7 +263,9 @@ def test_a_submission_cannot_claim_a_find(read_search):
 def test_a_find_within_the_models_own_window_stands(read_search):
     record = {"X": [10, 98], "Y": [48, 34], "target_found": True}
     window = {"receptive_height": 12, "receptive_width": 12}
-    assert table_of(read_search({"room1.png": record | window}), "found") == [[True]]
+    assert table_of(read_search({"room1.png": record | window}, coordinates="pixels"), "found") == [
+        [True]
+    ]
 
 
 def test_every_published_find_stands(reference):
@@ -292,4 +294,4 @@ def test_scanpaths_are_limited(read_search, search_folder, monkeypatch, limit, c
         person.unlink()
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(sb.SightbenchError, match=rf"mine\.txt.* over {message}, the limit"):
-        read_search(content)
+        read_search(content, coordinates="pixels")

@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
-from sightbench.core.progress import progress
+from sightbench.core.progress import progress, tell
 from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, TESTS, stimulus_set
@@ -25,12 +23,11 @@ from sightbench.tracks.brightness.submissions import make_submission, target_row
 
 MAP_SUFFIXES = (".npy", ".mat", ".tif", ".tiff")
 _COLUMNS = ("stimulus", "target", "value")
-_OTHER_HEADINGS = ({"id": "stimulus", "mean": "value"}, {"name": "stimulus"})
 
 
 def recognises(source: PlainFile) -> bool:
     if source.folder is None:
-        return has_columns(source, _COLUMNS, *_OTHER_HEADINGS)
+        return has_columns(source, _COLUMNS, _headings(source))
     return any(stimulus_set(config).named(name) for name in _names(source) for config in CONFIGS)
 
 
@@ -61,6 +58,12 @@ def read_plain(source: PlainFile, name: str, selection: Selection[BrightnessOpti
     return make_submission(model, stimuli, "values", _from_table(source, stimuli))
 
 
+def _headings(source: PlainFile) -> dict[str, str]:
+    """A stimulus shares its name with its copies, so names count only where there are no ids."""
+    by_id = {"stimulus": "id", "value": "mean"}
+    return by_id if has_columns(source, _COLUMNS, by_id) else by_id | {"stimulus": "name"}
+
+
 def _is_one_map(source: PlainFile) -> bool:
     suffix = source.path.suffix.lower() if source.path else ""
     return suffix in MAP_SUFFIXES and not (suffix == ".mat" and recognises(source))
@@ -72,7 +75,7 @@ def _names(source: PlainFile) -> set[str]:
         return {path.stem.strip() for path in paths if path.suffix.lower() in MAP_SUFFIXES}
     if _is_one_map(source):
         return set()
-    return set(read_table(source, _COLUMNS, (), *_OTHER_HEADINGS).texts("stimulus"))
+    return set(read_table(source, _COLUMNS, (), _headings(source)).texts("stimulus"))
 
 
 def _from_maps(folder: Path, stimuli: StimulusSet) -> list[list[Any]]:
@@ -82,6 +85,7 @@ def _from_maps(folder: Path, stimuli: StimulusSet) -> list[list[Any]]:
             f"{folder} holds no maps. Put in it one .npy, .mat or .tif file a stimulus, named by "
             "the stimulus's id."
         )
+    tell(f"{folder}: maps of {len(found):,} stimuli of {stimuli.config}.")
     rows = []
     for name, path in progress(found.items(), "Reading maps", unit="map"):
         item = stimuli.by_id[name]
@@ -91,10 +95,9 @@ def _from_maps(folder: Path, stimuli: StimulusSet) -> list[list[Any]]:
 
 
 def _from_table(source: PlainFile, stimuli: StimulusSet) -> list[list[Any]]:
-    table = read_table(source, _COLUMNS, ["median"], *_OTHER_HEADINGS)
+    table = read_table(source, _COLUMNS, ["median"], _headings(source))
     values = table.numbers("value")
-    has_medians = "median" in table and any(table.texts("median", allow_blank=True))
-    medians = table.numbers("median") if has_medians else np.full(len(table), np.nan)
+    medians = table.numbers("median", allow_blank=not any(table.words("median")))
     lines: dict[tuple[str, int], int] = {}
     items: dict[str, tuple[Item, int]] = {}
     rows = []
@@ -121,4 +124,5 @@ def _from_table(source: PlainFile, stimuli: StimulusSet) -> list[list[Any]]:
                 raise SightbenchError(
                     f"{table.place(row)}: {item.id} has no row for target {target}. Add it."
                 )
+    tell(f"{source}: the targets' values in {len(items):,} stimuli. {table.describe_columns()}")
     return rows

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
+from sightbench.core.progress import tell
 from sightbench.core.submission import Submission
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table, has_columns, read_table
@@ -23,7 +24,7 @@ from sightbench.tracks.cvr.answer_key import marked
 from sightbench.tracks.cvr.options import FEW_SHOT, FEW_SHOT_SIZES, GROUPS, CvrOptions
 from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, make_submission
 
-_ALIASES = {"prediction": "choice", "n_samples": "train_size"}
+_ALIASES = {"choice": "prediction", "train_size": "n_samples"}
 _FEW_SHOT_ID = re.compile(r"/test(_gen)?/0*\d\d$")
 _ADVICE = f"Write the panel's number, or {INVALID} where the model gave no answer."
 _tables: WeakKeyDictionary[PlainFile, Table] = WeakKeyDictionary()
@@ -74,6 +75,10 @@ def read_plain(source: PlainFile, name: str, selection: Selection[CvrOptions]) -
     choices = _choices(table, options.first_choice)
     rows = pd.DataFrame({"id": table.texts("id"), "train_size": sizes, "choice": choices})
     marked(rows, data.asked_sources(selection), table.place)
+    tell(
+        f"{source}: {len(rows):,} choices, with panels numbered from {options.first_choice or 0}. "
+        f"{table.describe_columns()}"
+    )
     protocol = CvrProtocol(
         training=options.training if sizes.any() else "none", weights=options.weights
     )

@@ -9,22 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
+from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.parallel import parallel_map
-from sightbench.core.progress import progress
+from sightbench.core.progress import progress, tell
 from sightbench.core.submission import Submission
-from sightbench.core.text import PICTURE_SUFFIXES, NameFinder, name_key, parse_json
+from sightbench.core.text import BLANKS, PICTURE_SUFFIXES, NameFinder, name_key, parse_json
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
-from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
-from sightbench.metrics.search.scanpaths import Fixations, Scanpath, Size, as_fixations
+from sightbench.loaders.search.fixation_table import HEADINGS, read_fixations
+from sightbench.metrics.search.scanpaths import Scanpath
+from sightbench.readers.columns import option_pairs
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.tables import Table, has_columns, read_table
+from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
 from sightbench.tracks.search.next_fixation import joined
@@ -42,10 +41,10 @@ from sightbench.tracks.search.track import scoring_data
 
 _NAMES = {"interiors": r"grayscale_\d+_[a-z]+", "cocosearch18": r"\d{12}"}
 """The datasets that download, and whose images' names are theirs alone."""
-_COLUMNS = ("image", "quadrant")
-_ANSWERS = ("predicted_quadrant", "prediction", "predicted", "pred", "answer", "response", "choice")
-_IMAGE_ALIASES = [alias for alias in ALIASES if "image" in alias.values()]
-_BY_NAME = {name_key(name): number for number, name in QUADRANTS.items()}
+_QUADRANT_HEADINGS = {
+    "image": HEADINGS["image"],
+    "quadrant": "predicted_quadrant, prediction, predicted, pred, answer, response, choice",
+}
 
 
 def recognises(source: PlainFile) -> bool:
@@ -54,21 +53,20 @@ def recognises(source: PlainFile) -> bool:
         return is_results or config_of(source, None, {}) is not None
     if source.json_object:
         return bool(re.search(r'"\s*x\s*"\s*:', source.json_object, re.IGNORECASE))
-    return has_columns(source, ("x", "y"), *ALIASES) or has_columns(
-        source, _COLUMNS, *_IMAGE_ALIASES
-    )
+    kinds = ("x", "y"), ("image", "quadrant")
+    return any(has_columns(source, columns, HEADINGS) for columns in kinds)
 
 
 def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, Any]) -> str | None:
     """The dataset that has the first image. A data folder names its own."""
-    if data_dir is not None:
-        return None
-    stem = map_folders.image_stem(re.split(r"[/\\]", _first_image(source))[-1]).strip().lower()
-    for config, pattern in _NAMES.items():
-        if re.fullmatch(pattern, stem):
-            return config
+    return None if data_dir else next(iter(_datasets_with(_first_image(source))), None)
+
+
+def _datasets_with(image: str) -> list[str]:
+    stem = map_folders.image_stem(re.split(r"[/\\]", image)[-1]).strip().lower()
+    named = [config for config, pattern in _NAMES.items() if re.fullmatch(pattern, stem)]
     generated = ("arrays", "burden2025") if re.search(r"_\d+$", stem) else ()
-    return next((c for c in generated if f"{stem}.png" in scoring_data(c, None).trials), None)
+    return named or [c for c in generated if f"{stem}.png" in scoring_data(c, None).trials]
 
 
 def _first_image(source: PlainFile) -> str:
@@ -80,9 +78,9 @@ def _first_image(source: PlainFile) -> str:
         return next((path.stem for path in (*sorted(maps), *trials)), "")
     if source.json_object:
         return next(iter(parse_json(source.json_object, str(source))), "")
-    if has_columns(source, ["image"], *ALIASES):
-        images = read_table(source, ["image"], [], *_IMAGE_ALIASES).texts("image", allow_blank=True)
-        return next(filter(None, images), "")
+    if has_columns(source, ["image"], HEADINGS):
+        table = read_table(source, ["image"], [], HEADINGS, items=_datasets_with)
+        return next(filter(None, table.texts("image", allow_blank=True)), "")
     return ""
 
 
@@ -136,16 +134,16 @@ def _from_records(
     source: PlainFile, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
     options.refuse("column", purpose="a table")
-    written = [as_fixations([])]
-
-    def convert(points: Fixations, frame: Size) -> Fixations:
-        written.append(points)
-        return options.to_pixels(points, frame)
-
     content = parse_json(source.json_object or "", str(source))
-    paths = records.parse_scanpaths(content, source, data, convert=convert)
-    searches = [(data.trials[i], path.in_pixels(data.trials[i].size)) for i, path in paths.items()]
-    options.check(np.vstack(written), searches, source)
+    written = records.parse_scanpaths(content, source, data)
+    paths = records.parse_scanpaths(content, source, data, convert=options.to_pixels)
+    searches = [
+        (data.trials[image], written[image].fixations, path.in_pixels(data.trials[image].size))
+        for image, path in paths.items()
+    ]
+    is_framed = any("image_width" in records.Record(each, "") for each in content.values())
+    reading = options.confirm(searches, source, states_frame=is_framed)
+    tell(f"{source}: {len(paths):,} scanpaths, one an image. {reading}")
     return {image: [each] for image, each in paths.items()}
 
 
@@ -186,19 +184,24 @@ def _read_maps(
         return Outcome(image, parts[0][1], parts[0][2], readings=readings) if readings else None
 
     images = sorted(trials or saliency)
+    if images:
+        kind = "one saliency map" if saliency else "a map for each of people's fixations"
+        tell(f"{root}: {len(images):,} images, with {kind}.")
     done = progress(parallel_map(read, images, options.workers), "Reading maps", len(images))
     return [outcome for outcome in done if outcome is not None]
 
 
 def _holds_quadrants(source: PlainFile, options: SearchOptions) -> bool:
     """Whether a file for the classic displays has quadrants, and not fixations."""
-    chosen = {name for name, _ in options.headings()}
-    ignored = {name_key(heading) for name, heading in options.headings() if name == "ignore"}
+    chosen = {name for name, _ in option_pairs(options.column)}
+    ignored = {
+        name_key(heading) for name, heading in option_pairs(options.column) if name == "ignore"
+    }
     if "quadrant" in chosen:
         return True
     if source.folder or source.json_object or "quadrant" in ignored or chosen & {"x", "y"}:
         return False
-    has_fixations = has_columns(source, ("x", "y"), *ALIASES)
+    has_fixations = has_columns(source, ("x", "y"), HEADINGS)
     if has_fixations and has_columns(source, ["quadrant"]):
         raise SightbenchError(
             f"{source} has both quadrants and fixations. If the quadrants are the model's answers, "
@@ -211,44 +214,17 @@ def _read_quadrants(
     source: PlainFile, data: SearchData, name: str, options: SearchOptions
 ) -> Submission:
     options.refuse(*(each for each in PLAIN_OPTIONS if each != "column"), purpose="fixations")
-    table = _quadrant_table(source, options)
     images = NameFinder(data.trials, f"image of {data.title}:")
+    columns, given = [*_QUADRANT_HEADINGS], options.column or ()
+    table = read_table(source, columns, (), _QUADRANT_HEADINGS, column=given, items=images.matches)
+    codes = {text: n for n, words in QUADRANTS.items() for text in (str(n), words)}
+    codes |= dict.fromkeys(BLANKS, INVALID)
+    advice = f"Give {NUMBERING}, or leave it empty where the model named none."
+    quadrants = table.coded("quadrant", codes, advice)
     answers: dict[str, int] = {}
-    for row, (text, quadrant) in enumerate(
-        zip(table.texts("image"), _quadrants(table), strict=True)
-    ):
+    for row, text in enumerate(table.texts("image")):
         if (image := images.find(text, table.place(row))) in answers:
             raise SightbenchError(f"{table.place(row)}: {text!r} is repeated. Keep one row.")
-        answers[image] = quadrant
+        answers[image] = int(quadrants[row])
+    tell(f"{source}: quadrants for {len(answers):,} displays. {table.describe_columns()}")
     return answers_submission(answers, data, ModelInfo(name=name), options.given_box)
-
-
-def _quadrant_table(source: PlainFile, options: SearchOptions) -> Table:
-    chosen = {name: heading for name, heading in options.headings() if name != "ignore"}
-    for name in chosen.keys() - _COLUMNS:
-        raise unknown_name("name in --column", name, _COLUMNS)
-    aliases = [*_IMAGE_ALIASES, *({heading: "quadrant"} for heading in _ANSWERS)]
-    advice = "Say which is which, as in --column quadrant=HEADING. Fixations need x and y."
-    table = read_table(source, _COLUMNS, (), *aliases, chosen=chosen, advice=advice)
-    rivals = [heading for heading in table.others if name_key(heading) in map(name_key, _ANSWERS)]
-    if rivals and "quadrant" not in chosen:
-        raise SightbenchError(
-            f"{source}: any of {listed([table.headings['quadrant'], *rivals])} may hold the "
-            "model's answers. Say which, as in --column quadrant=HEADING."
-        )
-    return table
-
-
-def _quadrants(table: Table) -> list[int]:
-    """An empty cell is a reply that named none."""
-    cells = [
-        _BY_NAME.get(name_key(cell), cell) if isinstance(cell, str) else cell
-        for cell in table.cells["quadrant"]
-    ]
-    advice = f"Give {NUMBERING}, or leave it empty where the model named none."
-    numbers = replace(table, cells={"quadrant": cells}).numbers(
-        "quadrant", allow_blank=True, advice=advice
-    )
-    for row in np.flatnonzero(np.isfinite(numbers) & ~np.isin(numbers, [*QUADRANTS])):
-        raise SightbenchError(f"{table.place(row)}: quadrant is {numbers[row]:g}. {advice}")
-    return [INVALID if np.isnan(number) else int(number) for number in numbers]

@@ -7,13 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import sightbench as sb
-from sightbench.loaders.search import import_table
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import Item
-from sightbench.loaders.search.fixation_table import ALIASES, read_fixations
+from sightbench.loaders.search.fixation_table import HEADINGS, read_fixations
 from sightbench.loaders.search.folder import read_folder
+from sightbench.loaders.search.import_table import import_table
+from sightbench.metrics.search.scanpaths import hits
 
 AS_CLEAN = {
     "participant-id.csv": {},
@@ -27,8 +30,8 @@ AS_CLEAN = {
 }
 REFUSED = {
     "unknown-person-column.csv": "--column subject=vp",
-    "on-a-larger-screen.csv": "1280x1024.*--screen",
-    "percentages.csv": "--coordinates percent",
+    "on-a-larger-screen.csv": "With --screen 1280x1024",
+    "percentages.csv": "With --coordinates percent",
 }
 
 
@@ -115,6 +118,7 @@ ROWS = pd.DataFrame(
     columns=["subject", "image", "x", "y"],
 )
 X, Y = ROWS["x"], ROWS["y"]
+PIXELS = Layout(coordinates="pixels")
 
 
 def read(rows, **options):
@@ -132,8 +136,8 @@ def assert_as_clean(rows, **options):
     ("x", "y", "options", "hint"),
     [
         (X * 224 / 800, Y * 224 / 600, {"frame": "224x224"}, "--frame"),
-        (X * 0.8, Y * 0.8, {"frame": "640x480"}, "640x480.*--frame"),
-        (X + 112, Y + 84, {"screen": "1024x768"}, "1024x768.*--screen"),
+        (X * 0.8, Y * 0.8, {"frame": "640x480"}, "With --frame 640x480"),
+        (X + 112, Y + 84, {"screen": "1024x768"}, "With --screen 1024x768"),
         (X * 1.8 + 240, Y * 1.8, {"screen": "1920x1080", "frame": "fit"}, "--screen"),
         (X - 400, 300 - Y, {"origin": "center"}, "--origin centre"),
         (X - 400, Y - 300, {"origin": "centre-down"}, "--origin centre"),
@@ -162,6 +166,8 @@ def test_other_coordinates_are_refused_until_they_are_stated(x, y, options, hint
 def test_a_centre_with_y_the_other_way_is_noticed():
     with pytest.raises(sb.SightbenchError, match="--origin centre-down"):
         read(ROWS.assign(x=X - 400, y=Y - 300), origin="centre")
+    with pytest.raises(sb.SightbenchError, match="--origin bottom-left"):
+        read(ROWS.assign(x=X / 2, y=300 - Y / 2), frame="400x300")
 
 
 def test_a_grids_cell_stands_for_its_centre_and_a_pair_is_no_size():
@@ -237,12 +243,17 @@ def test_a_tobii_export_places_its_media_and_separates_showings():
             "Presented Media position Y [DACS px]": 90,
             "Presented Media width [px]": 1200,
             "Presented Media height [px]": 900,
+            "Recording name": "Recording " + fixations["subject"],
+            "Presented Stimulus name": fixations["image"].str[:-4],
+            "Eye movement event duration [ms]": 250,
+            "Validity left": np.where(fixations.index % 7, "Valid", "Invalid"),
         }
     )
     samples = export.loc[export.index.repeat(3)]
     samples.iloc[2::3, 2] = "Saccade"
     count, points = read(samples)
     assert count == 61
+    assert read_fixations(samples, ITEMS, (), Layout())[0].durations.tolist() == [250] * 4
     assert points == pytest.approx(fixations[["x", "y"]].to_numpy())
 
 
@@ -252,11 +263,11 @@ def test_a_photograph_with_two_tasks_is_found_by_its_task(tmp_path):
     scanpath = {"name": "000000394517.jpg", "X": [400, 9], "Y": [300, 9], "T": [250, 90]}
     listed = [scanpath | {"task": task} for task in ("potted plant", "bottle", "bottle")]
     (tmp_path / "a.json").write_text(json.dumps(listed))
-    recordings = read_fixations(tmp_path / "a.json", items, (), Layout())
+    recordings = read_fixations(tmp_path / "a.json", items, (), PIXELS)
     assert [each.image[0] for each in recordings] == ["1", "0", "0"]
     assert recordings[0].durations.tolist() == [250, 90]
     with pytest.raises(sb.SightbenchError, match="the task is 'cup'"):
-        read_fixations(pd.DataFrame([scanpath | {"task": "cup"}]), items, (), Layout())
+        read_fixations(pd.DataFrame([scanpath | {"task": "cup"}]), items, (), PIXELS)
 
 
 @pytest.mark.parametrize(
@@ -274,14 +285,15 @@ def test_a_photograph_with_two_tasks_is_found_by_its_folder_or_refused(names, tr
     table = pd.DataFrame({"image": names, "x": 400, "y": 300})
     if isinstance(trials, str):
         with pytest.raises(sb.SightbenchError, match=trials):
-            read_fixations(table, items, (), Layout())
+            read_fixations(table, items, (), PIXELS)
     else:
-        assert [each.image[0] for each in read_fixations(table, items, (), Layout())] == trials
+        assert [each.image[0] for each in read_fixations(table, items, (), PIXELS)] == trials
 
 
 def test_the_manual_lists_every_usual_heading(root):
     manual = (root / "docs/files.md").read_text()
-    assert [heading for (heading,) in ALIASES if f"`{heading}`" not in manual] == []
+    usual = ", ".join([*HEADINGS, *HEADINGS.values()]).split(", ")
+    assert [heading for heading in usual if f"`{heading}`" not in manual] == []
 
 
 def test_column_names_the_trial_lists_columns_too(tmp_path):
@@ -289,9 +301,136 @@ def test_column_names_the_trial_lists_columns_too(tmp_path):
     (tmp_path / "t.csv").write_text(
         "bild;oben;left;height;width;image_height;image_width\na.png;5;5;9;9;60;80"
     )
-    layout = Layout(column=["subject=vp,image=bild", "top=oben"])
+    layout = Layout(column=["subject=vp,image=bild", "top=oben"], coordinates="pixels")
     with warnings.catch_warnings(action="error"):
-        data = import_table.import_table(
-            tmp_path / "f.csv", tmp_path / "t.csv", "Lab", layout=layout
+        data = import_table(
+            tmp_path / "f.csv", tmp_path / "t.csv", "Lab", layout=layout, boxes="pixels"
         )
     assert data.people["a.png"][0].found
+
+
+def test_rival_headings_are_refused_unless_they_agree_or_one_fits():
+    same = {"participant": ROWS.subject.str.upper() + "_1", "fix_x": X, "t": ROWS.index}
+    assert_as_clean(ROWS.assign(id=ROWS.index + 100, filename="run.edf", **same))
+    with pytest.raises(sb.SightbenchError, match="both 'x' and 'fix_x'"):
+        read(ROWS.assign(fix_x=X + 9))
+    with pytest.raises(sb.SightbenchError, match="both 'image' and 'name'"):
+        read(ROWS.assign(name=ROWS.image[::-1].to_numpy()))
+    assert_as_clean(ROWS.assign(fix_x=X + 9), column="x=x")
+
+
+def tracker_samples():
+    """Four samples of each fixation, after two from the saccade to it, as Gazepoint writes them."""
+    rows = ROWS.loc[ROWS.index.repeat(6)].reset_index(names="FPOGID")
+    rows["FPOGV"] = [0, 0, 1, 1, 1, 1] * len(ROWS)
+    offsets = np.tile([90, 45, -1, 1, -0.5, 0.5], len(ROWS))
+    return rows.assign(x=(rows.x + offsets) / 800, y=(rows.y + offsets) / 600).rename(
+        columns={"x": "FPOGX", "y": "FPOGY", "image": "MEDIA_NAME"}
+    )
+
+
+def test_a_trackers_samples_become_its_fixations():
+    assert_as_clean(tracker_samples(), coordinates="fractions")
+    renamed = tracker_samples().rename(columns={"FPOGV": "gaze_valid"})
+    with pytest.raises(sb.SightbenchError, match="--column valid=gaze_valid"):
+        read(renamed, coordinates="fractions")
+    assert_as_clean(renamed, coordinates="fractions", column="valid=gaze_valid")
+    ignoring = Layout(coordinates="fractions", column=["ignore=FPOGID", "ignore=FPOGV"])
+    with pytest.raises(sb.SightbenchError, match="a tracker's samples"):
+        read_fixations(tracker_samples(), ITEMS, (), ignoring, of_people=True)
+
+
+def trial_list(scale=1, shift=0):
+    boxes = np.array([item.box for item in ITEMS.values()]) * np.tile(scale, 2) + shift
+    sides = pd.DataFrame(boxes, columns=["top", "left", "bottom", "right"])
+    return sides.assign(image=[*ITEMS], image_height=600, image_width=800)
+
+
+def imported_from(folder, rows, trials, boxes=None, repeats=None, **options):
+    rows.to_csv(folder / "f.csv", index=False)
+    trials.to_csv(folder / "t.csv", index=False)
+    files = folder / "f.csv", folder / "t.csv"
+    return import_table(*files, "Lab", layout=Layout(**options), boxes=boxes, repeats=repeats)
+
+
+@pytest.mark.parametrize(
+    ("scale", "shift", "unit", "options"),
+    [
+        ((1 / 6, 1 / 8), 0, "percent", {}),
+        ((1 / 600, 1 / 800), 0, "fractions", {}),
+        ((1, 1), 40, "as-fixations", {"screen": "880x680"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*beyond")
+def test_boxes_in_other_units_are_refused_until_they_are_stated(
+    tmp_path, scale, shift, unit, options
+):
+    rows, trials = ROWS.assign(x=X + shift, y=Y + shift), trial_list(scale, shift)
+    for stated in (options, {}):
+        with pytest.raises(sb.SightbenchError, match="--boxes"):
+            imported_from(tmp_path, rows, trials, **stated)
+    data = imported_from(tmp_path, rows, trials, unit, **options)
+    assert [item.box for item in data.trials.values()] == [item.box for item in ITEMS.values()]
+    assert all(path.found for paths in data.people.values() for path in paths)
+
+
+@pytest.mark.parametrize(("repeats", "length"), [("first", 4), ("last", 2)])
+def test_showings_are_in_the_order_of_their_trials(tmp_path, repeats, length):
+    later = ROWS[ROWS.index % 4 % 3 == 0].assign(trial=10)
+    rows = pd.concat([later, ROWS.assign(trial=2)])
+    with pytest.warns(sb.SightbenchWarning, match=f"kept the {repeats}"):
+        data = imported_from(tmp_path, rows, trial_list((1, 1)), repeats=repeats)
+    assert len(data.people["0.png"][0]) == length
+
+
+def test_what_was_understood_is_said(capsys):
+    read(ROWS.rename(columns={"subject": "participant"}).assign(pupil=RNG.random(240)))
+    assert capsys.readouterr().err == (
+        "The DataFrame: 240 rows give 240 fixations in 60 scanpaths, of 2 subjects on 30 images. "
+        "Read the columns image, x, y, participant as subject, and ignored pupil. "
+        "The scanpaths show that x and y are the scene's pixels.\n"
+    )
+
+
+@settings(max_examples=120)
+@given(
+    seed=st.integers(0, 10**6),
+    images=st.integers(1, 30),
+    scale=st.sampled_from([0.03, 0.28, 0.625, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.25, 2]),
+    stretch=st.sampled_from([1, 1, 0.75, 4 / 3]),
+    margin=st.sampled_from([0, 0, 0, 30, 112]),
+    origin=st.sampled_from(["top-left", "top-left", "bottom-left", "centre"]),
+    has_starts=st.booleans(),
+    skill=st.sampled_from([1, 1, 0.6]),
+)
+def test_any_frame_gives_the_clean_finds_or_a_refusal(
+    seed, images, scale, stretch, margin, origin, has_starts, skill
+):
+    rng, clean = np.random.default_rng(seed), []
+    for item in rng.choice([*ITEMS.values()], images, replace=False):
+        ends = [np.add(item.box[1::-1], 15)] * (rng.random() < skill)
+        points = [item.start] * has_starts + [*rng.uniform(0, (800, 600), (2, 2)), *ends]
+        clean += [(item.id, x, y) for x, y in points]
+    clean = pd.DataFrame(clean, columns=["image", "x", "y"])
+    frame = np.rint(np.multiply((800, 600 * stretch), scale))
+    screen = frame + 2 * margin
+    x, y = (clean[["x", "y"]].to_numpy() * frame / (800, 600) + margin).T
+    x, y = {
+        "top-left": (x, y),
+        "bottom-left": (x, screen[1] - y),
+        "centre": (x - screen[0] / 2, screen[1] / 2 - y),
+    }[origin]
+    written = clean.assign(x=x, y=y)
+
+    def finds(rows, layout):
+        recordings = read_fixations(rows, ITEMS, (), layout)
+        return [hits(each.fixations, ITEMS[each.image].box, (24, 24)).any() for each in recordings]
+
+    expected = finds(clean, Layout(coordinates="pixels", origin="top-left"))
+    sizes = {"frame": "{:.0f}x{:.0f}".format(*frame), "screen": "{:.0f}x{:.0f}".format(*screen)}
+    assert finds(written, Layout(origin=origin, **sizes)) == expected
+    try:
+        assert finds(written, Layout()) == expected
+    except sb.SightbenchError as error:
+        assert "--coordinates pixels" in str(error)
+        assert not (np.allclose(written[["x", "y"]], clean[["x", "y"]]) and sum(expected) >= 4)

@@ -72,7 +72,7 @@ def import_table(search_folder, tmp_path, cli):
 
 
 def test_a_labs_table_is_ordered_merged_and_cropped(import_table, tmp_path):
-    done = import_table()
+    done = import_table(FIXATIONS, TRIALS, "--coordinates", "pixels", "--boxes", "pixels")
     assert "set aside 1 target-absent trial" in done.stderr
     assert "1 fixation lies on or beyond" in done.stderr
     with pytest.warns(sb.SightbenchWarning):
@@ -93,7 +93,7 @@ def test_a_labs_table_is_ordered_merged_and_cropped(import_table, tmp_path):
         (FIXATIONS + "Ann,room1.png,1,5,5,1\n", TRIALS, "line 8: the subjects 'Ann' and 'ann'"),
         (FIXATIONS + "#N/A,room1.png,1,5,5,1\n", TRIALS, "line 8: the subject '#N/A' looks"),
         ("trial,image,x,y\n1,room0,64,48\n,room0,9,9\n", TRIALS, "line 3: trial is empty"),
-        ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates fractions"),
+        ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates for another unit"),
         (FIXATIONS, TRIALS + "room3.png,5,5,,4,\n", "line 5: the box is incomplete"),
         (FIXATIONS, TRIALS + "hall.png,5,5,4,4,\n", "image_height and image_width"),
     ],
@@ -108,7 +108,9 @@ def test_a_bad_table_is_named_and_nothing_is_written(
 
 
 def test_fractions_are_scaled_by_the_scene(import_table, tmp_path):
-    import_table("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates", "fractions")
+    import_table(
+        "image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates=fractions", "--boxes=pixels"
+    )
     assert read_folder(tmp_path / "Lab").people["room0.png"][0].fixations.tolist() == [[64, 24]]
 
 

@@ -147,7 +147,7 @@ def test_a_model_in_another_language_scores_as_through_our_runner(tmp_path, cli,
     done = cli("score", maps, "--track", "brightness", "--config", SMALL, "--json")
     assert json.loads(done.stdout)["scores"] == sb.score(odog).to_dict()["scores"]
     np.save(maps / "DUNGEON.npy", np.zeros((2, 2)))
-    with pytest.raises(SightbenchError, match="both maps of domijan2015-dungeon"):
+    with pytest.raises(SightbenchError, match="both for domijan2015-dungeon"):
         sb.score(maps, "brightness", SMALL)
 
 

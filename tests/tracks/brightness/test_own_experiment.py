@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.io import savemat
 from scipy.ndimage import gaussian_filter
 
 import sightbench as sb
@@ -139,16 +140,23 @@ def test_a_table_may_be_written_as_people_write_them(experiment, folder):
     ("file", "text", "message"),
     [
         ("choices.csv", "stimulus,chosen\ns1,1\ns1,0", "line 3: chosen is '0'"),
-        ("directions.csv", "stimulus,observer,brighter\ns1,a,0", "Write 1, 2 or same"),
+        ("directions.csv", "stimulus,observer,brighter\ns1,a,0", "Write one of 1, .*same"),
         ("choices.csv", "stimulus,chosen\ns9,1", "line 2.*s9"),
         ("matches.csv", "stimulus,observer,match\ns1,a,3", "which target of s1"),
         ("matches.csv", "stimulus,observer,target,match\ns1,a,1,3", "both targets in s1"),
         ("matches.csv", "stimulus,observer,target,match\ns1,a,1,3\ns1,a,2,3\ns1,aa,2,3", "'aa'"),
         ("stimuli.csv", "stimulus,ppd\ns1,0", "line 2 has ppd"),
-        ("stimuli.csv", "stimulus,ppd\ns6,2", "images has no file"),
+        ("stimuli.csv", "stimulus,ppd\ns6,2", "Unknown file in .*images for the stimulus 's6'"),
         ("stimuli.csv", "stimulus,ppd\ns1,2\nS1,2", "Two stimuli are called s1"),
         ("stimuli.csv", "stimulus,ppd,stands_for\ns1,2,1", "image with one target"),
         ("choices.txt", "", "have one name"),
+        ("choices.csv", "stimulus,observer,chosen\ns1,7,1\ns1,07,2", "'07' and '7' look like one"),
+        ("choices.csv", "stimulus,chosen\ns1,f", 'options.json .* "keys"'),
+        ("directions.csv", "stimulus,brighter\ns1,1", "do not say who answered"),
+        ("choices_day2.csv", "stimulus,chosen\ns1,1", "looks like people's answers"),
+        ("pilot.tsv", "image\tresponse\ns1\t1", "looks like people's answers"),
+        ("matches.sav", "", "looks like people's answers"),
+        ("options.json", '{"key": {}}', "Did you mean 'keys'"),
     ],
 )
 def test_a_mistake_in_the_folder_is_named(folder, file, text, message):
@@ -218,3 +226,40 @@ def test_a_brench_function_runs_from_the_command_line(folder, tmp_path, cli):
     done = cli("run", f"{tmp_path}/mine.py:f", "--param", "k=2", "--data-dir", folder, "--out", out)
     assert done.returncode == 0, done.stderr
     assert sb.load_submission(out).tables["targets"]["mean"][0] == pytest.approx(2 * 128 / 255)
+
+
+def test_matches_in_a_matlab_file_count(experiment, folder):
+    (folder / "matches.csv").unlink()
+    savemat(folder / "matches.mat", TABLES["matches"].to_dict("list"))
+    (folder / "notes.txt").write_text("The answers are in this folder, stimulus by stimulus.")
+    assert brench.Experiment.load(folder).score("pixels").board == experiment.score("pixels").board
+
+
+def test_numbered_conditions_are_not_taken_for_numbered_stimuli():
+    stimuli = {str(n): STIMULI[f"s{(n + 1) // 2}"] for n in range(1, 9)}
+    design = {"stimulus": [*stimuli], "condition": [(n + 1) // 2 for n in range(1, 9)]}
+    rows = pd.DataFrame({"condition": range(1, 5), "observer": "a", "effect": [*GAPS.values()][:4]})
+    result = brench.Experiment(stimuli, matches=rows, design=design, ppd=2).score(Contrast())
+    assert result.scores["masking_r"].value == pytest.approx(1, abs=1e-3)
+    assert result.tables["matches"].condition.tolist() == ["1", "2", "3", "4"]
+    rows = rows.rename(columns={"condition": "stimulus"})
+    with pytest.raises(SightbenchError, match="2 names both a stimulus and another condition"):
+        brench.Experiment(stimuli, matches=rows, design=design, ppd=2)
+
+
+@pytest.mark.parametrize(
+    ("greys", "stated"),
+    [((0, 255, 128), {"target_1": 255}), ((255, 0, 90), {"target_1": 0, "target_2": 90})],
+)
+def test_masks_may_have_any_greys(experiment, folder, greys, stated):
+    mask = np.array(greys, np.uint8)[STIMULI["s1"]["target_mask"]]
+    for path in folder.glob("masks/*"):
+        Image.fromarray(mask).convert("RGB").save(path)
+    with pytest.raises(SightbenchError, match="column target_1"):
+        brench.Experiment.load(folder)
+    listing = pd.read_csv(folder / "stimuli.csv")
+    listing.assign(target_1=77).to_csv(folder / "stimuli.csv", index=False)
+    with pytest.raises(SightbenchError, match="has the greys 0, "):
+        brench.Experiment.load(folder)
+    listing.assign(**stated).to_csv(folder / "stimuli.csv", index=False)
+    assert brench.Experiment.load(folder).score("pixels").board == experiment.score("pixels").board

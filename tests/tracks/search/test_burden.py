@@ -96,7 +96,7 @@ def test_a_perfect_or_constant_answer_has_no_pattern(tmp_path, answer, accuracy)
 
 
 def test_quadrants_counted_from_zero_are_refused(tmp_path):
-    with pytest.raises(sb.SightbenchError, match="quadrant is 0"):
+    with pytest.raises(sb.SightbenchError, match="quadrant is '0'"):
         from_table(tmp_path, {name: target_quadrant(i) - 1 for name, i in DATA.trials.items()})
 
 
@@ -150,7 +150,7 @@ def test_tables_of_answers_are_read_as_people_save_them(table, column):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (ANSWERS.assign(quadrant=TRUTH, pred=2), {}, "any of quadrant, pred may hold"),
+        (ANSWERS.assign(quadrant=TRUTH, pred=2), {}, "both 'quadrant' and 'pred'"),
         (ANSWERS.assign(quadrant=2, x=100, y=100), {}, "both quadrants and fixations"),
         (ANSWERS.assign(quadrant="north"), {}, "quadrant is 'north'. Give 1 top left"),
         (ANSWERS.assign(said=2), {}, "--column quadrant=HEADING"),

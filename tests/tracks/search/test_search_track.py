@@ -206,7 +206,8 @@ def test_a_search_ends_at_its_find_or_the_limit_by_every_route(tmp_path, misses,
         sources.append(tmp_path / f"{number}.json")
         sources[-1].write_text(json.dumps({row["id"]: record}))
     for source in sources:
-        scores = sb.score(source, "search", "arrays").scores
+        stated = {} if isinstance(source, sb.Submission) else {"coordinates": "pixels"}
+        scores = sb.score(source, "search", "arrays", **stated).scores
         assert scores["AUCperf"].value == pytest.approx(area)
         assert ("scanpath_ratio" in scores) == bool(area)
     module = sb.load_metric("search_performance")

@@ -156,7 +156,7 @@ def test_blanks_only_where_allowed(tmp_path):
         (b"", "it is empty"),
         (b"id,value\n", "no rows"),
         (b"id,score\na,1\n", "its columns are id, score"),
-        (b"id,value,Value\na,1,2\n", "two columns stand for value"),
+        (b"id,value,Value\na,1,2\n", "both 'value' and 'Value' could be the column value"),
         (b"id,value\na,1\nb,nan\n", "line 3: value is 'nan'"),
         (b"id,value\na,1e999\n", "line 2: value is '1e999'"),
         (b"id,value\n\na,\n", "line 3: value is empty"),
