@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -139,7 +140,7 @@ def from_module(
     name: str | None = None,
     mean: Any = None,
     std: Any = None,
-    size: int | None = None,
+    size: int | Sequence[int] | None = None,
     checkpoint: StrPath | None = None,
     weights_key: str | None = None,
     seed: int | None = None,
@@ -148,18 +149,18 @@ def from_module(
 ) -> BackboneModel:
     """A copy of a torch module. `parameters` are those that it was built with."""
     from sightbench.adapters.backbones import from_module as modules
-    from sightbench.adapters.backbones.weights import load_weights
+    from sightbench.adapters.backbones.layers import as_size
 
-    if size is not None and not (isinstance(size, Integral) and size > 1):
-        raise SightbenchError(f"size is {size!r}. Give the side of its square images, in pixels.")
+    pixels = None if size is None else as_size(size)
     called = default_name or modules.default_name(module)
-    module = modules.snapshot(module, called)
+    outputs = partial(modules.first_pass, name=called, size=pixels)
+    module = modules.verified_copy(module, called, checkpoint, weights_key, outputs)
     if checkpoint is not None:
-        path = Path(str(checkpoint)).expanduser()
-        load_weights(module, path, weights_key)
-        called = path_name(path)
-    network = modules.network_of(module, called, mean, std, size)
-    used = {"mean": network.built.mean, "std": network.built.sd, "size": network.built.side}
+        called = path_name(Path(str(checkpoint)).expanduser())
+    network = modules.network_of(module, called, mean, std, pixels)
+    height, width = network.built.size
+    used: dict[str, Any] = {"mean": network.built.mean, "std": network.built.sd}
+    used["size"] = height if height == width else (height, width)
     # Seeds are pooled only within one architecture, and a name such as Sequential tells none.
     used["architecture"] = files.digest(repr(module))[:8]
     backbone = ModuleBackbone(network, trained_on)

@@ -112,6 +112,10 @@ def _from_python(found: Any, name: str, origin: Origin | None, given: Mapping[st
             f"{name} is a finished model and takes no parameters, such as {listed(rest)}. "
             "Give the torch module itself, or a class or function that builds the model."
         )
+    if hasattr(model, "named_modules") and ("checkpoint" not in given or "checkpoint" in own):
+        from sightbench.adapters.backbones.from_module import verified_copy
+
+        model = verified_copy(model, name)
     if origin:
         record_origin(model, dataclasses.replace(origin, parameters=own))
     return model
@@ -140,11 +144,10 @@ def _with_weights(
     module: Any, name: str, origin: Origin | None, parameters: Mapping[str, Any]
 ) -> tuple[Any, Origin]:
     """A copy of a module that has a track's methods, with a checkpoint's weights."""
-    from sightbench.adapters.backbones.from_module import snapshot
-    from sightbench.adapters.backbones.weights import load_weights
+    from sightbench.adapters.backbones.from_module import verified_copy
 
     path, origin = Path(str(parameters["checkpoint"])).expanduser(), origin or Origin()
-    load_weights(module := snapshot(module, name), path, parameters.get("weights_key"))
+    module = verified_copy(module, name, path, parameters.get("weights_key"))
     content = [origin.revision, files.digest(path.read_bytes()), parameters.get("weights_key")]
     called, revision = repositories.path_name(path), files.digest(content)[:12]
     return module, dataclasses.replace(origin, name=called, revision=revision)

@@ -75,7 +75,7 @@ class Backbone:
 
         No digest can vouch for other code, so its stored features serve this object alone.
         """
-        known = [self.fingerprint, network.built.architecture, self.tile]
+        known = [self.fingerprint, network.built.architecture, max(self.tile)]
         self._network_key = files.digest(known) if pinned else secrets.token_hex(32)
         self._read(network.layers)
 
@@ -86,7 +86,7 @@ class Backbone:
         """Empty where the layers are those that timm or transformers gives."""
         self.cache_key = self._network_key
         """Whatever is stored of its features goes in a folder `home()/KIND/cache_key[:32]`."""
-        self.notes = (_SHARED_CREDIT, *self.network.built.notes)
+        self.notes = (_SHARED_CREDIT, *self.network.notes)
         if self.layer_names:
             self.cache_key = files.digest([self._network_key, self.layer_names])
             self.notes += (f"Layers read: {', '.join(self.layer_names)}.",)
@@ -137,7 +137,7 @@ class Backbone:
         import torch
 
         network, (count, height, width) = self.network, images.shape[:3]
-        (down, tall), (across, wide) = _split(height, network), _split(width, network)
+        (down, tall), (across, wide) = _split(height, 0, network), _split(width, 1, network)
         if (down * tall, across * wide) != (height, width):
             margins = ((0, 0), (0, down * tall - height), (0, across * wide - width), (0, 0))
             images = np.pad(images, margins, mode="edge")
@@ -180,8 +180,6 @@ class ModuleBackbone(Backbone):
         self._describe(pinned=False)
         rng = np.random.default_rng(0)
         maps = self.maps(rng.integers(0, 256, (1, 72, 100, 3), np.uint8))
-        if not all(np.isfinite(each).all() for each in maps):
-            raise SightbenchError(f"{self.name} gives NaN or infinite features. Check its weights.")
         # Few digits, so that another machine's rounding seldom changes the revision.
         sums = [f"{(each * rng.normal(size=each.shape)).sum():.3g}" for each in maps]
         self.revision = f"sha256:{files.digest([self.fingerprint, sums])[:16]}"
@@ -195,7 +193,7 @@ class ModuleBackbone(Backbone):
 
         built = self.network.built
         module = with_random_weights(built.module, self.name, seed)
-        network = network_of(module, self.name, built.mean, built.sd, built.side)
+        network = network_of(module, self.name, built.mean, built.sd, built.size)
         return ModuleBackbone(network, "", pretrained=False)
 
 
@@ -242,11 +240,11 @@ def _clear_cache(home: Path, key: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _split(length: int, network: Network) -> tuple[int, int]:
+def _split(length: int, axis: int, network: Network) -> tuple[int, int]:
     """The number of tiles along an axis, and their side."""
-    count = math.ceil(length / network.tile)
+    count = math.ceil(length / network.tile[axis])
     if not network.takes_any_size:
-        return count, network.tile
+        return count, network.tile[axis]
     return count, math.ceil(length / count / network.step) * network.step
 
 

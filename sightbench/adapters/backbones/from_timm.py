@@ -9,6 +9,7 @@ import timm
 from timm.models.hiera import Hiera
 from timm.models.hieradet_sam2 import HieraDet
 
+from sightbench.adapters.backbones.layers import as_size
 from sightbench.adapters.backbones.network import Built
 from sightbench.adapters.devices import check_fits
 from sightbench.adapters.repositories import Repository, locate
@@ -54,9 +55,9 @@ def _built(source: str, pretrained: bool, architecture: object, revision: str | 
         module = _create(source, pretrained=pretrained, features_only=True)
     config = module.pretrained_cfg
     made_for = getattr(getattr(module, "patch_embed", None), "img_size", None)
-    side = (made_for or config["input_size"])[-1]
+    size = as_size(made_for or config["input_size"][1:])
     return Built(
-        module, module, layers, config["mean"], config["std"], side, architecture, revision
+        module, module, layers, config["mean"], config["std"], size, architecture, revision
     )
 
 

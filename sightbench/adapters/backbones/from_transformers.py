@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import transformers
 
-from sightbench.adapters.backbones.layers import Forward
+from sightbench.adapters.backbones.layers import Forward, Size, as_size
 from sightbench.adapters.backbones.network import IMAGENET, Built
 from sightbench.adapters.devices import check_fits
 from sightbench.adapters.repositories import Repository, missing_weights, untrusted_code
@@ -65,14 +65,14 @@ def from_repository(repository: Repository, pretrained: bool, trust_remote_code:
         return _hidden_states(forward(images, output_hidden_states=True))
 
     mean, sd = _normalisation(processor) if processor else IMAGENET
-    side = _side(processor, module.config)
+    size = _size(processor, module.config)
     notes = () if processor else (_NO_PROCESSOR,)
     architecture = [repository.config, flips]
-    return Built(module, forward, layers, mean, sd, side, architecture, repository.revision, notes)
+    return Built(module, forward, layers, mean, sd, size, architecture, repository.revision, notes)
 
 
-def in_memory(model: Any, name: str) -> tuple[Forward, Any, int]:
-    """A loaded model's pass, its normalisation if it came with a processor, and its side."""
+def in_memory(model: Any, name: str) -> tuple[Forward, Any, Size]:
+    """A loaded model's pass, its normalisation if it came with a processor, and its size."""
     module, processor = _encoder(name, model), None
     if hasattr(module.config, "mask_ratio"):
         module.config.mask_ratio = 0.0
@@ -80,7 +80,7 @@ def in_memory(model: Any, name: str) -> tuple[Forward, Any, int]:
         with quiet(), suppress(OSError, ValueError):
             processor = _processor(model.name_or_path, {"trust_remote_code": False})
     forward = partial(_forward, module, getattr(processor, "do_flip_channel_order", False))
-    return forward, processor and _normalisation(processor), _side(processor, module.config)
+    return forward, processor and _normalisation(processor), _size(processor, module.config)
 
 
 def _check_may_run_its_code(repository: Repository, trust_remote_code: bool) -> None:
@@ -142,17 +142,17 @@ def _normalisation(processor: Any) -> tuple[Any, Any]:
     return (mean + offset) / scale, sd / scale
 
 
-def _side(processor: Any, config: Any) -> int:
-    """The side that the processor would give it."""
+def _size(processor: Any, config: Any) -> Size:
+    """The size that the processor would give it."""
     sizes = [getattr(processor, "size", None)]
     if getattr(processor, "do_center_crop", False):
         sizes.insert(0, getattr(processor, "crop_size", None))
     for size in filter(None, sizes):
         if side := size.get("height"):
-            return int(side)
+            return side, size.get("width") or side
     if getattr(config, "model_type", None) == "siglip2_vision_model":
-        return math.isqrt(config.num_patches) * config.patch_size
-    return int(np.max(getattr(config, "image_size", None) or _USUAL_SIDE))
+        return as_size(math.isqrt(config.num_patches) * config.patch_size)
+    return as_size(getattr(config, "image_size", None) or _USUAL_SIDE)
 
 
 def _forward(module: Any, flips: bool, images: torch.Tensor, **extra: Any) -> Any:

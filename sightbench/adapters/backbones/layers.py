@@ -9,18 +9,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from torch import Tensor, nn
+
+from sightbench.core.errors import SightbenchError
 
 TRACED_IMAGES = 2
 """With one image, a batch's axis could not be told from others."""
 
 _STAGES = 4
 _MOST_EXTRA_TOKENS = 16
-_LEAST_TOKENS_A_SIDE = 4
+_LEAST_TOKENS = 4
 _WHOLE = "output"
 
 Layout = Literal["channels first", "channels last", "tokens", "tokens before batch"]
 Forward = Callable[[Tensor], object]
+Size = tuple[int, int]
+"""Height and width, in pixels."""
 
 
 class Layer(NamedTuple):
@@ -31,19 +36,43 @@ class Layer(NamedTuple):
     channels: int
     calls: int = 1
     """How often the submodule runs in a pass. Its last output counts."""
+    trailing: int = 0
+    """How many class or register tokens follow the patches. Any others precede them."""
 
 
-def layer_of(place: int | str, shape: Sequence[int], side: int) -> Layer | None:
-    """From the shape of an output for one square image, if that is a feature map."""
-    if len(shape) == 3 and shape[1] == shape[2]:
-        return Layer(place, "channels first", _stride(side, shape[1]), shape[0])
-    if len(shape) == 3 and shape[0] == shape[1]:
-        return Layer(place, "channels last", _stride(side, shape[0]), shape[2])
+def as_size(size: Any) -> Size:
+    sides = np.ravel(size)
+    if sides.dtype.kind not in "iu" or len(sides) not in (1, 2) or sides.min() < 2:
+        raise SightbenchError(f"size is {size!r}. Give a side or (height, width), in pixels.")
+    return int(sides[0]), int(sides[-1])
+
+
+def layer_of(
+    place: int | str, shape: Sequence[int], size: Size, channels_last: bool = False
+) -> Layer | None:
+    """From the shape of an output for one image, if that is a feature map.
+
+    `channels_last` decides where the shape cannot, as with as many channels as rows.
+    """
+    height, width = size
+    if len(shape) == 3:
+        if _is_grid(shape[:2], size) and (channels_last or not _is_grid(shape[1:], size)):
+            return Layer(place, "channels last", _stride(height, shape[0]), shape[2])
+        if _is_grid(shape[1:], size):
+            return Layer(place, "channels first", _stride(height, shape[1]), shape[0])
     if len(shape) == 2:
-        for cells in range(min(math.isqrt(shape[0]), side), 1, -1):
-            if shape[0] - cells**2 <= _MOST_EXTRA_TOKENS and side // (side // cells) == cells:
-                return Layer(place, "tokens", side // cells, shape[1])
+        for rows in range(min(math.isqrt(shape[0] * height // width) + 1, height), 1, -1):
+            stride = height // rows
+            extra = shape[0] - rows * (width // stride)
+            if 0 <= extra <= _MOST_EXTRA_TOKENS and height // stride == rows:
+                return Layer(place, "tokens", stride, shape[1])
     return None
+
+
+def _is_grid(cells: Sequence[int], size: Size) -> bool:
+    if size[0] == size[1]:
+        return cells[0] == cells[1]
+    return _stride(size[0], cells[0]) == _stride(size[1], cells[1])
 
 
 def _stride(side: int, cells: int) -> int:
@@ -56,10 +85,11 @@ def as_map(output: Tensor, layer: Layer, size: Sequence[int]) -> Tensor:
     rows, columns = (side // layer.stride for side in size)
     if layer.layout == "tokens before batch":
         output = output.transpose(0, 1)
-    if layer.layout.startswith("tokens"):  # Class and register tokens come first.
+    if layer.layout.startswith("tokens"):
         if not 0 <= output.shape[1] - rows * columns <= _MOST_EXTRA_TOKENS:
             raise ValueError(f"it has {output.shape[1]} tokens for {rows} × {columns} patches")
-        output = output[:, -rows * columns :].unflatten(1, (rows, columns))
+        end = output.shape[1] - layer.trailing
+        output = output[:, end - rows * columns : end].unflatten(1, (rows, columns))
     if layer.layout != "channels first":
         output = output.permute(0, 3, 1, 2)
     if output.shape[2:] != (rows, columns):
@@ -77,9 +107,11 @@ def stages_among(layers: Sequence[Layer]) -> tuple[Layer, ...]:
 
 
 class Trace:
-    """One pass over square images. `maps` has the submodules with maps, in the order they end."""
+    """One pass over images. `maps` has the submodules with maps, in the order they end."""
 
     def __init__(self, module: nn.Module, forward: Forward, images: Tensor) -> None:
+        self.stops_early = True
+        """Whether a pass ends after the last layer that is read, so that no head is run."""
         self.parts = {name or _WHOLE: part for name, part in module.named_modules()}
         self.shapes: dict[str, tuple[int, ...]] = {}
         calls: Counter[str] = Counter()
@@ -91,7 +123,10 @@ class Trace:
 
         with _watching(self.parts, note):
             forward(images)
-        self._side, self.maps = images.shape[-1], dict[str, Layer]()
+        self._size, self.maps = as_size(images.shape[2:]), dict[str, Layer]()
+        volumes = [shape for shape in self.shapes.values() if len(shape) == 4]
+        last, first = (sum(_is_grid(s[at : at + 2], self._size) for s in volumes) for at in (1, 2))
+        self._channels_last = last > first
         for name, shape in self.shapes.items():
             if layer := self._layer(name, shape):
                 self.maps[name] = layer._replace(calls=calls[name])
@@ -103,16 +138,11 @@ class Trace:
             return None
         layer = None
         if shape[:1] == (TRACED_IMAGES,):
-            layer = layer_of(name, shape[1:], self._side)
+            layer = layer_of(name, shape[1:], self._size, self._channels_last)
         elif len(shape) == 3 and shape[1] == TRACED_IMAGES:
-            layer = layer_of(name, shape[::2], self._side)
+            layer = layer_of(name, shape[::2], self._size)
             layer = layer and layer._replace(layout="tokens before batch")
-        if layer and len(shape) == 4 and len(set(shape[1:])) == 1:
-            # As many channels as rows: the shape cannot tell, so it is as the other maps are.
-            last = sum(s[1] == s[2] != s[3] for s in self.shapes.values() if len(s) == 4)
-            first = sum(s[1] != s[2] == s[3] for s in self.shapes.values() if len(s) == 4)
-            layer = layer._replace(layout="channels last" if last > first else "channels first")
-        return layer if layer and 1 <= layer.stride < self._side else None
+        return layer if layer and 1 <= layer.stride < min(self._size) else None
 
     def stages(self) -> tuple[Layer, ...]:
         """As `stages_among`, but of whole blocks, so that no stage is a step inside one."""
@@ -130,7 +160,7 @@ class Trace:
         for name, layer in self.maps.items():
             if type(self.parts[name]).__name__.startswith("Adaptive"):
                 pooled.add(layer.stride)
-            is_few = "tokens" in layer.layout and self._side < _LEAST_TOKENS_A_SIDE * layer.stride
+            is_few = "tokens" in layer.layout and max(self._size) < _LEAST_TOKENS * layer.stride
             if layer.stride not in pooled and not is_few and not name.startswith("classifier."):
                 maps[name] = layer
         return {name: layer for name, layer in maps.items() if name != _WHOLE} or maps
@@ -162,23 +192,22 @@ class Trace:
         return [maps[name] for name in max(several, key=weights, default=[])]
 
     def read(self, forward: Forward, images: Tensor, layers: Sequence[Layer]) -> dict[str, Tensor]:
-        """The layers' outputs. The pass stops after the last of them, so no head is run."""
         waiting = Counter({str(layer.place): layer.calls for layer in layers})
         outputs = {}
 
         def keep(name: str, output: Tensor) -> None:
             waiting[name] -= 1
-            is_last = not +waiting
+            is_last = self.stops_early and not +waiting
             outputs[name] = output if is_last else output.clone()  # The next may work in place.
             if is_last:
-                raise _Enough
+                raise _StopForward
 
-        with _watching({name: self.parts[name] for name in waiting}, keep), suppress(_Enough):
+        with _watching({name: self.parts[name] for name in waiting}, keep), suppress(_StopForward):
             forward(images)
         return outputs
 
 
-class _Enough(BaseException):
+class _StopForward(BaseException):
     """Ends a pass. It is no `Exception`, which a network's own code might catch."""
 
 

@@ -46,11 +46,18 @@ def check_maps(backbone, strides):
         ("test_convnext", PYRAMID),
         ("timm/test_vit", [16] * 4),
         ("swin_tiny_patch4_window7_224", PYRAMID),
-        ("sam2_hiera_tiny", PYRAMID),
     ],
 )
 def test_timm_families_give_maps_that_cover_the_image(name, strides):
     check_maps(Backbone(name, pretrained=False), strides)
+
+
+def test_timm_s_hiera_gives_maps_that_cover_the_image(tmp_path):
+    small = {"embed_dim": 8, "stages": [1, 2, 2, 1], "global_att_blocks": [4]}
+    config = {"architecture": "sam2_hiera_tiny", "model_args": small}
+    config["pretrained_cfg"] = {"input_size": [3, 224, 224], "mean": [0.5] * 3, "std": [0.5] * 3}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    check_maps(Backbone(str(tmp_path), pretrained=False), PYRAMID)
 
 
 @pytest.mark.parametrize(
