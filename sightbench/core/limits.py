@@ -22,6 +22,7 @@ SCORING_SECONDS = 300
 SCORING_BYTES = 6144 * MIB
 """The memory of the process that reads and scores an upload."""
 MANIFEST_BYTES = MIB // 4
+MANIFEST_LEVELS = 32
 
 # Any file.
 FILE_BYTES = 512 * MIB

@@ -200,7 +200,9 @@ def _read_manifest(archive: zipfile.ZipFile, source: str) -> Manifest:
     limits.check(member.file_size, limits.MANIFEST_BYTES, f"{place} has", "bytes", advice)
     fields = parse_json(_content(archive, member).decode(), place)
     # NaN and half characters pass as JSON in Python, but could not be stored or shown.
-    json.dumps(fields, allow_nan=False, ensure_ascii=False).encode()
+    indented = json.dumps(fields, allow_nan=False, ensure_ascii=False, indent="\t").encode()
+    if b"\t" * (limits.MANIFEST_LEVELS + 1) in indented:
+        raise ValueError(f"its manifest is nested over {limits.MANIFEST_LEVELS} levels deep")
     version = fields.pop("format_version", None) if isinstance(fields, dict) else None
     if not isinstance(version, int):
         raise ValueError("its manifest has no format_version")
