@@ -5,6 +5,7 @@ from .api import load_dataset as load_dataset
 from .api import load_metric as load_metric
 from .api import load_model as load_model
 from .api import load_submission as load_submission
+from .api import methods as methods
 from .api import plot as plot
 from .api import run as run
 from .api import save_eval_results as save_eval_results

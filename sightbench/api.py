@@ -301,6 +301,7 @@ def table(
     track: str | None = None,
     config: str | int | None = None,
     data_dir: StrPath | None = None,
+    layout: str = "tracks",
 ) -> pd.DataFrame:
     """A row for people and for each model, and a column for each track. Seeds pool into one row.
 
@@ -309,6 +310,7 @@ def table(
             rows are scored on the same items as the others. `{"name": [a, b]}` pools a and b.
         track, config: Only this track, and the config of shipped rows that stand alone.
         data_dir: The folder of a dataset that files are to be scored on.
+        layout: "paper" sets trained CVR models as the CVR paper does, above its reported figures.
 
     Returns:
         A DataFrame whose columns are by track and score, as in `table["cvr", "accuracy"]`. Beside
@@ -319,9 +321,30 @@ def table(
         >>> sb.save_table(sb.table([card, "flodog_paper"]), "table.tex")
     """
     from sightbench.report.columns import table_of
+    from sightbench.report.paper import laid_out
     from sightbench.report.sources import Query
 
-    return table_of([models, *more], Query(track, config, data_dir=data_dir)).to_frame()
+    return laid_out(table_of([models, *more], Query(track, config, data_dir=data_dir)), layout)
+
+
+def methods(results: Any, *, track: str | None = None, data_dir: StrPath | None = None) -> str:
+    """A methods paragraph for each model, and the BibTeX of the data, models and scores used.
+
+    Args:
+        results: Anything that `table` takes.
+        track, data_dir: As for `table`.
+
+    Returns:
+        The text. Its brackets cite the entries by their keys.
+
+    Example:
+        >>> print(sb.methods(card))
+    """
+    from sightbench.report import paper
+    from sightbench.report.columns import table_of
+    from sightbench.report.sources import Query
+
+    return paper.methods(table_of([results], Query(track, data_dir=data_dir)))
 
 
 def plot(

@@ -16,7 +16,7 @@ from sightbench.core.version import VERSION
 
 _SECTIONS = {
     "Start here": ("demo", "run", "score", "compare"),
-    "Several models": ("study", "table"),
+    "Several models": ("study", "table", "methods"),
     "Data": ("list", "show", "download", "export", "import"),
     "Training": ("train", "grid"),
     "The leaderboard": ("submit", "serve"),

@@ -110,12 +110,15 @@ def table(
         str | None,
         typer.Option(metavar="NAME", help="The figure: profile, steps or layers."),
     ] = None,
+    layout: Annotated[
+        str, typer.Option(metavar="NAME", help="tracks, or paper for the CVR paper's table.")
+    ] = "tracks",
     decimals: Annotated[int, typer.Option(metavar="N", min=0, max=12)] = 3,
     overwrite: arguments.Overwrite = False,
 ) -> None:
     """Set models side by side: a row for each model, and a column for each track."""
     from sightbench.core import outputs
-    from sightbench.report import figures
+    from sightbench.report import figures, paper
     from sightbench.report.columns import table_of
     from sightbench.report.sources import Query
     from sightbench.report.tables import save_table, to_text
@@ -131,9 +134,23 @@ def table(
     found = table_of(
         [sources or [], *[seeds] * bool(seeds)], Query(track, config, data_dir=data_dir)
     )
-    frame = found.to_frame()
+    frame = paper.laid_out(found, layout)
     if figure:
         save_figure(figures.draw(found, kind or figures.fitting_kind(found)), figure, overwrite)
     if out:
         save_table(frame, out, decimals, overwrite=overwrite)
     print(to_text(frame, decimals), *(f"Wrote {path}" for path in (out, figure) if path), sep="\n")
+
+
+@commands.command()
+def methods(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="FILE_OR_NAME...", help="Whatever `table` takes.")
+    ],
+    track: arguments.Track = None,
+    data_dir: arguments.DataDir = None,
+) -> None:
+    """Print a methods paragraph for results, and the BibTeX of what they used."""
+    from sightbench import api
+
+    print(api.methods(sources, track=track, data_dir=data_dir))
