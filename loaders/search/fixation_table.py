@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, counted
 from sightbench.core.progress import tell
 from sightbench.core.text import NameFinder, as_text, name_key
 from sightbench.loaders.search.coordinates import Layout, Search
@@ -125,9 +125,9 @@ def read_fixations(
     if of_people:
         _refuse_samples(searches, table)
     tell(
-        f"{table.source}: {len(whole):,} rows give {len(flat):,} fixations in {len(groups):,} "
-        f"scanpaths, of {len(set(subjects)):,} subjects on {len(set(images)):,} images. "
-        f"{whole.describe_columns()} {reading}"
+        f"{table.source}: {len(whole):,} rows give {len(flat):,} fixations in "
+        f"{counted(len(groups), 'scanpath')}, of {counted(len(set(subjects)), 'subject')} on "
+        f"{counted(len(set(images)), 'image')}. {whole.describe_columns()} {reading}"
     )
     return recordings
 
@@ -157,7 +157,7 @@ def _with_fixations(table: Table) -> Table:
     empty = np.array([all(isinstance(v, str) and v == "." for v in pair) for pair in pairs], bool)
     if empty.any():  # EyeLink's mark for a missing value.
         warn(
-            f"{table.source}: set aside {empty.sum():,} trial{'s' * int(empty.sum() > 1)} without "
+            f"{table.source}: set aside {counted(empty.sum(), 'trial')} without "
             f"fixations (the first in {table.line_word} {table.lines[empty][0]})."
         )
         table = table.take(np.flatnonzero(~empty))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
+from sightbench.core.errors import SightbenchError, SightbenchWarning, counted, listed
 from sightbench.core.text import read_json, tidied
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import (
@@ -165,7 +165,7 @@ def set_aside_absent(absent: int, present: int, source: object) -> None:
         raise SightbenchError(f"{source} has no trial with a target. Give target-present trials.")
     if absent:
         warn(
-            f"{source}: set aside {absent:,} target-absent trial{'s' * (absent > 1)}, "
+            f"{source}: set aside {counted(absent, 'target-absent trial')}, "
             "since only searches with a target are scored."
         )
 

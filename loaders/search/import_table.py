@@ -13,9 +13,9 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.errors import SightbenchError, counted, listed, unknown_name
 from sightbench.core.progress import tell
-from sightbench.core.text import as_word, tidied
+from sightbench.core.text import PICTURE_SUFFIXES, as_word, tidied
 from sightbench.loaders.search import folder, records
 from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, is_present, pixels
@@ -123,7 +123,8 @@ def read_trial_list(
 
     `units` are those of the boxes. With `by_category`, an image may have a trial for each category.
     """
-    table = read_table(path, ("image", "top", "left"), _OPTIONAL, _HEADINGS, column=chosen)
+    required = "image", "top", "left"
+    table = read_table(path, required, _OPTIONAL, _HEADINGS, column=chosen, items=_picture_named)
     number = {
         column: table.numbers(column, allow_blank=True, most=LARGEST_PX)
         for column in ("top", "left", *_OPTIONAL[:8])
@@ -181,8 +182,13 @@ def read_trial_list(
             category=None if category in ("", NO_CATEGORY) else category,
         )
         folder.check_box(items[key], place, " For another unit than pixels, give --boxes.")
-    tell(f"{path}: {len(items):,} trials with a target. {table.describe_columns()}")
+    tell(f"{path}: {counted(len(items), 'trial')} with a target. {table.describe_columns()}")
     return list(items.values()), absent
+
+
+def _picture_named(text: str) -> list[str]:
+    """Of the columns `id` and `image`, the one with pictures' names is the image's."""
+    return [Path(text).stem] if text.lower().endswith(PICTURE_SUFFIXES) else []
 
 
 def presence(table: Table, column: str) -> np.ndarray:

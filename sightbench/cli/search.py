@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from sightbench.cli import arguments
-from sightbench.core.errors import SightbenchError, listed, unknown_name
+from sightbench.core.errors import SightbenchError, counted, listed, unknown_name
 
 commands = typer.Typer()
 
@@ -138,8 +138,8 @@ def import_(
     folder.warn_of_absent_scenes(folder.read_folder(out))
     scanpaths = sum(map(len, data.people.values()))
     print(
-        f"Wrote {out}: {len(data.trials):,} trials, {len(data.subjects):,} people, "
-        f"{scanpaths:,} scanpaths"
+        f"Wrote {out}: {counted(len(data.trials), 'trial')}, "
+        f"{counted(len(data.subjects), 'person', 'people')}, {counted(scanpaths, 'scanpath')}"
     )
 
 

@@ -34,6 +34,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + rest
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str], hint: str = "") -> SightbenchError:
     """The error for a name that is not among `known`, with the nearest ones."""
     by_lower = {option.lower(): option for option in known}

@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from sightbench.core.errors import counted
 from sightbench.core.stats import RESAMPLES, Score, sample_size
 from sightbench.core.version import VERSION
 
@@ -21,10 +22,6 @@ def number(value: float | None) -> str:
 
 def interval(score: Score | None) -> str:
     return f"{number(score.low)} to {number(score.high)}" if score and score.low is not None else ""
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
 
 
 class Templates:

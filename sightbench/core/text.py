@@ -92,7 +92,9 @@ def as_text(cell: Any) -> str:
 
 def as_word(text: str) -> str:
     """A code such as "Top-left", "2.0" or PsychoPy's "['f']", without what varies in writing."""
-    bare = re.sub(r"^\[['\"]?(.*?)['\"]?\]$|(?<=\d)[.,]0+$", r"\1", text).casefold()
+    bare = re.sub(r"^\[['\"]?(.*?)['\"]?\]$", r"\1", text).casefold()
+    if (number := parse_number(bare.replace(",", "."), ".")) is not None:
+        return as_text(number)
     return re.sub(r"(?<=[a-z])[ _-]+(?=[a-z])", "", bare)
 
 

@@ -87,7 +87,9 @@ class Columns:
         for at, heading in enumerate(header):
             if isinstance(heading, str) and (key := _key(heading := heading.strip()[:200])):
                 for name, keys in self._keys.items():
-                    ends_so = heading.endswith(self._endings[name]) and key not in self._declared
+                    ends_so = (
+                        heading.lower().endswith(self._endings[name]) and key not in self._declared
+                    )
                     if key in keys or ends_so:
                         found.setdefault(name, []).append(at)
         return found

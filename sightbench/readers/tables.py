@@ -253,7 +253,8 @@ def read_table(
 
 def person_names(texts: Sequence[str], place: Callable[[int], str]) -> list[str]:
     """Two spellings of one name would silently make two people."""
-    names = [*map(tidied, texts)]
+    tidy = {text: re.sub(r"^(\d+)\.0$", r"\1", tidied(text)) for text in set(texts)}
+    names = [tidy[text] for text in texts]
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
         if folded(name) in BLANKS | {"inf", "infinity"} or re.fullmatch(r"#.*[!?A]", name):

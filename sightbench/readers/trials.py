@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sightbench.core import limits
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, counted, listed
 from sightbench.core.files import StrPath
 from sightbench.core.progress import tell
 from sightbench.core.text import BLANKS, NameFinder, as_text, as_word, name_key
@@ -78,7 +78,7 @@ def read_trials(
     people = "no column names the participant"
     if trials.participant.any():
         trials["participant"] = tables.person_names(trials.participant.tolist(), trials.place.get)
-        people = f"{trials.participant.nunique():,} participants"
+        people = counted(trials.participant.nunique(), "participant")
     name = files[0][0] if len(files) == 1 else f"{files[0][0]} and {len(files) - 1} more"
     rows = sum(len(table) for table, _ in read)
     unanswered = f", {trials.answer.isna().sum():,} unanswered" * bool(answer)

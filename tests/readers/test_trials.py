@@ -63,6 +63,14 @@ def test_jspsych_files_are_named_after_their_participants(tmp_path):
     assert read(tmp_path, keys={"f": 1, "j": 2}) == CLEAN
 
 
+def test_a_spreadsheets_spellings_change_nothing():
+    numbers = TRIALS.observer.map({"ann": "1", "bo": "2", "cy": "3"})
+    rows = TRIALS.assign(observer=numbers + np.resize(["", ".0"], 54))
+    rows = rows.assign(chosen=rows.chosen.map("{:.0E}".format))
+    expected = read(TRIALS.assign(observer=numbers))
+    assert read(rows.rename(columns={"chosen": "KEY_RESP.KEYS"})) == expected
+
+
 def test_keys_replace_the_answers_that_they_look_like():
     rows = read_trials(TRIALS, ITEMS, "chosen", {"0": 0, "1": 1}, keys={1: 0, 2: 1})
     assert rows.answer.tolist() == (TRIALS.chosen - 1).tolist()

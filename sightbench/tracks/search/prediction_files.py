@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError, SightbenchWarning, counted
 from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
@@ -143,7 +143,7 @@ def _from_records(
     ]
     is_framed = any("image_width" in records.Record(each, "") for each in content.values())
     reading = options.confirm(searches, source, states_frame=is_framed)
-    tell(f"{source}: {len(paths):,} scanpaths, one an image. {reading}")
+    tell(f"{source}: {counted(len(paths), 'scanpath')}, one an image. {reading}")
     return {image: [each] for image, each in paths.items()}
 
 

@@ -343,7 +343,7 @@ def test_a_trackers_samples_become_its_fixations():
 def trial_list(scale=1, shift=0):
     boxes = np.array([item.box for item in ITEMS.values()]) * np.tile(scale, 2) + shift
     sides = pd.DataFrame(boxes, columns=["top", "left", "bottom", "right"])
-    return sides.assign(image=[*ITEMS], image_height=600, image_width=800)
+    return sides.assign(id=range(30), image=[*ITEMS], image_height=600, image_width=800)
 
 
 def imported_from(folder, rows, trials, boxes=None, repeats=None, **options):
