@@ -1,8 +1,8 @@
 """Panels as ordinary 8-bit RGB PNG files.
 
-Rows are left unfiltered and packed by runs, which on line drawings is several times quicker than
-Pillow. ISA-L only reads them: it does not always write the same bytes for the same pixels, and a
-folder's ids are a digest of its files.
+A folder's ids are a digest of its files, so the bytes must never change. Pillow writes other bytes,
+and on line drawings takes four times as long, to write and to read. Here rows are left unfiltered
+and packed by runs. ISA-L only reads them: it does not always write the same bytes.
 """
 
 from __future__ import annotations

@@ -5,15 +5,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sightbench.board.boards import Standings, standings
 from sightbench.board.models import reveals_people
 from sightbench.board.names import as_shown, reserved_names
-from sightbench.board.receipts import Receipt, receipt_for
+from sightbench.board.receipts import Outcome, Receipt, receipt_for
 from sightbench.board.scoring import score_for_store, score_on, with_data
 from sightbench.board.senders import Details, Sender, printable
 from sightbench.board.store import (
@@ -25,7 +25,6 @@ from sightbench.board.store import (
     Store,
     UploadRecord,
 )
-from sightbench.board.upgrading import former_board
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission, read_submission
@@ -47,6 +46,14 @@ class _View:
     by_digest: Mapping[str, Entry] = field(default_factory=dict)
     entries: Sequence[Entry] = ()
     boards: Mapping[str, Sequence[Standings]] = field(default_factory=dict)
+
+
+class _Plan(NamedTuple):
+    """What sending a file would do."""
+
+    outcome: Outcome
+    details: Details
+    replaced: Entry | None
 
 
 class Leaderboard:
@@ -80,10 +87,8 @@ class Leaderboard:
         boards = self._current().boards
         return boards[track] if track else [each for own in boards.values() for each in own]
 
-    def board(self, key: str) -> tuple[Standings, Mapping[str, str]] | None:
-        """By its key. That of a board which was merged into another gives its filters there too."""
-        boards = self.boards()
-        return next(((b, {}) for b in boards if b.key == key), None) or former_board(boards, key)
+    def board(self, key: str) -> Standings | None:
+        return next((each for each in self.boards() if each.key == key), None)
 
     def entries(self) -> Sequence[Entry]:
         """All that stand on a board."""
@@ -143,23 +148,23 @@ class Leaderboard:
         """An entry that `replaces` one of its sender's keeps the `details` that are not given."""
         store = self.own_store()
         sender = sender if baseline else sender.for_new_entry()
-        old = self._replaced(replaces, scored, sender)
-        before = self._current(wait=True).by_digest.get(scored.digest)
-        earlier = old or before
-        said = (earlier.details if earlier else Details()).changed(details or {})
+        plan = self._plan(scored, sender, details or {}, replaces)
         record = UploadRecord(
-            submitter=sender.user, secret_hash=sender.secret_hash, baseline=baseline, details=said
+            submitter=sender.user,
+            secret_hash=sender.secret_hash,
+            baseline=baseline,
+            details=plan.details,
         )
-        is_new = store.add(scored, record) and (before is None or before.withdrawn)
-        is_edit = before and before.is_from(sender) and before.details != said
-        # The parts that a replacement shares with the old entry still have that one's details.
-        if is_edit or (old and not before and scored.parts and old.details != said):
-            store.edit(scored.digest, dict(said))
-        if old:
-            store.withdraw_for_sender(old.digest, replacement=scored)
+        # Another process may have stored it since the plan was made.
+        outcome = plan.outcome if store.add(scored, record) or plan.outcome != "new" else "known"
+        entry = self._current(wait=True).by_digest[scored.digest]
+        if outcome != "known" and entry.details != plan.details:
+            store.edit(scored.digest, dict(plan.details))
+        if plan.replaced:
+            store.withdraw_for_sender(plan.replaced.digest, by=scored.digest)
         view = self._current(wait=True)
         entry = view.by_digest[scored.digest]
-        return receipt_for(scored, entry, view.boards[entry.track], is_new, sender, old)
+        return receipt_for(scored, entry, view.boards[entry.track], outcome, sender, plan.replaced)
 
     def preview(
         self,
@@ -171,23 +176,21 @@ class Leaderboard:
         """The receipt that `add` would give. Nothing is stored."""
         sender = sender.for_new_entry()
         self.own_store().refuse_withdrawn(scored.digest, sender.user or sender.secret_hash)
-        old, view = self._replaced(replaces, scored, sender), self._current(wait=True)
-        said = (old.details if old else Details()).changed(details or {})
-        boards = view.boards[scored.result.manifest.track]
-        if (known := view.by_digest.get(scored.digest)) and not known.withdrawn:
-            return receipt_for(scored, known, boards, False, sender, old)
-        owner: dict[str, Any] = {"submitter": sender.user, "secret_hash": sender.secret_hash}
-        entry = as_shown(Entry(scored.digest, scored.result, details=said, **owner), view.reserved)
-        others = [each for each in view.entries if each.track == entry.track and each is not old]
-        return receipt_for(scored, entry, standings([*others, entry], boards), True, sender, old)
-
-    def receipt(self, digest: str, sender: Sender) -> Receipt | None:
-        """That of an entry which is on the boards, for a sender who never got theirs."""
-        view = self._current(wait=True)
-        if (entry := view.by_digest.get(digest)) is None or entry.withdrawn:
-            return None
-        scored = Scored(digest, b"", entry.result)
-        return receipt_for(scored, entry, view.boards[entry.track], False, sender, None)
+        plan, view = self._plan(scored, sender, details or {}, replaces), self._current()
+        if plan.outcome == "new":
+            owner: dict[str, Any] = {"submitter": sender.user, "secret_hash": sender.secret_hash}
+            entry = as_shown(Entry(scored.digest, scored.result, **owner), view.reserved)
+        else:
+            entry = view.by_digest[scored.digest]
+        entry = entry if plan.outcome == "known" else replace(entry, details=plan.details)
+        gone = {entry.digest, *([plan.replaced.digest] if plan.replaced else [])}
+        others = [
+            each
+            for each in view.entries
+            if each.track == entry.track and gone.isdisjoint([each.digest, each.part_of])
+        ]
+        boards = standings([*others, entry], view.boards[entry.track])
+        return receipt_for(scored, entry, boards, plan.outcome, sender, plan.replaced)
 
     def edit(self, digest: str, sender: Sender, details: Mapping[str, str | None]) -> Entry:
         entry = self._own_entry(digest, sender)
@@ -207,26 +210,79 @@ class Leaderboard:
             )
         return self.store
 
-    def _own_entry(self, digest: str, sender: Sender) -> Entry:
+    def replaceable(self, digest: str, by: str = "") -> Entry:
+        """The entry that a replacement of this one would withdraw. `by` may have done so before."""
+        entry = self._whole(digest)
+        self._refuse_replaced(entry, by)
+        if entry.withdrawn and not self._successor(entry) and entry.digest != by:
+            raise SightbenchError(
+                f"The entry {entry.digest[:12]} is withdrawn, so there is nothing to replace. Send "
+                "the file as a new entry."
+            )
+        return entry
+
+    def _whole(self, digest: str) -> Entry:
+        """The entry on which an action on this one acts: for a part, the entry that it is from."""
         self._current(wait=True)
         entry = self.entry(digest.strip().lower())
         if entry is None:
             raise SightbenchError(
                 f"There is no entry {digest!r:.70}. Give the digits that its receipt gave."
             )
+        return self._whole(entry.part_of) if entry.part_of else entry
+
+    def _successor(self, entry: Entry) -> Entry | None:
+        """The latest version of an entry that was replaced, unless that is withdrawn too."""
+        by_digest, seen = self._current().by_digest, set()
+        while entry.withdrawal and entry.digest not in seen:
+            seen.add(entry.digest)
+            entry = by_digest.get(entry.withdrawal.replaced_by or "", entry)
+        return entry if seen and not entry.withdrawn else None
+
+    def _own_entry(self, digest: str, sender: Sender) -> Entry:
+        entry = self._whole(digest)
+        self._check_sender(entry, sender)
+        self._refuse_replaced(entry)
+        return entry
+
+    def _check_sender(self, entry: Entry, sender: Sender) -> None:
         if not entry.is_from(sender):
             way = "Ask a maintainer."
             if entry.submitter or entry.secret_hash:
                 way = "Give the secret from its receipt."
                 way = f"Log in as {entry.submitter}." if entry.submitter else way
-            raise SightbenchError(f"Only its sender can change the entry {digest[:12]}. {way}")
+            raise SightbenchError(
+                f"Only its sender can change the entry {entry.digest[:12]}. {way}"
+            )
         self.own_store().refuse_withdrawn(entry.digest, entry.submitter or entry.secret_hash)
-        return entry
+
+    def _refuse_replaced(self, entry: Entry, but_by: str = "") -> None:
+        if (newer := self._successor(entry)) and newer.digest != but_by:
+            raise SightbenchError(
+                f"The entry {entry.digest[:12]} was already replaced by {newer.digest[:12]}. "
+                "Change or replace that one."
+            )
+
+    def _plan(
+        self, scored: Scored, sender: Sender, changes: Mapping[str, str | None], replaces: str
+    ) -> _Plan:
+        same = self._current(wait=True).by_digest.get(scored.digest)
+        own = same if same and same.is_from(sender) else None
+        old = self._replaced(replaces, scored, sender) if replaces else None
+        if own and not own.part_of and (newer := self._successor(own)) and newer is not old:
+            raise SightbenchError(
+                f"You sent this file before, and then replaced it by {newer.digest[:12]}. To go "
+                "back to it, replace that entry with this file."
+            )
+        earlier = old or own
+        details = (earlier.details if earlier else Details()).changed(changes)
+        if same is None or same.withdrawn or (own and own.part_of):
+            return _Plan("new", details, old)
+        return _Plan("corrected" if own and own.details != details else "known", details, old)
 
     def _replaced(self, digest: str, scored: Scored, sender: Sender) -> Entry | None:
-        if not digest:
-            return None
-        old, twin = self._own_entry(digest, sender), self.entry(scored.digest)
+        old, twin = self.replaceable(digest, scored.digest), self.entry(scored.digest)
+        self._check_sender(old, sender)
         if old.track != scored.result.manifest.track:
             raise SightbenchError(
                 f"The entry {digest[:12]} is on the {old.track} track, and this file is not. "

@@ -45,13 +45,8 @@ class Model:
 def model_key(entry: Entry) -> str:
     """Without a login, entries are one model's only if they were sent with the same secret."""
     if entry.submitter or entry.baseline:
-        return name_key(entry)
+        return files.digest([entry.name, entry.submitter, entry.baseline])[:12]
     return files.digest([entry.name, entry.secret_hash or entry.digest])[:12]
-
-
-def name_key(entry: Entry) -> str:
-    """The first release's links know every model by this."""
-    return files.digest([entry.name, entry.submitter, entry.baseline])[:12]
 
 
 def reveals_people(entry: Entry) -> bool:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from sightbench.board.boards import Standings
 from sightbench.board.senders import Sender
 from sightbench.board.store import Entry, Scored
 from sightbench.core.result import Result
+from sightbench.core.submission import Manifest
+
+Outcome = Literal["new", "corrected", "known"]
+"""Whether the file adds an entry, changes the details of its sender's own, or changes nothing."""
+
+_OPENINGS = {"new": "Added", "corrected": "Corrected", "known": "Already there"}
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class Receipt:
 
     entry: Entry
     board: Standings
-    is_new: bool
+    outcome: Outcome
     remarks: tuple[str, ...] = ()
     secret: str = field(default="", repr=False)
     replaced: Entry | None = None
@@ -29,6 +36,19 @@ class Receipt:
     @property
     def digest(self) -> str:
         return self.entry.digest
+
+    @property
+    def is_new(self) -> bool:
+        return self.outcome == "new"
+
+    @property
+    def changes_anything(self) -> bool:
+        """Of a preview: whether there is anything to confirm."""
+        return self.outcome != "known" or bool(self.replaced and not self.replaced.withdrawn)
+
+    @property
+    def opening(self) -> str:
+        return _OPENINGS[self.outcome]
 
     @property
     def result(self) -> Result:
@@ -40,9 +60,8 @@ class Receipt:
         return f"{place} on the board “{self.board.title}”"
 
     def message(self) -> str:
-        opening = "Added" if self.is_new else "Already there"
         lines = [
-            f"{opening}: {self.place()}.",
+            f"{self.opening}: {self.place()}.",
             f"The entry is {self.digest[:12]}, {self.entry.state}.",
         ]
         if self.replaced:
@@ -70,7 +89,7 @@ def receipt_for(
     scored: Scored,
     entry: Entry,
     boards: Sequence[Standings],
-    is_new: bool,
+    outcome: Outcome,
     sender: Sender,
     replaced: Entry | None,
 ) -> Receipt:
@@ -85,5 +104,23 @@ def receipt_for(
     board = next(each for each in boards if each.key == entry.board_key)
     for part in scored.parts:
         remarks.append(f"A part of it stands on the board “{part.result.board.title}” too.")
+    if outcome == "known" and not (entry.baseline or entry.is_from(sender)):
+        way = f"log in as {entry.submitter}" if entry.submitter else "give its secret"
+        remarks.append(
+            f"Its description, authors and links were not changed. If it is yours, {way} and send "
+            "it again, or use “Is this entry yours?” on its page."
+        )
     secret = sender.secret if entry.is_from(sender) else ""
-    return Receipt(entry, board, is_new, tuple(remarks), secret, replaced)
+    return Receipt(entry, board, outcome, tuple(remarks), secret, replaced)
+
+
+def public_fields(manifest: Manifest, details: Mapping[str, str]) -> dict[str, str]:
+    """All that readers can learn from an entry besides its answers, by the name of the field."""
+    recorded = manifest.model_dump(mode="json", exclude_defaults=True)
+    fields = {**details, **recorded.pop("model"), **recorded}
+    fields["package_version"] = manifest.package_version
+    return {
+        name.replace("_", " "): own if isinstance(own, str) else json.dumps(own, ensure_ascii=False)
+        for name, own in fields.items()
+        if own != ""
+    }

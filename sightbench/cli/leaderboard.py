@@ -65,7 +65,7 @@ def submit(
         typer.Option(
             metavar="FOLDER|URL|HUB_ID",
             help="A store, a running server, or a Space as OWNER/NAME. A Space needs a Hugging "
-            "Face token that cannot write.",
+            "Face token with no permissions.",
         ),
     ],
     track: arguments.Track = None,
@@ -82,13 +82,16 @@ def submit(
         str,
         typer.Option(metavar="ENTRY", help="An entry of yours that this one takes the place of."),
     ] = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before it is sent.")] = False,
 ) -> None:
-    """Put a submission, a plain file or a run's folder of submissions on a leaderboard."""
+    """Put a submission, a plain file, or a run's folder or zip of submissions on a leaderboard."""
     import tempfile
 
     from sightbench.board import Details, Leaderboard, Sender, score_for_store
     from sightbench.board.addresses import open_store
     from sightbench.board.names import name_from
+    from sightbench.board.receipts import public_fields
+    from sightbench.board.scoring import files_sent
     from sightbench.board.senders import secret_for
     from sightbench.core.files import readable_stem
     from sightbench.core.submission import is_submission
@@ -98,42 +101,57 @@ def submit(
     options = arguments.track_options(context.args)
     details = _given(description=description, authors=authors, paper=paper, code=code)
     Details().changed(details)
-    paths = sorted(file.glob("[!.]*.sub")) or [file]
+    scratch = Path(context.with_resource(tempfile.TemporaryDirectory()))
+    paths = files_sent(file, scratch)
     if replaces and paths[1:]:
         raise SightbenchError(f"--replaces is for one file, and {file} has several. Name one.")
     is_plain = paths[0].exists() and not is_submission(paths[0])
-    name = name or (name_from(file) if is_plain else None)
-    submissions = (open_submission(p, track, config, split, data_dir, name, options) for p in paths)
+    name = name or (name_from(paths[0]) if is_plain else None)
     server = _server(to)
-    if server is None:
-        leaderboard = Leaderboard(store := open_store(to))
-        place = str(store) if store.mirror else str(store.folder.resolve())
-        for submission in submissions:
-            scored = score_for_store(submission, {})
-            sender = Sender(secret=secret or secret_for(place, submission.manifest.model.name))
-            print(leaderboard.add(scored, sender, details, replaces).message(), flush=True)
-        print(f"\nTo see the boards: sightbench serve --store {shlex.quote(to)}")
-        return
 
-    from sightbench.hub.client import send
-
-    def post(path: Path, model: str, **fields: str) -> None:
+    def post(server: "Server", path: Path, model: str, **fields: str) -> None:
         address = server.url.rstrip("/")
         own = secret or ("" if server.is_space else secret_for(address, model))
-        receipt = send(path, server, secret=own, replaces=replaces, **details, **fields)
-        page = f"{address}/?entry={receipt['digest'][:12]}"
-        print(f"{receipt['message']}\n\nIts page: {page}", flush=True)
+        receipt = server.send(path, secret=own, replaces=replaces, **details, **fields)
+        print(f"{receipt['message']}\n\nIts page: {address}/?entry={receipt['digest'][:12]}")
 
-    if is_plain and file.is_file() and name and track and not (data_dir or options or split):
+    if server and is_plain and file.is_file() and name and track:
         chosen = get_track(track)
-        if not chosen.is_built_in(config or chosen.default_config):  # The server has the data.
-            post(file, name, name=name, track=track, config=config or "")
+        if not (
+            data_dir or options or split or chosen.is_built_in(config or chosen.default_config)
+        ):
+            fields = {"name": name, "track": track, "config": config or ""}
+            _show_public([details | fields], to, ask=not yes)
+            post(server, paths[0], name, **fields)  # The server has the data to read it with.
             return
-    with tempfile.TemporaryDirectory() as folder:
+    submissions = [open_submission(p, track, config, split, data_dir, name, options) for p in paths]
+    public = [public_fields(each.manifest, details) for each in submissions]
+    if server:
+        _show_public(public, to, ask=not yes)
         for path, submission in zip(paths, submissions, strict=True):
-            packed = Path(folder) / f"{readable_stem(path.stem)}.sub"
-            submission.save(packed)
-            post(packed, submission.manifest.model.name)
+            packed = scratch / f"{readable_stem(path.stem)}.sub"
+            packed.write_bytes(submission.to_bytes())
+            post(server, packed, submission.manifest.model.name)
+        return
+    leaderboard = Leaderboard(store := open_store(to))
+    _show_public(public, to, ask=bool(store.mirror) and not yes)
+    place = str(store) if store.mirror else str(store.folder.resolve())
+    for submission in submissions:
+        scored = score_for_store(submission, {})
+        sender = Sender(secret=secret or secret_for(place, submission.manifest.model.name))
+        print(leaderboard.add(scored, sender, details, replaces).message(), flush=True)
+    print(f"\nTo see the boards: sightbench serve --store {shlex.quote(to)}")
+
+
+def _show_public(entries: list[dict[str, str]], place: str, ask: bool) -> None:
+    from sightbench.board.senders import printable
+
+    print(f"Readers of {place} will see the model's answers and scores, and this:", file=sys.stderr)
+    for fields in entries:
+        lines = (f"  {name}: {printable(text)}\n" for name, text in fields.items())
+        print("".join(lines), file=sys.stderr)
+    if ask and sys.stdin.isatty() and not typer.confirm("Send it?", err=True):
+        raise SightbenchError("Nothing was sent.")
 
 
 @commands.command()
@@ -147,18 +165,17 @@ def edit(
     secret: Secret = "",
 ) -> None:
     """Change the description, authors or links of your entry. An empty text clears one."""
+    from sightbench.board import Leaderboard, Sender
+
     details = _given(description=description, authors=authors, paper=paper, code=code)
     if not details:
         raise SightbenchError("Say what to change: --description, --authors, --paper or --code.")
     if server := _server(place):
-        from sightbench.hub.client import call
-
-        digest = call(server, "/edit", entry=entry, secret=secret, **details)["digest"]
+        digest = server.call("/edit", entry=entry, secret=secret, **details)["digest"]
     elif secret:
-        from sightbench.board import Leaderboard, Sender
-
-        leaderboard = Leaderboard(_existing_store(place))
-        digest = leaderboard.edit(entry, Sender(secret=secret), details).digest
+        digest = (
+            Leaderboard(_existing_store(place)).edit(entry, Sender(secret=secret), details).digest
+        )
     else:  # Whoever may write to a store is its maintainer.
         store = _existing_store(place)
         store.edit(digest := store.find(entry), details)
@@ -204,6 +221,7 @@ def entries(store: StoreAddress) -> None:
             printable(entry.name) + ("" if entry.role == "model" else f" [{entry.role}]"),
         ]
         for entry in contents.entries
+        if not entry.part_of
     ]
     print(
         aligned([["received (UTC)", "entry", "state", "submitter", "data", "model"], *sorted(rows)])
@@ -230,9 +248,7 @@ def withdraw(
     if undo:
         raise SightbenchError("--undo is for maintainers. To restore your entry, submit it again.")
     if server:
-        from sightbench.hub.client import call
-
-        digest = call(server, "/withdraw", entry=entry, secret=secret, note=note)["digest"]
+        digest = server.call("/withdraw", entry=entry, secret=secret, note=note)["digest"]
     else:
         from sightbench.board import Leaderboard, Sender
 

@@ -17,7 +17,7 @@ from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.tracks import TRACKS, get_track
 
 if TYPE_CHECKING:
-    from sightbench.hub.publish.repository import Repository
+    from sightbench.hub.repository import Repository
 
 commands = typer.Typer()
 
@@ -73,7 +73,7 @@ def publish(
 
     from huggingface_hub import HfApi
 
-    from sightbench.hub.publish.uploading import check_namespace, logged_in_user
+    from sightbench.hub.repository import check_namespace, logged_in_user
 
     api = HfApi()
     check_namespace(namespace or _NOBODY)
@@ -140,9 +140,9 @@ def _repositories(
     options: Mapping[str, Any],
     store: str | None,
 ) -> Iterator[Repository]:
-    from sightbench.hub.publish.datasets import dataset_repository
-    from sightbench.hub.publish.metrics import metric_repositories
-    from sightbench.space.publishing.gradio_space import space_repositories
+    from sightbench.hub.datasets import dataset_repository
+    from sightbench.hub.metrics import metric_repositories
+    from sightbench.space.publishing import space_repositories
 
     for part in parts:
         if part == "metrics":
@@ -158,7 +158,7 @@ def _repositories(
 def _site(namespace: str, address: str | None) -> Repository:
     from sightbench.board import Leaderboard
     from sightbench.board.addresses import open_store
-    from sightbench.space.publishing.static_site import site_repository
+    from sightbench.space.publishing import site_repository
 
     store = open_store(address) if address else None
     if store and not store.mirror and not store.digests():
@@ -170,7 +170,7 @@ def _site(namespace: str, address: str | None) -> Repository:
 
 
 def _upload(api: Any, repositories: Sequence[Repository]) -> None:
-    from sightbench.hub.publish.uploading import upload
+    from sightbench.hub.repository import upload
 
     print(_UNTESTED, file=sys.stderr)
     for repository in repositories:

@@ -29,7 +29,6 @@ FORMAT_VERSION = 1
 
 _MANIFEST = "manifest.json"
 _PREDICTIONS = "predictions/"
-_ATTACHMENTS = "attachments/"
 _SMALLER = "Write it again with fewer tasks or samples."
 
 Kind = Literal["text", "integer", "number", "flag", "list"]
@@ -66,13 +65,12 @@ class Manifest(Typed):
 class Submission:
     """A model's predictions for one split of one config. It holds no scores.
 
-    `attachments` are optional files, such as maps, that scoring does not need. `source` names the
-    submission in messages. `data_dir` is where this process found the data, and is never saved.
+    `source` names the submission in messages. `data_dir` is where this process found the data,
+    and is never saved.
     """
 
     manifest: Manifest
     tables: Mapping[str, pd.DataFrame]
-    attachments: Mapping[str, bytes] | None = None
     source: str = "The submission"
     data_dir: Path | None = None
 
@@ -92,12 +90,11 @@ class Submission:
         tables = {
             name: files.digest(to_arrow(table).to_pydict()) for name, table in self.tables.items()
         }
-        attached = {name: files.digest(data) for name, data in (self.attachments or {}).items()}
         # Without the defaults, a field added by a later release leaves older digests as they are.
         manifest = self.manifest.model_dump(
             mode="json", exclude_defaults=True, exclude={"package_version"}
         )
-        return files.digest([manifest, tables, attached])
+        return files.digest([manifest, tables, {}])  # Stored digests were made with the {}.
 
     @cached_property
     def ids(self) -> frozenset[str]:
@@ -131,7 +128,6 @@ class Submission:
         members = {_MANIFEST: json.dumps(manifest, indent=2).encode()}
         for name, table in self.tables.items():
             members[f"{_PREDICTIONS}{name}.parquet"] = to_parquet(table)
-        members |= {_ATTACHMENTS + name: data for name, data in (self.attachments or {}).items()}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for name, data in members.items():
@@ -175,15 +171,13 @@ def _unpack(archive: zipfile.ZipFile, source: str) -> Submission:
     limits.check_archive(archive, source, _SMALLER)
     manifest = _read_manifest(archive, source)
     reader = TableReader(source, _SMALLER)
-    tables, attachments = {}, {}
+    tables = {}
     for member in archive.infolist():
         name = member.filename
         if name.startswith(_PREDICTIONS) and name.endswith(".parquet"):
             table = reader.read(_content(archive, member))
             tables[name.removeprefix(_PREDICTIONS).removesuffix(".parquet")] = table
-        elif name.startswith(_ATTACHMENTS) and not member.is_dir():
-            attachments[name.removeprefix(_ATTACHMENTS)] = _content(archive, member)
-    return Submission(manifest, tables, attachments, source)
+    return Submission(manifest, tables, source)
 
 
 def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -162,10 +162,6 @@ class Track(ABC, Generic[TrackOptions]):
         """A stored result, on the board that this release gives it."""
         return result
 
-    def former_variant(self, manifest: Manifest) -> str | None:
-        """The variant of its board in the first release, for links that were given out then."""
-        return None
-
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         """Published rows for the board on which an entry with this manifest stands."""
         return ()

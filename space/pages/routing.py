@@ -66,9 +66,9 @@ class Pages:
         if not boards:
             return "view", {}
         found = self._leaderboard.board(fields.get("board") or boards[0].key)
-        found = found if found and found[0].track == track else None
-        shown, filters = found or (boards[0], {})
-        table = BoardTable(shown, {**filters, **fields})
+        found = found if found and found.track == track else None
+        shown = found or boards[0]
+        table = BoardTable(shown, fields)
         values = {"track": get_track(track), "boards": boards, "shown": shown, "table": table}
         page = self._page(table.rows, fields)
         return "board", values | {"page": page, "lost": "" if found else "board"}

@@ -21,7 +21,7 @@ def example(value=0.5):
     model = ModelInfo(name="名前 <b>", parameters={"size": [1, 2.5]})
     manifest = Manifest(track="cvr", config="c", split="test", model=model, dataset=dataset)
     table = pd.DataFrame({"id": ["a", "b"], "value": np.float32([value, np.nan]), "n": [1, 2]})
-    return Submission(manifest, {"rows": table}, {"maps/a.npy": b"123"})
+    return Submission(manifest, {"rows": table})
 
 
 def with_manifest(submission, **changes):
@@ -42,7 +42,7 @@ def test_a_submission_comes_back_whole_with_its_digest(tmp_path):
     saved = example()
     saved.save(tmp_path / "a.sub")
     loaded = read_submission(tmp_path / "a.sub")
-    assert (loaded.manifest, loaded.attachments) == (saved.manifest, saved.attachments)
+    assert loaded.manifest == saved.manifest
     pd.testing.assert_frame_equal(loaded.tables["rows"], saved.tables["rows"])
     assert loaded.digest == saved.digest != example(0.25).digest
     assert loaded.to_bytes() == saved.to_bytes()
@@ -130,7 +130,7 @@ def test_text_that_grows_from_shared_prefixes_is_refused(tmp_path):
         ("FILE_BYTES", 500, "over 500 bytes"),
         ("UNPACKED_BYTES", 500, "unpacks to over 500 bytes"),
         ("MANIFEST_BYTES", 100, "manifest of .* over 100 bytes"),
-        ("ARCHIVE_MEMBERS", 3, "over 3 parts"),
+        ("ARCHIVE_MEMBERS", 1, "over 1 parts"),
         ("COLUMNS", 2, "over 2 columns"),
         ("CELLS", 50, "over 50 cells"),
     ],
@@ -147,8 +147,8 @@ def test_each_limit_holds(tmp_path, monkeypatch, limit, value, message):
 def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path, method):
     example().save(tmp_path / "a.sub")
     with zipfile.ZipFile(tmp_path / "a.sub", "a", method) as archive:
-        archive.writestr("attachments/big", bytes(20_000_000))
-        archive.getinfo("attachments/big").file_size = 10
+        archive.writestr("predictions/big.parquet", bytes(20_000_000))
+        archive.getinfo("predictions/big.parquet").file_size = 10
     tracemalloc.start()
     try:
         with pytest.raises(SightbenchError, match="not a whole"):

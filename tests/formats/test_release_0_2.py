@@ -65,6 +65,8 @@ def test_a_format_2_store_opens_with_its_senders_edits_and_replacements():
     entries = {(e.name, e.result.manifest.config): e for e in contents.entries}
     parts = [entry for (name, _), entry in entries.items() if name == "whole"]
     assert len(parts) == 4 and all(part.is_from(Sender(secret=SECRET)) for part in parts)
+    whole = entries["whole", "battery"]
+    assert [part.part_of for part in parts if part is not whole] == [whole.digest] * 3
     assert {(part.details.description, part.details.paper) for part in parts} == {
         ("Corrected.", "https://example.org/paper")
     }

@@ -5,11 +5,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from sightbench.hub import accounts, client
+from sightbench.hub import client
 
 
-def fine_grained(everywhere=(), scoped=()):
-    scopes = [{"entity": {"type": "user", "name": "alice"}, "permissions": list(scoped)}]
+def fine_grained(everywhere=(), scoped=(), kind="user", name="alice"):
+    scopes = [{"entity": {"type": kind, "name": name}, "permissions": list(scoped)}]
     return {"role": "fineGrained", "fineGrained": {"global": list(everywhere), "scoped": scopes}}
 
 
@@ -25,11 +25,14 @@ class Listener(BaseHTTPRequestHandler):
 @pytest.fixture
 def heard(hub, cli, root, monkeypatch):
     """Submit as alice to a private Space. Gives the error, and the headers that the Space saw."""
-    monkeypatch.setattr(client, "_ACCOUNTS", accounts.Accounts())
+    monkeypatch.setattr(client, "_ACCOUNTS", client.Accounts())
 
-    def submit(space, grant):
+    def submit(space, grant, tags="sightbench"):
         hub.grants["alice"] = grant
-        hub.create("space", space, private=True, host=f"http://127.0.0.1:{listener.server_port}")
+        card = {"README.md": f"---\ntags: [{tags}]\n---\n".encode()}
+        hub.create(
+            "space", space, card, private=True, host=f"http://127.0.0.1:{listener.server_port}"
+        )
         done = cli("submit", root / "tests" / "formats" / "brightness-1.sub", "--to", space)
         return done.stderr, "".join(listener.heard)
 
@@ -45,43 +48,52 @@ def heard(hub, cli, root, monkeypatch):
     [
         {"role": "write"},
         {"role": "admin"},
+        {"role": "read"},
+        fine_grained(scoped=["repo.content.read"]),
+        fine_grained(scoped=["repo.content.read"], kind="space", name="alice/private"),
+        fine_grained(scoped=["repo.content.read"], kind="model", name="lab/board"),
+        fine_grained(scoped=["repo.write"], kind="space", name="lab/board"),
         {},  # A login through the browser has no role.
         {"role": "fineGrained"},
         fine_grained(everywhere=["discussion.write"]),
         fine_grained(scoped=["repo.content.read", "repo.write"]),
     ],
 )
-def test_a_token_that_may_write_never_reaches_anothers_space(heard, grant):
+def test_a_token_that_opens_anything_else_never_reaches_anothers_space(heard, grant):
     error, headers = heard("lab/board", grant)
-    assert "can write" in error and "Nothing was sent" in error and not headers
+    assert "could keep it" in error and "Nothing was sent" in error and not headers
 
 
 @pytest.mark.parametrize(
     ("space", "grant"),
     [
-        ("lab/board", {"role": "read"}),
         ("lab/board", fine_grained()),
-        ("lab/board", fine_grained(scoped=["repo.content.read"])),
+        ("lab/board", fine_grained(scoped=["repo.content.read"], kind="space", name="lab/board")),
         ("alice/board", {"role": "write"}),
     ],
 )
-def test_a_token_that_only_reads_goes_to_any_space_and_any_token_to_ones_own(
+def test_a_token_that_opens_nothing_else_goes_to_any_space_and_any_token_to_ones_own(
     heard, hub, space, grant
 ):
     assert hub.tokens["alice"] in heard(space, grant)[1]
 
 
+def test_a_mistyped_folder_is_not_taken_for_a_space_of_that_name(heard):
+    error, headers = heard("lab/results", fine_grained(), tags="chatbot")
+    assert "./lab/results" in error and not headers
+
+
 def test_a_hosts_name_does_not_make_a_space_ones_own(hub, monkeypatch):
-    monkeypatch.setattr(client, "_ACCOUNTS", accounts.Accounts())
+    monkeypatch.setattr(client, "_ACCOUNTS", client.Accounts())
     monkeypatch.setattr(client, "Client", lambda *_, **__: pytest.fail("It connected."))
     with pytest.raises(client.SightbenchError, match="name it as OWNER/NAME"):
-        client.call(client.server_at("https://alice-board.hf.space"), "/submit")
+        client.server_at("https://alice-board.hf.space").call("/submit")
 
 
 def test_the_hub_is_asked_about_a_token_once_in_five_minutes(hub, monkeypatch):
-    known, now = accounts.Accounts(), accounts.time.monotonic()
+    known, now = client.Accounts(), client.time.monotonic()
     names = [known.of(hub.tokens[user]).name for user in ("alice", "bob", "alice")]
     assert (names, len(hub.requests)) == (["alice", "bob", "alice"], 2)
-    monkeypatch.setattr(accounts.time, "monotonic", lambda: now + 400)
+    monkeypatch.setattr(client.time, "monotonic", lambda: now + 400)
     assert known.of(hub.tokens["alice"]).name == "alice" and len(hub.requests) == 3
     assert hub.tokens["alice"] not in repr(vars(known))

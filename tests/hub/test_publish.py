@@ -210,7 +210,7 @@ def test_a_space_that_needs_a_paid_plan_points_to_the_free_site(hub, cli):
 
 
 def test_options_leave_the_main_config_as_it_is_defined():
-    from sightbench.hub.publish.datasets import dataset_repository
+    from sightbench.hub.datasets import dataset_repository
     from sightbench.tracks import get_track
 
     files = dataset_repository(get_track("cvr"), "lab", [], {"train_size": 1000}).files

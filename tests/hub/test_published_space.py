@@ -11,7 +11,7 @@ import pytest
 
 from sightbench.board import Leaderboard
 from sightbench.cli import main
-from sightbench.hub.publish.wheel import WHEEL_NAME, package_files, package_folders
+from sightbench.hub.wheel import WHEEL_NAME, package_files, package_folders
 from sightbench.report.boards import BoardTable
 from sightbench.space.pages.links import LINKS
 from tests.hub.elsewhere import without
@@ -91,11 +91,11 @@ def test_the_wheel_has_every_file_of_the_package():
         for path in folder.rglob("*.*")
         if path.is_file() and not {"__pycache__", "rows"} & set(path.relative_to(folder).parts)
     }
-    assert wanted - package_files().keys() == set(), "name new data files in hub/publish/wheel.py"
+    assert wanted - package_files().keys() == set(), "name new data files in hub/wheel.py"
 
 
 def test_data_kept_inside_a_clone_stays_out_of_the_wheel(search_folder, monkeypatch):
     (search_folder / "module.py").write_text("")
     folders = {"sightbench/loaders": search_folder.parent}
-    monkeypatch.setattr("sightbench.hub.publish.wheel.package_folders", lambda: folders)
+    monkeypatch.setattr("sightbench.hub.wheel.package_folders", lambda: folders)
     assert list(package_files()) == ["sightbench/loaders/Rooms/module.py"]

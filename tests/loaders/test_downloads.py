@@ -2,12 +2,12 @@ import csv
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
 
 import sightbench as sb
-from sightbench.loaders import downloads
 from sightbench.loaders.downloads import RemoteFile, fetch
 from sightbench.loaders.search import datasets
 
@@ -27,8 +27,8 @@ class Mirror(BaseHTTPRequestHandler):
     """Serves `server.content`, after one request for each entry of `server.faults`."""
 
     def do_GET(self):
-        server, start = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
-        server.starts.append(start)
+        server = self.server
+        server.requests.append(self.path)
         fault = server.faults.pop(0) if server.faults else None
         body = server.content.get(unquote(self.path[1:]))
         if isinstance(fault, tuple):
@@ -39,9 +39,8 @@ class Mirror(BaseHTTPRequestHandler):
         if isinstance(fault, int) or body is None:
             self.send_error(fault or 404)
             return
-        start = 0 if fault == "whole" else start
-        body = {"wrong": body[::-1], "short": b"<html>", "long": body * 2}.get(fault, body)[start:]
-        self.send_response(206 if start else 200)
+        body = {"wrong": body[::-1], "short": b"<html>", "long": body * 2}.get(fault, body)
+        self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[:10_000] if fault == "cut" else body)
@@ -53,38 +52,34 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.content, server.faults, server.starts = {FILE.address: CONTENT}, [], []
+        server.content, server.faults, server.requests = {FILE.address: CONTENT}, [], []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("SIGHTBENCH_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SIGHTBENCH_HOME", str(tmp_path / "home"))
-        monkeypatch.setattr(downloads, "PAUSES_S", (0, 0))
+        server.waits = []
+        clock = SimpleNamespace(sleep=server.waits.append)
+        monkeypatch.setattr("huggingface_hub.utils._http.time", clock)
         yield server
         server.shutdown()
 
 
-@pytest.mark.parametrize(
-    ("faults", "starts"),
-    [
-        ([], [0]),
-        ([503, 429], [0, 0, 0]),
-        (["cut"] * 4, [0, 10_000, 20_000, 30_000, 40_000]),
-        (["cut", "whole"], [0, 10_000]),
-        (["cut", 416], [0, 10_000, 0]),
-        (["wrong", "short"], [0, 0, 0]),
-        (["long"], [0, 0]),
-    ],
-)
-def test_a_file_arrives_whole_through_faults_and_only_once(mirror, tmp_path, faults, starts):
+@pytest.mark.parametrize("faults", [[], [503, 429], ["cut"] * 4])
+def test_a_file_arrives_whole_through_faults_and_only_once(mirror, tmp_path, faults):
     mirror.faults += faults
     fetch([FILE], tmp_path, "the set")
     fetch([FILE], tmp_path, "the set")
     assert (tmp_path / FILE.name).read_bytes() == CONTENT
-    assert mirror.starts == starts
+    assert len(mirror.requests) == len(faults) + 1
 
 
 @pytest.mark.parametrize(
-    ("faults", "message"), [(["wrong"] * 9, "pinned SHA-256"), ([404], "404"), ([500] * 9, "500")]
+    ("faults", "message"),
+    [
+        *(([fault], "pinned SHA-256") for fault in ("wrong", "short", "long")),
+        ([404], "404"),
+        ([500] * 9, "500"),
+    ],
 )
 def test_a_failure_leaves_no_bad_bytes(mirror, tmp_path, faults, message):
     mirror.faults += faults
@@ -94,25 +89,18 @@ def test_a_failure_leaves_no_bad_bytes(mirror, tmp_path, faults, message):
     assert not any(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
 
 
-def test_it_waits_as_long_as_the_host_asks_and_says_so(mirror, tmp_path, monkeypatch, capsys):
-    waits, wait = [], threading.Event.wait
-    monkeypatch.setattr(
-        threading.Event, "wait", lambda own, s=None: waits.append(s) if s == 600 else wait(own, s)
-    )
+def test_it_waits_as_long_as_the_host_asks(mirror, tmp_path):
     mirror.faults += [(600,)] * 3
     fetch([FILE], tmp_path, "the set")
-    assert waits == [600] * 3 and "Waiting 600 s" in capsys.readouterr().err
-    mirror.faults += [(86_400,)]
-    with pytest.raises(sb.SightbenchError, match="429"):
-        fetch([FILE], tmp_path / "again", "the set")
+    assert mirror.waits == pytest.approx([600] * 3, abs=1)
 
 
-def test_a_later_call_resumes_and_mends_a_damaged_file(mirror, tmp_path):
-    mirror.faults += ["cut", 500, 500, 500]
-    with pytest.raises(sb.SightbenchError):
-        fetch([FILE], tmp_path, "the set")
+def test_a_later_call_fetches_only_what_is_absent_or_damaged(mirror, tmp_path):
+    other = remote("other.bin", b"other")
     fetch([FILE], tmp_path, "the set")
-    assert mirror.starts[-1] == 10_000
+    mirror.content = {other.address: b"other"}
+    fetch([FILE, other], tmp_path, "the set")
+    mirror.content = {FILE.address: CONTENT}
     (tmp_path / FILE.name).write_bytes(CONTENT[::-1])
     fetch([FILE], tmp_path, "the set")
     assert (tmp_path / FILE.name).read_bytes() == CONTENT
@@ -128,7 +116,7 @@ def test_a_named_dataset_downloads_on_first_use(mirror, search_folder, monkeypat
     assert not list(datasets.download_folder().rglob("*.png"))
     assert cli("download", "people").stdout.strip() == str(datasets.download_folder() / "People")
     assert sb.load_dataset("search", "people", "test")[0]["image"].size == (128, 96)
-    assert len(mirror.starts) == len(pinned)
+    assert len(mirror.requests) == len(pinned)
 
 
 def test_the_real_pins_accept_the_real_files(mirror, reference):

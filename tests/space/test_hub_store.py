@@ -9,7 +9,7 @@ from sightbench.board import Leaderboard, score_for_store
 from sightbench.board.store import Store, UploadRecord
 from sightbench.hub.client import server_at
 from sightbench.space.pages.routing import Pages
-from sightbench.space.server.downloads import download_routes
+from sightbench.space.server import download_routes
 from tests.hub.loopback import Refusal, hub  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("hub")

@@ -314,25 +314,104 @@ def test_a_link_is_http_or_https(leaderboard, scored, link):
     assert not uploads(leaderboard)
 
 
-def test_parts_are_stored_and_share_the_fate_of_their_whole(leaderboard, scored, monkeypatch):
+@pytest.fixture
+def battery(monkeypatch):
+    """A maker of versions of an entry that all have the same part, and that part by itself."""
     samples = (sb.load_submission(FORMATS / f"{track}-1.sub") for track in ("cvr", "brightness"))
     whole, part = (with_model(each, name="net", role="model") for each in samples)
     monkeypatch.setattr(type(get_track("cvr")), "parts", lambda *_: [part])
-    receipt = leaderboard.submit(whole)
-    own = Sender(secret=receipt.secret)
-    assert model_key(leaderboard.entry(part.digest)) == model_key(receipt.entry)
-    leaderboard.edit(whole.digest, own, {"authors": "A"})
+    alone = score_for_store(part, {})
+    return lambda revision: score_for_store(with_model(whole, revision=revision), {}), alone
+
+
+def test_an_action_on_a_part_acts_on_its_entry(leaderboard, battery, folder, cli):
+    (version, part), own = battery, Sender("alice")
+    first = leaderboard.add(version("1"), own).entry
+    assert model_key(leaderboard.entry(part.digest)) == model_key(first)
+    assert leaderboard.edit(part.digest, own, {"authors": "A"}).digest == first.digest
     assert leaderboard.entry(part.digest).details.authors == "A"
-    new = leaderboard.add(
-        score_for_store(with_model(whole, revision="2"), {}), own, {"authors": "B"}, whole.digest
-    )
-    assert not leaderboard.entry(part.digest).withdrawn
-    assert leaderboard.entry(part.digest).details.authors == "B"
-    third = leaderboard.add(score_for_store(with_model(whole, revision="3"), {}), own)
-    leaderboard.withdraw(new.digest, own)
-    assert not leaderboard.entry(part.digest).withdrawn  # The third still has it.
-    leaderboard.store.decide(third.digest, "withdraw")
+
+    second = leaderboard.add(version("2"), own, {"authors": "B"}, part.digest)
+    assert second.replaced.digest == first.digest and leaderboard.entry(first.digest).withdrawn
+    shown = leaderboard.entry(part.digest)
+    assert (shown.part_of, shown.withdrawn, shown.details.authors) == (second.digest, False, "B")
+
+    assert cli("verify", folder, part.digest).stdout.startswith(second.digest[:12])
+    assert Leaderboard(Store(folder)).entry(part.digest).verified
+    cli("withdraw", folder, part.digest)
+    later = Leaderboard(Store(folder))
+    assert not uploads(later) and not later.store.standing_digests()
+    with pytest.raises(sb.SightbenchError, match="A maintainer withdrew"):
+        later.add(part, own)
+
+
+def test_a_part_stays_while_any_entry_has_it(leaderboard, battery):
+    (version, part), own = battery, Sender("alice")
+    first, second = (leaderboard.add(version(each), own).digest for each in "12")
+    leaderboard.withdraw(first, own)
+    assert leaderboard.entry(part.digest).state == "unverified"
+    leaderboard.withdraw(second, own)
     assert not uploads(leaderboard)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["before", "after"])
+def test_an_entry_that_was_sent_separately_is_never_touched(leaderboard, battery, order):
+    (version, part), own = battery, Sender("alice")
+    for each, authors in [(part, "Alone"), (version("1"), "Whole")][::order]:
+        assert leaderboard.add(each, own, {"authors": authors}).is_new
+    leaderboard.edit(version("1").digest, own, {"authors": "Edited"})
+    leaderboard.withdraw(version("1").digest, own)
+    (entry,) = (each for each in leaderboard.entries() if not each.baseline)
+    assert (entry.digest, entry.part_of, entry.details.authors) == (part.digest, None, "Alone")
+
+
+def test_a_stranger_cannot_take_over_a_part_by_sending_it(leaderboard, battery):
+    version, part = battery
+    leaderboard.add(version("1"), Sender("alice"))
+    receipt = leaderboard.add(part, Sender("bob"), {"authors": "Bob"})
+    assert (receipt.is_new, receipt.entry.submitter) == (False, "alice")
+    assert not receipt.entry.details.authors and "were not changed" in receipt.message()
+
+
+def test_two_versions_of_an_entry_are_never_both_ranked(leaderboard, scored):
+    own, (first, second, third) = Sender("alice"), (scored("net", n) for n in (600, 700, 800))
+    leaderboard.add(first, own)
+    for _ in range(2):  # A repeat does no harm.
+        leaderboard.add(second, own, replaces=first.digest)
+    for attempt in (
+        partial(leaderboard.preview, third, own, replaces=first.digest),
+        partial(leaderboard.add, third, own, replaces=first.digest),
+        partial(leaderboard.add, first, own),
+        partial(leaderboard.edit, first.digest, own, {"authors": "A"}),
+        partial(leaderboard.withdraw, first.digest, own),
+    ):
+        with pytest.raises(sb.SightbenchError, match=f"replaced (it )?by {second.digest[:12]}"):
+            attempt()
+    assert list(leaderboard.add(first, own, replaces=second.digest).board.ranks) == [first.digest]
+    leaderboard.withdraw(first.digest, own)
+    with pytest.raises(sb.SightbenchError, match="nothing to replace"):
+        leaderboard.add(third, own, replaces=first.digest)
+
+
+def test_a_correction_sent_with_the_same_file_is_saved(leaderboard, scored):
+    own = Sender("alice")
+    leaderboard.add(scored("net"), own, {"description": "Tpyo", "authors": "A"})
+    for step in (leaderboard.preview, leaderboard.add):
+        receipt = step(scored("net"), own, {"description": "Typo"})
+        assert receipt.outcome == "corrected"
+        assert receipt.entry.details == Details(description="Typo", authors="A")
+    assert leaderboard.add(scored("net"), own).outcome == "known"
+
+
+def test_submit_shows_what_will_be_public_and_asks_first(cli, folder, tmp_path, monkeypatch):
+    mine = with_model(sb.load_submission(FORMATS / "cvr-1.sub"), parameters={"lab_book": "p. 7"})
+    mine.save(tmp_path / "mine.sub")
+    shown = cli("submit", tmp_path / "mine.sub", "--to", folder, "--authors", "A lab").stderr
+    assert "authors: A lab" in shown and '"lab_book": "p. 7"' in shown
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("typer.confirm", lambda *_, **__: False)
+    monkeypatch.setattr("sightbench.hub.client.Server.send", lambda *_, **__: pytest.fail("Sent."))
+    assert "Nothing was sent" in cli("submit", tmp_path / "mine.sub", "--to", "http://x").stderr
 
 
 def test_the_commands_describe_edit_replace_and_withdraw(cli, answers, tmp_path, folder):
@@ -363,7 +442,7 @@ def test_a_first_releases_store_takes_new_entries_and_keeps_its_own(scored, fold
     before, leaderboard = kept(), Leaderboard(Store(folder))
     leaderboard.add(scored("new"))
     assert before.items() < kept().items() and uploads(leaderboard) == {"checked", "new"}
-    assert json.loads((folder / "store.json").read_text()) == {"format_version": 2}
+    assert json.loads((folder / "store.json").read_text()) == {"format_version": 3}
     old = next(entry for entry in leaderboard.entries() if entry.name == "checked")
     assert leaderboard.edit(old.digest, Sender("first-sender"), {"authors": "A"}).verified
 
@@ -389,10 +468,13 @@ def test_rescore_fails_where_it_can_rebuild_nothing(leaderboard, folder, search_
     assert cli("rescore", folder, "--data", search_folder).stdout == "Rebuilt 1 of 1 results.\n"
 
 
-def test_submit_takes_a_runs_folder(cli, root, folder, search_folder, tmp_path):
-    for sample in (root / "tests" / "formats").glob("*-1.sub"):
-        shutil.copy(sample, tmp_path)
-    assert cli("submit", tmp_path, "--data-dir", search_folder, "--to", folder).returncode == 0
+@pytest.mark.parametrize("zipped", [False, True])
+def test_submit_takes_a_runs_folder(cli, folder, search_folder, tmp_path, zipped):
+    (run := tmp_path / "run").mkdir()
+    for sample in FORMATS.glob("*-1.sub"):
+        shutil.copy(sample, run)
+    sent = shutil.make_archive(run, "zip", tmp_path, "run") if zipped else run
+    assert cli("submit", sent, "--data-dir", search_folder, "--to", folder).returncode == 0
     tracks = {entry.track for entry in Store(folder).contents().entries}
     assert tracks == {"cvr", "brightness", "search"}
 
@@ -405,7 +487,7 @@ def test_a_refused_file_leaves_no_store(cli, tmp_path):
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    (tmp_path / "store.json").write_text('{"format_version": 3}')
+    (tmp_path / "store.json").write_text('{"format_version": 4}')
     with pytest.raises(sb.SightbenchError, match="Upgrade"):
         Store(tmp_path)
 

@@ -53,7 +53,8 @@ def space(tmp_path_factory):
         with serving("-c", code, cwd=folder, **settings) as process:
             process.hub, process.folder = hub, folder
             process.store = hub.create("dataset", "alice/store", private=True)
-            hub.create("space", "alice/board", host=process.url)
+            card = {"README.md": b"---\ntags: [sightbench]\n---\n"}
+            hub.create("space", "alice/board", card, host=process.url)
             yield process
         provider.shutdown()
 
@@ -76,7 +77,7 @@ def test_nothing_is_taken_without_a_login(space, answers, tmp_path, token):
 
 def test_the_command_logs_in_to_the_chosen_space_alone(space, cli, answers, tmp_path, monkeypatch):
     token = space.hub.tokens["bob"]
-    space.hub.grants["bob"] = {"role": "read"}
+    space.hub.grants["bob"] = {"role": "fineGrained", "fineGrained": {"scoped": []}}
     monkeypatch.setenv("HF_TOKEN", token)
     command = [
         "submit",

@@ -21,7 +21,7 @@ from sightbench.core.result import ReportedRow, with_model
 from sightbench.space.pages.figures import draw_figures
 from sightbench.space.pages.links import LINKS
 from sightbench.space.pages.routing import Pages
-from sightbench.space.server.downloads import download_routes
+from sightbench.space.server import download_routes
 from sightbench.tracks import get_track
 
 AWKWARD = "=1+1\"'><img src=x onerror=alert(1)> \\input{a} 5% $x^$ é"

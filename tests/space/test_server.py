@@ -17,10 +17,8 @@ from starlette.testclient import TestClient
 import sightbench as sb
 from sightbench.board.store import Store
 from sightbench.core import limits
-from sightbench.space.server.guards import Guard
-from sightbench.space.uploads.reading import Upload, score_upload
-from sightbench.space.uploads.scorer import Scorer
-from sightbench.space.uploads.senders import RateLimit, address_of
+from sightbench.space.guards import Guard, RateLimit, address_of
+from sightbench.space.uploads import Scorer, Upload, score_upload
 from tests.space.serving import connected, send, serving
 
 SERVE = ("-m", "sightbench", "serve", "--store", "store")

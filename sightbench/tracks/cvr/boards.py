@@ -92,20 +92,6 @@ def _usual_validation(protocol: CvrProtocol) -> int:
     return PRESETS.get(protocol.preset, Paper).validation_size
 
 
-def former_variant(manifest: Manifest) -> str | None:
-    """Release 1 had a board for each way of training, and its links name a board by this text."""
-    protocol = CvrProtocol.model_validate(manifest.protocol)
-    if protocol.training == "none" or manifest.config == FEW_SHOT:
-        return None
-    setting = [protocol.training, protocol.weights, *_curriculum(manifest, protocol)]
-    if protocol.preset != "paper":
-        setting.append(f"{protocol.preset} preset")
-    size = manifest.dataset.options.get("val_size")
-    if size not in (None, _usual_validation(protocol)):
-        setting.append(f"{size:,} validation problems")
-    return ", ".join(setting)
-
-
 def upgraded(result: Result) -> Result:
     """A result of release 1 on today's board, with people's value for the tasks that it answered.
 

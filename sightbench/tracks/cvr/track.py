@@ -146,11 +146,6 @@ class CvrTrack(Track[CvrOptions]):
 
         return upgraded(result)
 
-    def former_variant(self, manifest: Manifest) -> str | None:
-        from sightbench.tracks.cvr.boards import former_variant
-
-        return former_variant(manifest)
-
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         from sightbench.tracks.cvr.reported import REPORTED
 

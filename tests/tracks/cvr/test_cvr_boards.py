@@ -8,9 +8,7 @@ import pytest
 
 import sightbench as sb
 from sightbench.board.boards import standings
-from sightbench.board.store import Entry, Store
-from sightbench.board.upgrading import former_board, read_result
-from sightbench.core import files
+from sightbench.board.store import Entry, Store, read_result
 from sightbench.core.models import ModelInfo
 from sightbench.loaders.cvr import registry
 from sightbench.metrics.cvr import REGIMES
@@ -74,27 +72,6 @@ def test_a_version_1_result_lands_where_its_submission_does_today(root):
         assert json.loads(path.read_text())["board"]["variant"] == "individual, scratch"
         old, new = read_result(path.read_bytes()), sb.score(store.submission(path.stem))
         assert (old.board, old.human) == (new.board, new.human)
-
-
-@pytest.mark.parametrize(
-    ("variant", "filters"),
-    [
-        ("individual, scratch", ("individual", "scratch", "full")),
-        ("joint, pretrained, quick preset", ("joint", "pretrained", "quick")),
-        ("joint, scratch, quick preset, 500 validation problems", ("joint", "scratch", "quick")),
-        ("joint, scratch", None),
-    ],
-)
-def test_a_link_to_a_former_board_gives_the_merged_one_and_its_filters(variant, filters):
-    boards = standings(
-        [
-            entry("a"),
-            entry("b", training="joint", weights="pretrained", preset="quick"),
-            entry("c", training="joint", preset="quick", val_size=500),
-        ]
-    )
-    found = former_board(boards, files.digest(["cvr", boards[0].board.family, variant])[:12])
-    assert (found and (found[0], *found[1].values())) == (filters and (boards[0], *filters))
 
 
 def test_a_partial_entry_does_not_speak_for_the_board():

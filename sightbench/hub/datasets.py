@@ -9,7 +9,7 @@ from typing import Any
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import Selection
-from sightbench.hub.publish.repository import CARD, Content, Repository
+from sightbench.hub.repository import CARD, Content, Repository
 from sightbench.loaders.export import ParquetFolder, parquet_path
 from sightbench.tracks.base import Track
 from sightbench.tracks.exporting import recorded_options

@@ -37,7 +37,10 @@ class Scored:
 
 
 class UploadRecord(Typed):
-    """A `baseline` was run by the store's own keeper, as the demo's rows are."""
+    """A `baseline` was run by the store's maintainer, as the demo's rows are.
+
+    What `is_part` was never sent by itself: the records of its entries name it among their `parts`.
+    """
 
     submitter: str | None = None
     secret_hash: str | None = None
@@ -45,10 +48,14 @@ class UploadRecord(Typed):
     baseline: bool = False
     details: Details = Details()
     parts: tuple[str, ...] = ()
+    is_part: bool = False
 
     @property
     def owner(self) -> str | None:
         return self.submitter or self.secret_hash
+
+    def is_owned_by(self, owner: str | None) -> bool:
+        return bool(owner) and owner == self.owner
 
 
 class Decision(Typed):
@@ -85,7 +92,10 @@ class Review(Typed):
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`submitter` is a Hugging Face user name, where the server asked for a login."""
+    """`submitter` is a Hugging Face user name, where the server asked for a login.
+
+    A row that is `part_of` an entry on another board has that entry's sender, state and details.
+    """
 
     digest: str
     result: Result
@@ -97,6 +107,7 @@ class Entry:
     baseline: bool = False
     secret_hash: str | None = None
     details: Details = field(default_factory=Details)
+    part_of: str | None = None
 
     @cached_property
     def name(self) -> str:

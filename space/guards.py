@@ -1,4 +1,4 @@
-"""What the server refuses before Gradio sees it.
+"""What the server refuses before Gradio sees it, and how often a sender may come.
 
 Left alone, Gradio downloads a URL that is given as a file, streams one through its file route,
 and hands an upload to ffmpeg. Its routes are allowed by a list, so a new release opens none.
@@ -7,7 +7,13 @@ and hands an upload to ffmpeg. Its routes are allowed by a list, so a new releas
 from __future__ import annotations
 
 import json
+import os
 import re
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +24,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError
-from sightbench.space.uploads.senders import RateLimit, address_of
 
 _OFFERED = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|robots\.txt|logout|login/(huggingface|callback)"
@@ -125,3 +130,40 @@ def _replayed(body: bytes, receive: Receive) -> Receive:
         return waiting.pop() if waiting else await receive()
 
     return replay
+
+
+class RateLimit:
+    def __init__(self) -> None:
+        self._last_minute: deque[tuple[float, str]] = deque()
+        self._lock = threading.Lock()
+
+    def count(self, sender: str) -> None:
+        """Note one more from this sender, or refuse it."""
+        with self._lock:
+            now = time.time()
+            while self._last_minute and self._last_minute[0][0] <= now - 60:
+                self._last_minute.popleft()
+            own = [when for when, who in self._last_minute if who == sender]
+            if len(own) >= limits.UPLOADS_A_MINUTE:
+                raise SightbenchError(
+                    f"That is over {limits.UPLOADS_A_MINUTE} uploads a minute, the limit. Send it "
+                    f"again in {int(own[0] + 60 - now) + 1} seconds."
+                )
+            self._last_minute.append((now, sender))
+
+
+def is_on_space() -> bool:
+    return bool(os.environ.get("SPACE_ID"))
+
+
+def address_of(request: HTTPConnection) -> str:
+    """On a Space every request comes through the Hub's proxies, which each append an address.
+
+    The sender can write any addresses before those, so only the last public one counts.
+    """
+    lines = (value for name, value in request.headers.items() if name == "x-forwarded-for")
+    for address in reversed(",".join(lines).split(",")) if is_on_space() else ():
+        with suppress(ValueError):
+            if ip_address(address.strip()).is_global:
+                return address.strip()
+    return request.client.host if request.client else ""

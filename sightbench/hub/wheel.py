@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
+import base64
+import hashlib
+import io
+import re
+import zipfile
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
-import tomlkit
-from build import ProjectBuilder
-from pyproject_hooks import quiet_subprocess_runner
-
-from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.version import VERSION
 
@@ -31,7 +29,7 @@ _DATA = (
     "metrics/*/README.md",
     "tracks/search/reported.json",
 )
-_FIXED_TIME = 1_700_000_000
+_TAGS = "Wheel-Version: 1.0\nGenerator: sightbench\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
 @cache
@@ -53,35 +51,24 @@ def package_files() -> dict[str, bytes]:
 
 
 def build_wheel(contents: Mapping[str, bytes]) -> bytes:
-    """The same contents give the same bytes."""
-    installed = _distribution()
-    extras: dict[str, list[str]] = {}
-    for line in installed.requires or ():
-        requirement, _, extra = line.partition("; extra == ")
-        extras.setdefault(extra.strip("'\""), []).append(requirement.strip())
-    project = {
-        "name": "sightbench",
-        "version": VERSION,
-        "description": installed.metadata["Summary"],
-        "license": installed.metadata["License-Expression"],
-        "license-files": ["LICENSE"],
-        "requires-python": installed.metadata["Requires-Python"],
-        "dependencies": sorted(extras.pop("")),
-        "optional-dependencies": {name: sorted(extras[name]) for name in sorted(extras)},
-        "scripts": {point.name: point.value for point in installed.entry_points},
-    }
-    backend = {"requires": ["flit_core"], "build-backend": "flit_core.buildapi"}
-    settings = tomlkit.dumps({"build-system": backend, "project": project}).encode()
-    with tempfile.TemporaryDirectory() as source:
-        for name, data in {
-            **contents,
-            "pyproject.toml": settings,
-            "LICENSE": licence_text(),
-        }.items():
-            files.write_bytes(Path(source, name), data)
-            os.utime(Path(source, name), (_FIXED_TIME, _FIXED_TIME))
-        builder = ProjectBuilder(source, runner=quiet_subprocess_runner)
-        return Path(builder.build("wheel", Path(source, "dist"))).read_bytes()
+    """These files with the installation's own metadata. The same contents give the same bytes."""
+    installed, info = _distribution(), f"sightbench-{VERSION}.dist-info"
+    members = dict(sorted(contents.items()))
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
+        # An editable installation still has the version at which it was made.
+        text = re.sub(r"(?m)^Version: .*", f"Version: {VERSION}", installed.read_text(name) or "")
+        members[f"{info}/{name}"] = text.encode()
+    members[f"{info}/WHEEL"] = _TAGS.encode()
+    record = [f"{name},sha256={_hash(data)},{len(data)}\n" for name, data in members.items()]
+    members[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return wheel.getvalue()
+
+
+def _hash(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
 def licence_text() -> bytes:

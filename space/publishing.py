@@ -1,17 +1,33 @@
-"""The repositories of the leaderboard: the Gradio Space, and the dataset that is its store."""
+"""The leaderboard as repositories: the Gradio Space with its store, and the static site.
+
+The site is one flat folder, with no script and no request to another host.
+"""
 
 from __future__ import annotations
 
 import hashlib
+from functools import partial
 from importlib import metadata
 
-from sightbench.board.store import BASELINE_ROWS, Store
+from sightbench.board import Leaderboard
+from sightbench.board.boards import Standings
+from sightbench.board.models import model_key
+from sightbench.board.store import BASELINE_ROWS, Entry, Store
 from sightbench.core.version import VERSION
-from sightbench.hub.publish.repository import CARD, Content, Repository, card
-from sightbench.hub.publish.wheel import WHEEL_NAME, build_wheel, package_files
-from sightbench.tracks import get_track
+from sightbench.hub.repository import CARD, Content, Repository, card
+from sightbench.hub.wheel import WHEEL_NAME, build_wheel, package_files
+from sightbench.report.boards import BoardTable
+from sightbench.space.pages.links import Fields, Links
+from sightbench.space.pages.routing import Pages
+from sightbench.space.pages.templates import STYLESHEET, TAGLINE, render
+from sightbench.tracks import all_tracks, get_track
 
 ABOUT = "Where do vision models see as people do?"
+_OVERVIEW, _MODELS = "index.html", "models.html"
+_CREDIT = (
+    f"These are stored results, written out by sightbench {VERSION}. The tracks rest on CVR "
+    "(Zerroug et al., 2022), BRENCH and ViSioNS (Travi et al., 2022)."
+)
 
 _APP = """\
 if __name__ == "__main__":  # The process that scores uploads imports this file too.
@@ -121,3 +137,63 @@ def shareable_rows() -> dict[str, bytes]:
         for path in paths
         if (BASELINE_ROWS / path).is_file()
     }
+
+
+class _SiteLinks(Links):
+    interactive = False
+
+    def tab(self, name: str, fields: Fields | None = None) -> str | None:
+        return {"overview": _OVERVIEW, "models": _MODELS}.get(name)
+
+    def board(self, standings: Standings, fields: Fields | None = None) -> str:
+        return self.table(standings, ".html")
+
+    def table(self, standings: Standings, suffix: str, fields: Fields | None = None) -> str:
+        return f"board-{standings.key}{suffix}"
+
+    def model(self, entry: Entry) -> str:
+        return f"model-{model_key(entry)}.html"
+
+    def submission(self, entry: Entry) -> None:
+        return None
+
+
+_LINKS = _SiteLinks()
+
+
+def site_repository(namespace: str, leaderboard: Leaderboard) -> Repository:
+    # With no data folder, the figures draw no scene and no one's scanpath.
+    leaderboard = Leaderboard(leaderboard.store)
+    pages, boards = Pages(leaderboard, _LINKS), leaderboard.boards()
+    models, menu = pages.models(), {"overview": ("Overview", _OVERVIEW)}
+    for track in all_tracks():
+        for main in leaderboard.boards(track.name)[:1]:
+            menu[track.name] = track.title, _LINKS.board(main)
+    menu["models"] = "Models", _MODELS
+
+    def page(title: str, tab: str, **fields: str) -> bytes:
+        values = {"title": title, "tab": tab, "menu": menu, "credit": _CREDIT}
+        return render("site", **values, content=pages.render(tab, fields)).encode()
+
+    files: dict[str, Content] = {
+        _OVERVIEW: page("Leaderboard", "overview"),
+        _MODELS: page("Models", "models"),
+        "style.css": STYLESHEET.encode(),
+    }
+    for shown in boards:
+        files[_LINKS.board(shown)] = page(shown.title, shown.track, board=shown.key)
+        for suffix in (".csv", ".tex"):
+            files[_LINKS.table(shown, suffix)] = BoardTable(shown).file(suffix).encode()
+    for key, model in models.items():
+        own = partial(page, model.name, "models", model=key, figures="on")
+        files[_LINKS.model(model.first)] = own
+    header = {"title": "sightbench boards", "short_description": ABOUT, "sdk": "static"}
+    files[CARD] = card(header | {"tags": ["leaderboard"]}, f"# sightbench\n\n{TAGLINE} {_CREDIT}")
+    summary = f"{len(boards)} boards, and a page for each of {len(models)} models."
+    return Repository(
+        f"{namespace}/sightbench-site",
+        summary,
+        files,
+        sdk="static",
+        obsolete=("board-*", "model-*"),
+    )

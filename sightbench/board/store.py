@@ -1,18 +1,30 @@
-"""Reading and writing a store."""
+"""A folder of submissions, each named by its digest, and what is known about them.
+
+store.json                 the format's version
+submissions/<digest>.sub
+receipts/<digest>.json     who sent it first, when, and what they said of it
+results/<digest>.json      written last, so an entry exists once this does
+reviews/<digest>.json      later decisions, oldest first, and the sender's edits
+unfinished/<digest>        there while an upload is written, and after one that was cut short
+
+A part of an entry, such as one test of the battery, has a submission and a result of its own, and
+takes all else from its entry. Each format only adds to the last, so the next write to an older
+store just raises its version.
+"""
 
 from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sightbench.board.store.cache import DIGEST, RecordCache
-from sightbench.board.store.records import (
+from sightbench.board.entries import (
     Action,
     Contents,
     Decision,
@@ -21,23 +33,23 @@ from sightbench.board.store.records import (
     Scored,
     UploadRecord,
 )
-from sightbench.board.upgrading import read_result
+from sightbench.board.record_cache import DIGEST, RecordCache
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Typed
-from sightbench.core.result import Result, result_to_json
+from sightbench.core.result import Result, result_from_json, result_to_json
 from sightbench.core.submission import Submission, read_submission
+from sightbench.tracks import TRACKS, get_track
 
 if TYPE_CHECKING:
-    from sightbench.hub.store import HubMirror
+    from sightbench.hub.mirror import HubMirror
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BASELINE_ROWS = Path(str(getattr(find_spec("sightbench.space"), "origin", ""))).with_name("rows")
 """The store of the rows that ship with the package."""
 SHORTEST_DIGEST = 8
 
 _MARKER = "store.json"
-_SHOWING = ("results/", "reviews/")
 
 
 class Store:
@@ -59,7 +71,7 @@ class Store:
 
     @classmethod
     def on_hub(cls, repo_id: str, *, pull: bool = True) -> Store:
-        from sightbench.hub.store import HubMirror
+        from sightbench.hub.mirror import HubMirror
 
         mirror = HubMirror(repo_id, on_demand="submissions/")
         store = cls(mirror.folder, mirror)
@@ -82,9 +94,15 @@ class Store:
         with self._reading:
             caches = (self._results, self._receipts, self._reviews)
             if changed := self._results.refresh() | self._reviews.refresh():
-                self._receipts.read(changed)  # Each was written before its result, and only once.
-                kept = [entry for entry in self._contents.entries if entry.digest not in changed]
-                entries = [*kept, *filter(None, map(self._entry, changed))]
+                self._receipts.read(changed)  # Each is written before a result or a review.
+                wholes: dict[str, list[str]] = {}
+                for digest, receipt in self._receipts.parsed.items():
+                    for part in receipt.parts:
+                        wholes.setdefault(part, []).append(digest)
+                changed |= {part for part, own in wholes.items() if not changed.isdisjoint(own)}
+                changed |= {e.digest for e in self._contents.entries if e.part_of in changed}
+                entries = [entry for entry in self._contents.entries if entry.digest not in changed]
+                entries += filter(None, (self._entry(d, wholes.get(d, [])) for d in changed))
                 damaged = {
                     f"{cache.folder.name}/{digest}.json": reason
                     for cache in caches
@@ -101,16 +119,12 @@ class Store:
 
     def standing_digests(self) -> list[str]:
         """Those of the submissions that were accepted, and are not known to be withdrawn."""
-        self.contents()
-        reviews = self._reviews.parsed
-        return [
-            digest
-            for digest in self.digests()
-            if not (reviews.get(digest, Review()).withdrawal or self._is_unfinished(digest))
-        ]
+        withdrawn = {entry.digest for entry in self.contents().entries if entry.withdrawn}
+        withdrawn |= {digest for digest, own in self._reviews.parsed.items() if own.withdrawal}
+        return [d for d in self.digests() if not (d in withdrawn or self._is_unfinished(d))]
 
     def find(self, start: str) -> str:
-        """The one digest that begins so."""
+        """The digest of the one entry whose own, or whose part's, begins so."""
         known = {*self.digests(), *(entry.digest for entry in self.contents().entries)}
         matches = [digest for digest in known if digest.startswith(start.strip().lower())]
         if len(start.strip()) < SHORTEST_DIGEST or len(matches) != 1:
@@ -118,7 +132,7 @@ class Store:
                 f"{start!r} does not name one entry of {self}. Give {SHORTEST_DIGEST} or more "
                 f"digits of its digest, from: sightbench entries {self}"
             )
-        return matches[0]
+        return self._part_of(matches[0]) or matches[0]
 
     def has_submission(self, digest: str) -> bool:
         """It asks nothing of the Hub."""
@@ -141,22 +155,27 @@ class Store:
 
         A repeat writes only what is damaged, or restores what this same sender withdrew.
         """
-        record = (record or UploadRecord()).model_copy(update={"received": _now()})
+        parts = tuple(part.digest for part in scored.parts)
+        stamp = {"received": datetime.now(UTC), "parts": parts}
+        record = (record or UploadRecord()).model_copy(update=stamp)
+        # The files that make the entry and its parts show come after all the others.
+        showing = {f"{folder}/{scored.digest}.json" for folder in ("results", "reviews")}
 
         def absent_files() -> dict[str, bytes]:
             self.refuse_withdrawn(scored.digest, record.owner)
-            absent: dict[str, bytes] = {}
-            for each in (*scored.parts, scored):
-                if not self._withdrawal_against(each.digest, record.owner):
-                    absent |= self._absent_files(each, record)
-            # The files that make an entry show come after all the others.
-            return dict(sorted(absent.items(), key=lambda file: file[0].startswith(_SHOWING)))
+            absent = self._absent_files(scored, record)
+            for part in scored.parts:
+                absent |= self._absent_files(part, UploadRecord(is_part=True))
+            absent |= self._claim(scored.digest, record)
+            return dict(sorted(absent.items(), key=lambda file: file[0] in showing))
 
-        written = self._write(absent_files, f"Add {scored.digest[:12]}")
-        return any(f"{folder}{scored.digest}.json" in written for folder in _SHOWING)
+        return not showing.isdisjoint(self._write(absent_files, f"Add {scored.digest[:12]}"))
 
     def refuse_withdrawn(self, digest: str, owner: str | None) -> None:
-        if decision := self._withdrawal_against(digest, owner):
+        """Unless this sender withdrew it themselves."""
+        digest = self._part_of(digest) or digest
+        decision = self._review(digest).withdrawal
+        if decision and not (decision.by_sender and self._receipt(digest).is_owned_by(owner)):
             who = "Its sender" if decision.by_sender else "A maintainer"
             reason = f" ({decision.note})" if decision.note else ""
             raise SightbenchError(
@@ -164,30 +183,20 @@ class Store:
             )
 
     def decide(self, digest: str, action: Action, note: str = "") -> None:
-        """A maintainer's decision on an entry and its parts."""
-        decision = Decision(action=action, time=_now(), note=note)
-        kept = self._parts_of_others(digest) if action == "withdraw" else ()
-        self._revise(digest, lambda review: review.after(decision), action.capitalize(), kept)
+        """A maintainer's decision."""
+        decision = Decision(action=action, time=datetime.now(UTC), note=note)
+        self._revise(digest, lambda review: review.after(decision), action.capitalize())
 
-    def withdraw_for_sender(
-        self, digest: str, note: str = "", replacement: Scored | None = None
-    ) -> None:
-        kept = self._parts_of_others(digest)
-        if replacement:
-            kept |= {each.digest for each in (replacement, *replacement.parts)}
-        decision = Decision(
-            action="withdraw",
-            time=_now(),
-            note=note,
-            by_sender=True,
-            replaced_by=replacement.digest if replacement else None,
-        )
+    def withdraw_for_sender(self, digest: str, note: str = "", by: str | None = None) -> None:
+        """`by` is the entry that replaces it."""
+        time = datetime.now(UTC)
+        decision = Decision(action="withdraw", time=time, note=note, by_sender=True, replaced_by=by)
         # A maintainer's withdrawal stays the last word, or the sender could restore the entry.
-        self._revise(digest, lambda r: r if r.withdrawal else r.after(decision), "Withdraw", kept)
+        self._revise(digest, lambda r: r if r.withdrawal else r.after(decision), "Withdraw")
 
     def edit(self, digest: str, changes: Mapping[str, str | None]) -> None:
         def edited(review: Review) -> Review:
-            details = self._review(digest).details or self._receipt(digest).details
+            details = review.details or self._receipt(digest).details
             return review.model_copy(update={"details": details.changed(changes)})
 
         self._revise(digest, edited, "Edit")
@@ -199,16 +208,8 @@ class Store:
             "Rebuild results",
         )
 
-    def _parts_of_others(self, digest: str) -> set[str]:
-        """Those of its parts that another standing entry has too, as a second version may."""
-        others = (e.digest for e in self.contents().entries if not e.withdrawn)
-        shared = {
-            part
-            for other in others
-            if other != digest and (receipt := self._receipts.parsed.get(other))
-            for part in receipt.parts
-        }
-        return shared.intersection(self._receipt(digest).parts)
+    def _part_of(self, digest: str) -> str | None:
+        return next((e.part_of for e in self.contents().entries if e.digest == digest), None)
 
     def _absent_files(self, scored: Scored, record: UploadRecord) -> dict[str, bytes]:
         digest, absent = scored.digest, {}
@@ -216,32 +217,28 @@ class Store:
         if is_new and (self._is_unfinished(digest) or not self._receipt(digest).owner):
             if not self.mirror:  # A commit is whole or absent anyway.
                 absent[f"unfinished/{digest}"] = b""
-            parts = tuple(part.digest for part in scored.parts)
-            absent[f"receipts/{digest}.json"] = _to_json(record.model_copy(update={"parts": parts}))
+            absent[f"receipts/{digest}.json"] = _to_json(record)
         if not self._holds_submission(digest, scored.packed):
             absent[f"submissions/{digest}.sub"] = scored.packed
         if not self._results.is_whole(digest):
             absent[f"results/{digest}.json"] = result_to_json(scored.result).encode()
-        if (review := self._review(digest)).withdrawal:
-            decision = Decision(action="restore", time=_now(), by_sender=True)
-            absent[f"reviews/{digest}.json"] = _to_json(review.after(decision))
         return absent
 
-    def _revise(
-        self, digest: str, change: Callable[[Review], Review], verb: str, but: Collection[str] = ()
-    ) -> None:
-        """Change the review of an entry, and of those of its parts that have the same sender."""
+    def _claim(self, digest: str, record: UploadRecord) -> dict[str, bytes]:
+        """Sent again, a withdrawn entry is restored, and a part becomes an entry of its own."""
+        whole, name = self._part_of(digest), f"{digest}.json"
+        is_orphan = not whole and self._receipt(digest).is_part
+        if is_orphan or (whole and self._receipt(whole).is_owned_by(record.owner)):
+            review = Review(details=record.details)
+            return {f"receipts/{name}": _to_json(record), f"reviews/{name}": _to_json(review)}
+        if not whole and (review := self._review(digest)).withdrawal:
+            decision = Decision(action="restore", time=datetime.now(UTC), by_sender=True)
+            return {f"reviews/{name}": _to_json(review.after(decision))}
+        return {}
 
-        def reviews() -> dict[str, bytes]:
-            whole = self._receipt(digest)
-            parts = [part for part in whole.parts if self._receipt(part).owner == whole.owner]
-            return {
-                f"reviews/{each}.json": _to_json(change(self._review(each)))
-                for each in (*parts, digest)
-                if each not in but
-            }
-
-        self._write(reviews, f"{verb} {digest[:12]}")
+    def _revise(self, digest: str, change: Callable[[Review], Review], verb: str) -> None:
+        name = f"reviews/{digest}.json"
+        self._write(lambda: {name: _to_json(change(self._review(digest)))}, f"{verb} {digest[:12]}")
 
     def _write(self, plan: Callable[[], dict[str, bytes]], message: str) -> Mapping[str, bytes]:
         """Write the files that `plan` gives for the store as it now is, in their order."""
@@ -288,22 +285,21 @@ class Store:
         is_marked = (self.folder / "unfinished" / digest).exists()
         return is_marked and not self._results.path(digest).exists()
 
-    def _withdrawal_against(self, digest: str, owner: str | None) -> Decision | None:
-        """The withdrawal in force, unless it is this sender's own."""
-        decision = self._review(digest).withdrawal
-        is_own = decision and decision.by_sender and owner and owner == self._receipt(digest).owner
-        return None if is_own else decision
-
     def _look_again(self) -> None:
         with self._reading:
             self._results.forget_clock()
             self._reviews.forget_clock()
 
-    def _entry(self, digest: str) -> Entry | None:
+    def _entry(self, digest: str, wholes: Sequence[str] = ()) -> Entry | None:
         """An entry whose review is unreadable is left out, since it may have been withdrawn."""
         if digest not in self._results.parsed or digest in self._reviews.damaged:
             return None
         receipt = self._receipts.parsed.get(digest, UploadRecord())
+        if receipt.is_part or any(self._is_format_2_part(digest, whole) for whole in wholes):
+            owners = filter(None, map(self._entry, wholes))
+            whole = min(owners, key=_precedence, default=None)
+            result = self._results.parsed[digest]
+            return whole and replace(whole, digest=digest, result=result, part_of=whole.digest)
         review = self._reviews.parsed.get(digest, Review())
         shown = review.withdrawal or review.verification
         return Entry(
@@ -318,6 +314,13 @@ class Store:
             secret_hash=receipt.secret_hash,
             details=review.details or receipt.details,
         )
+
+    def _is_format_2_part(self, digest: str, whole: str) -> bool:
+        """Such a part has a copy of its entry's receipt, and no withdrawal but its entry's."""
+        receipts, reviews = self._receipts.parsed, self._reviews.parsed
+        withdrawal = reviews.get(digest, Review()).withdrawal
+        is_copy = receipts.get(digest) == receipts[whole].model_copy(update={"parts": ()})
+        return is_copy and (not withdrawal or withdrawal in reviews.get(whole, Review()).decisions)
 
     def _receipt(self, digest: str) -> UploadRecord:
         with suppress(OSError, ValueError):
@@ -356,15 +359,27 @@ class Store:
     def _check_format(self) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise SightbenchError(f"{self.folder} is a file. A store is a folder: name one.")
-        if (version := self._format()) not in (None, 1, FORMAT_VERSION):
+        if (version := self._format()) not in (None, 1, 2, FORMAT_VERSION):
             raise SightbenchError(
                 f"{self} has store format {version}, and this sightbench reads up to format "
                 f"{FORMAT_VERSION}. Upgrade sightbench, or name another store."
             )
 
 
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+def read_result(text: str | bytes) -> Result:
+    """A stored result, on the board that this release gives it. Raises ValueError if damaged."""
+    result = result_from_json(text)
+    if result.manifest.track not in TRACKS:
+        return result
+    try:
+        return get_track(result.manifest.track).upgraded(result)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"a table is missing or of the wrong kind: {error}") from error
+
+
+def _precedence(entry: Entry) -> tuple[object, ...]:
+    """A shared part goes with the earliest standing entry, else with one a maintainer withdrew."""
+    return entry.withdrawn, bool(entry.withdrawal and entry.withdrawal.by_sender), entry.received
 
 
 def _to_json(record: Typed) -> bytes:

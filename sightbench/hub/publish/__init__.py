@@ -1,1 +1,0 @@
-"""Building our repositories, and uploading them to a Hugging Face Hub."""

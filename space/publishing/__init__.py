@@ -1,1 +1,0 @@
-"""The leaderboard as repositories for `sightbench publish`."""
