@@ -144,15 +144,16 @@ def backbone(
         >>> model = sb.backbone(torchvision.models.resnet18(), layers=["layer2", "layer4"])
     """
     from sightbench.adapters import read_outs
+    from sightbench.core.models import is_module, record_origin
     from sightbench.runner import catalog
 
     given = {"layers": layers, "name": name, "mean": mean, "std": std, "size": size}
     given |= {"checkpoint": checkpoint, "seed": seed, **parameters}  # type: ignore[dict-item]
     parameters = {key: value for key, value in given.items() if value is not None}
-    if read_outs.is_module(module):
-        return catalog.build(
-            partial(read_outs.from_module, module, None, {}), "backbone", parameters
-        )
+    if is_module(module):
+        wrap = partial(read_outs.from_module, module, None, {})
+        record_origin(wrapped := catalog.build(wrap, "backbone", parameters), source=name)
+        return wrapped
     model = load_model(module, **parameters) if isinstance(module, str | Path) else None
     if not isinstance(model, read_outs.BackboneModel):
         raise SightbenchError(

@@ -290,7 +290,7 @@ def _level(row: Mapping[str, Any]) -> str | None:
 def _read_object(path: Path, *, absent_ok: bool = False) -> dict[str, Any]:
     content = {} if absent_ok and not path.exists() else read_json(path)
     if not isinstance(content, dict) or not all(isinstance(v, dict) for v in content.values()):
-        raise SightbenchError(f"{path} must be a JSON object of objects. Mend or remove it.")
+        raise SightbenchError(f"{path} must be a JSON object of objects. Fix or remove it.")
     return content
 
 

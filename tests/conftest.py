@@ -123,12 +123,12 @@ echo Submitted batch job 7""",
 @pytest.fixture
 def slurm(tmp_path, monkeypatch):
     """Stand-ins for Slurm's commands. Gives the path of the script that sbatch gets."""
-    from sightbench.baselines.training import executors
+    from sightbench.runner import executor
 
     for name, script in SLURM_COMMANDS.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setattr("submitit.core.core.Job._results_timeout_s", 0)
-    monkeypatch.setattr(executors, "_SLURM_POLL_S", 0.2)
+    monkeypatch.setattr(executor, "_SLURM_POLL_S", 0.2)
     return tmp_path / "sent"

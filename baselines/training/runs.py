@@ -174,7 +174,10 @@ class Trainer:
         )
         asked |= {"init": self._init_digest[:12]} if self._init_digest else {}
         parameters = {**self.model.parameters, "train_seed": self.experiment.train_seed}
-        model = self.model.model_copy(update={"parameters": parameters | asked | used})
+        but_for_seed = [self.model.model_dump(mode="json"), self._code, self.protocol.model_dump()]
+        group = files.digest([but_for_seed, asked])[:12]
+        changes = {"parameters": parameters | asked | used, "seed_group": group}
+        model = self.model.model_copy(update=changes)
         return make_submission(
             model, self.selection, self.protocol, rows[TABLE], rows[SCRATCH_TABLE]
         )

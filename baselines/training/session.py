@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState, is_initialized
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sightbench.adapters.devices import device_kind
 from sightbench.core import files
@@ -36,12 +36,16 @@ class _WithPrecision(Accelerator):
         return torch.autocast(self.device.type, half)
 
 
+def _as_several(trackers: object) -> object:
+    return [trackers] if isinstance(trackers, str) else trackers
+
+
 class Session(Typed):
     """`log_with` holds accelerate's trackers, by name or as objects. `save_every` is in seconds."""
 
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     runs: Path | None = None
-    log_with: tuple[Any, ...] = ()
+    log_with: Annotated[tuple[Any, ...], BeforeValidator(_as_several)] = ()
     save_every: float = Field(60, ge=0)
 
     @property
@@ -89,6 +93,13 @@ def best_precision(kind: str) -> str:
         return "bf16" if generation >= 8 else "fp16" if generation == 7 else "fp32"
     has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     return "bf16" if kind == "cpu" and has_bf16() else "fp32"
+
+
+def leave_launch() -> bool:
+    """Disband the processes of `accelerate launch`, and tell whether this was the main one."""
+    state = AcceleratorState()
+    state.destroy_process_group()
+    return bool(state.is_main_process)
 
 
 def hardware(accelerator: Accelerator) -> dict[str, Any]:

@@ -33,12 +33,10 @@ def own_device() -> torch.device:
     return torch.device(kind, max(rank, 0) % torch.cuda.device_count())
 
 
-def confine(threads: int | None, gpu: str | None) -> None:
-    """Keep a job's process to its share of the machine. It must not have used a GPU yet."""
-    if gpu is not None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
-    if threads is not None:
-        torch.set_num_threads(threads)
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them."""
+    visible, count = os.environ.get("CUDA_VISIBLE_DEVICES"), torch.cuda.device_count()
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
@@ -51,8 +50,6 @@ class BackboneModel:
         }
         for read_out in self._read_outs.values():
             read_out.parameters = {**read_out.parameters, **self.parameters}
-            # An interrupted run is matched by this and by the revision.
-            read_out.features_key = backbone.cache_key if backbone.pinned else None
         # The name is that of the default output, where likeness alone must not replace the other.
         self.name, self.revision = self._read_outs["search"].name, backbone.revision
         # The rows that show what the features add, for the report card.
@@ -109,11 +106,6 @@ def layer_names(layers: Any) -> list[str]:
             '["layer2", "layer4"], or on the command line --layers layer2,layer4.'
         )
     return list(dict.fromkeys(str(each).strip() for each in given))
-
-
-def is_module(model: object) -> bool:
-    """torch is not imported to find out: where it is not loaded yet, no module exists."""
-    return isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ()))
 
 
 def from_repository(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
@@ -11,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sightbench.brench.cache import OutputCache
-from sightbench.brench.fingerprint import fingerprint
 from sightbench.brench.stimuli import Stimulus, resolve
 from sightbench.core import files, user_code
 from sightbench.core.arrays import to_numpy
-from sightbench.core.errors import SightbenchError, SightbenchWarning
-from sightbench.core.models import describe
+from sightbench.core.errors import SightbenchError
+from sightbench.core.models import describe, origin_of
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
@@ -42,7 +42,7 @@ class _Model:
     @cached_property
     def is_ours(self) -> bool:
         """Whether it is one of our classical models, which its fields describe in full."""
-        return is_dataclass(self.model) and not user_code.users_parts(self.model)
+        return is_dataclass(self.model) and origin_of(self.model).built_in
 
     def ppd(self, name: str, stimulus: Stimulus) -> float | None:
         """The resolution, for the models that read one."""
@@ -51,15 +51,12 @@ class _Model:
         what = f"Stimulus {name!r}, for model {self.name!r},"
         return checked_ppd(stimulus.ppd if self.given_ppd is None else self.given_ppd, what)
 
-    def key(self) -> str | None:
-        if self.is_ours:
+    def key(self, first: Output | None) -> str:
+        """A user's model may read anything, so it is known by its fresh output for one image."""
+        if first is None:
             return files.digest([VERSION, type(self.model).__name__, asdict(self.model)])
-        try:
-            return fingerprint([self.name, self.model])
-        except (TypeError, ValueError, RecursionError) as error:
-            message = f"Model {self.name!r} is not cached: {error}."
-            warnings.warn(message, SightbenchWarning, stacklevel=2)
-            return None
+        code, parameters = user_code.code_digest(self.model), describe(self.model).parameters
+        return files.digest([self.name, code, parameters, _digest_of(first["image"])])
 
     def output(self, name: str, stimulus: Stimulus) -> Output:
         image, ppd = stimulus.img.copy(), self.ppd(name, stimulus)
@@ -69,6 +66,10 @@ class _Model:
             output = {"image": self.model.predict(image, ppd=ppd)}
         what = f"The output of model {self.name!r} for stimulus {name!r}"
         return {**output, "image": checked_map(to_numpy(output["image"]), image.shape, what)}
+
+
+def _digest_of(image: np.ndarray) -> str:
+    return files.digest([str(image.dtype), image.shape, files.digest(image.tobytes())])
 
 
 def run(
@@ -94,7 +95,8 @@ def run(
             stim, outputs_dir)`.
         evaluate_all: Called at the end, with `(outputs_dir)`.
         outputs_dir: Where outputs are saved.
-        load: Reuse saved outputs where neither the model nor the image has changed.
+        load: Reuse saved outputs where neither the model nor the image has changed. Your own
+            models still run on the first stimulus, which shows whether they have.
         save: Whether to save outputs. By default, if `outputs_dir` is given.
         ppd: Pixels per degree, for the stimuli that have none.
         input_range: `(black, white)`, for the stimuli that have none.
@@ -119,18 +121,21 @@ def run(
         files.check_writable(folder / "cache" / "entry")
         folder.mkdir(parents=True, exist_ok=True)
     cache = OutputCache(folder / "cache")
-    keys = {model.name: model.key() if load or save else None for model in configured}
+    keys = {model.name: model.key(None) for model in configured if model.is_ours}
 
     def outputs_for(name: str, ours: bool) -> dict[str, tuple[Output, bool]]:
         """Each model's output, and whether it is a saved one."""
-        pixels = fingerprint(ready[name].img) if load or save else None
         outputs = {}
         for model in (model for model in configured if model.is_ours == ours):
-            key = keys[model.name]
-            key = key and files.digest([key, pixels, resolutions[model.name, name]])
-            saved = cache.load(key) if key and load else None
-            output = saved or model.output(name, ready[name])
-            if key and save and not saved:
+            fresh = None
+            if model.name not in keys:
+                fresh = model.output(name, ready[name])
+                keys[model.name] = model.key(fresh) if load or save else ""
+            shown = [_digest_of(ready[name].img), resolutions[model.name, name]]
+            key = files.digest([keys[model.name], *shown])
+            saved = cache.load(key) if load and not fresh else None
+            output = fresh or saved or model.output(name, ready[name])
+            if save and not saved:
                 cache.save(key, output, model.name)
             outputs[model.name] = output, bool(saved)
         return outputs
@@ -139,11 +144,11 @@ def run(
     if our_count * sum(stimulus.img.size for stimulus in ready.values()) < PARALLEL_FROM_PIXELS:
         workers = 1
     computed = parallel_map(lambda name: outputs_for(name, ours=True), list(ready), workers)
-    results: dict[str, dict[str, Any]] = {STIMULI_KEY: given} | {name: {} for name in keys}
+    results: dict[str, dict[str, Any]] = {STIMULI_KEY: given} | {m.name: {} for m in configured}
     reused: Counter[str] = Counter()
     for name, ours in zip(progress(ready, "Running models", unit="image"), computed, strict=True):
         outputs = ours | outputs_for(name, ours=False)
-        for model_name in keys:
+        for model_name in (model.name for model in configured):
             results[model_name][name], is_saved = outputs[model_name]
             reused[model_name] += is_saved
             if evaluate_each:

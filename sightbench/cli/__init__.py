@@ -14,6 +14,7 @@ from sightbench.cli import cvr, data, evaluation, leaderboard, publish, search, 
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.version import VERSION
 
+_INTERRUPTED = 130
 _SECTIONS = {
     "Start here": ("demo", "run", "score", "compare"),
     "Several models": ("study", "table", "methods"),
@@ -86,3 +87,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except SightbenchError as error:
             print(f"Error: {error}", file=sys.stderr)
             raise SystemExit(2) from None
+        except SystemExit as ended:
+            if ended.code == _INTERRUPTED:
+                print("Interrupted.", file=sys.stderr)
+            raise

@@ -55,6 +55,12 @@ Resume = Annotated[
     bool,
     typer.Option("--resume", help="Go on from an interrupted run of your own, unchanged model."),
 ]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes to run at once.")]
+Slurm = Annotated[bool, typer.Option("--slurm", help="Send the jobs to Slurm.")]
+SlurmParameters = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="Such as partition=gpu or time=600; repeatable."),
+]
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
 ]

@@ -56,7 +56,7 @@ def run(
     import sightbench as sb
     from sightbench.cli import running
     from sightbench.core.models import describe
-    from sightbench.runner import outputs
+    from sightbench.runner.identity import default_stem
     from sightbench.runner.running import tracks_for
 
     options = arguments.run_options(context.args)
@@ -67,7 +67,7 @@ def run(
     loaded = sb.load_model(model, **parameters)
     words = [track if len(tracks_for(loaded, None)) > 1 else None, config, split]
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}
-    stem = outputs.default_stem(model, describe(loaded), name, words, parameters, settings)
+    stem = default_stem(model, describe(loaded), name, words, parameters, settings)
     stem += "-quick" * quick
     card = sb.evaluate(
         loaded,

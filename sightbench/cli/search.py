@@ -171,7 +171,7 @@ def visions(
     from sightbench.core import files
     from sightbench.core.models import ModelInfo
     from sightbench.core.outputs import check_output
-    from sightbench.runner.outputs import default_stem
+    from sightbench.runner.identity import default_stem
 
     name = model.resolve().name
     settings = {"subjects": subject, "follow": None if follow else False, "box": given_box or None}

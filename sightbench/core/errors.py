@@ -61,6 +61,18 @@ def placed(place: object) -> Iterator[None]:
 
 
 @contextmanager
+def refusing_exit(name: str) -> Iterator[None]:
+    """A user's code that calls `sys.exit` must not pass for a finished run."""
+    try:
+        yield
+    except SystemExit as error:
+        raise SightbenchError(
+            f"{name} called sys.exit({error.code!r}) and gave no result. Take that call out, or "
+            'put it under: if __name__ == "__main__"'
+        ) from error
+
+
+@contextmanager
 def needing_packages(needed_by: str) -> Iterator[None]:
     """Turn a failed import into advice on what to install."""
     try:

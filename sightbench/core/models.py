@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import math
+import sys
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, Literal, Self
@@ -14,6 +15,7 @@ from pydantic import Field, JsonValue
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Names, Typed, checked
+from sightbench.core.redaction import without_secrets
 
 Role = Literal["model", "trivial", "reference"]
 
@@ -40,21 +42,31 @@ class ModelInfo(Typed):
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
-    """What a model was loaded with. `module` is that of the user's file, if it came from one."""
+    """What a model was loaded with. `module` is that of the user's file, if it came from one.
+
+    `source` is all that the user named it by, and `built_in` says that we made it from our code.
+    """
 
     name: str | None = None
     parameters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     revision: str | None = None
     module: str | None = None
+    source: str | None = None
+    built_in: bool = False
 
 
-def record_origin(model: object, origin: Origin) -> None:
+def record_origin(model: object, **facts: Any) -> None:
     if hasattr(model, "__dict__"):
-        vars(model)[_ORIGIN] = origin
+        vars(model)[_ORIGIN] = dataclasses.replace(origin_of(model), **facts)
 
 
 def origin_of(model: object) -> Origin:
     return getattr(model, "__dict__", {}).get(_ORIGIN, Origin())
+
+
+def is_module(model: object) -> bool:
+    """torch is not imported to find out: where it is not loaded yet, no module exists."""
+    return isinstance(model, getattr(sys.modules.get("torch.nn"), "Module", ()))
 
 
 class ModelDeclarations(Typed):
@@ -98,7 +110,7 @@ def describe(model: object) -> ModelInfo:
     """Read the optional attributes that have the names of `ModelInfo`'s fields.
 
     The parameters are those it was loaded with, a dataclass's public fields, and a mapping
-    called `parameters`, each in turn overriding the one before.
+    called `parameters`, each in turn overriding the one before. Secrets are left out.
     """
     origin = origin_of(model)
     parameters = dict(origin.parameters)
@@ -121,7 +133,7 @@ def describe(model: object) -> ModelInfo:
         "tuned_on": getattr(model, "tuned_on", None),
         "notes": (notes,) if isinstance(notes, str) else notes,
     }
-    return checked(ModelInfo, attributes, "model attribute")
+    return checked(ModelInfo, without_secrets(attributes, model), "model attribute")
 
 
 def _plain(value: object) -> Any:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ast
 import inspect
-import logging
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -60,29 +59,6 @@ def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
         inside += getattr(value, "__dict__", {}).values()
     for each in inside:
         yield from _parts(each, seen)
-
-
-def held_by(value: Any, depth: int = 5) -> Iterator[tuple[Any, Any]]:
-    """(key, value) for the attributes and items of a value, and for theirs, a few levels down."""
-    if isinstance(value, Mapping):
-        inside = list(value.items())
-    elif isinstance(value, list | tuple):
-        inside = list(enumerate(value))
-    elif isinstance(value, ModuleType | type | logging.Logger):
-        inside = []
-    elif hasattr(type(value), "state_dict") and hasattr(type(value), "named_modules"):
-        inside = [
-            *value.state_dict().items(),
-            *((k, v) for k, v in vars(value).items() if k[0] != "_"),
-        ]
-    else:
-        inside = [
-            each for each in getattr(value, "__dict__", {}).items() if "_sightbench" not in each[0]
-        ]
-    for key, each in inside:
-        yield key, each
-        if depth:
-            yield from held_by(each, depth - 1)
 
 
 def code_digest(model: object) -> str:

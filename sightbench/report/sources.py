@@ -52,8 +52,6 @@ class LoadedResult:
         self.submission = given if isinstance(given, Submission) else None
         self.manifest, self.board = given.manifest, (given.manifest.track, given.manifest.config)
         self.seed_group = given.manifest.model.seed_group
-        if self.seed_group is None:
-            self.seed_group = _group_in_a_folder(self.manifest.model, Path())
 
     @cached_property
     def result(self) -> Result:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
+from numbers import Number
+from os import PathLike
 from typing import Any
 
 from sightbench.baselines.entry import ModelEntry
 from sightbench.core.errors import SightbenchError, unknown_name
-from sightbench.core.models import Origin, record_origin
-from sightbench.runner.model_files import run_file
+from sightbench.core.models import record_origin
 from sightbench.tracks import TRACKS
 
 ENTRY_POINT_GROUP = "sightbench.models"
@@ -38,8 +39,16 @@ def load(name: str, parameters: Mapping[str, Any]) -> Any:
     entry = _entry(name)
     arguments = {**entry.preset, **parameters}
     model = build(pkgutil.resolve_name(entry.factory), name, arguments)
-    record_origin(model, Origin(name, arguments))
+    # A parameter that is no plain data, such as a function, brings a user's code along.
+    is_ours = entry not in registered() and all(map(_is_plain, parameters.values()))
+    record_origin(model, name=name, parameters=arguments, built_in=is_ours)
     return model
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | Number | PathLike)
 
 
 def is_file(name: str) -> bool:
@@ -70,22 +79,6 @@ def _entry(name: str) -> ModelEntry:
             "Rename the entry point, or uninstall its package."
         )
     return next(iter(matches.values()))
-
-
-def from_file(name: str) -> tuple[Any, Origin]:
-    """What FILE.py:NAME stands for: a model, or a class or function that builds one."""
-    if name.endswith(".py"):
-        raise SightbenchError(f"Name the model inside the file, as in {name}:MyModel.")
-    location, _, attribute = name.rpartition(":")
-    module, revision = run_file(location)
-    if not hasattr(module, attribute):
-        own = [
-            key
-            for key, value in vars(module).items()
-            if getattr(value, "__module__", None) == module.__name__
-        ]
-        raise unknown_name(f"model in {location}:", attribute, own)
-    return getattr(module, attribute), Origin(attribute, {}, revision, module.__name__)
 
 
 def build(factory: Callable[..., Any], name: str, arguments: Mapping[str, Any]) -> Any:

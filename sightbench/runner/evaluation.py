@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,27 +13,41 @@ from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo, describe
 from sightbench.core.options import checked
+from sightbench.core.progress import tell
 from sightbench.core.result import with_model
 from sightbench.report.card import ReportCard
 from sightbench.runner import loading, running
+from sightbench.runner.identity import seed_group
 from sightbench.runner.requests import Request, Target
 
 
 @dataclass(frozen=True)
 class Entrant:
-    """A model and the card that it fills. `name` and `seed` go into its submissions."""
+    """A model and the card that it fills.
+
+    `name` and `seed` go into its submissions. `family` is shared by the seeds of one model, where
+    the model's own source does not tell.
+    """
 
     model: Any
     card: ReportCard
     name: str | None = None
     seed: int | None = None
+    family: str | None = None
 
     @classmethod
-    def of(cls, model: Any, name: str | None, controls: bool, seed: int | None) -> list[Entrant]:
+    def of(
+        cls,
+        model: Any,
+        name: str | None,
+        controls: bool = False,
+        seed: int | None = None,
+        family: str | None = None,
+    ) -> list[Entrant]:
         """The model, and with `controls` its untrained copy."""
         info = describe(model)
         shown = checked(ModelInfo, {"name": info.name if name is None else name}, "model's").name
-        own = cls(model, ReportCard(shown, info.revision), name, seed)
+        own = cls(model, ReportCard(shown, info.revision), name, seed, family)
         if not controls:
             return [own]
         if not callable(getattr(model, "untrained", None)):
@@ -42,7 +55,7 @@ class Entrant:
                 f"--controls runs a network again with random weights, and {shown} is no backbone. "
                 "Leave it out, or give the model a method untrained() that returns such a copy."
             )
-        (control,) = cls.of(model.untrained(), name and f"{name} (untrained)", False, seed)
+        (control,) = cls.of(model.untrained(), name and f"{name} (untrained)")
         own.card.untrained = control.card
         return [own, control]
 
@@ -51,11 +64,7 @@ class Entrant:
         track, selection = target
         try:
             submission = running.run(self.model, track, selection, request.resume)
-            if self.name is not None:
-                submission = with_model(submission, name=self.name)
-            if self.seed is not None:
-                parameters = {**submission.manifest.model.parameters, "seed": self.seed}
-                submission = with_model(submission, parameters=parameters)
+            submission = with_model(submission, **self._record(submission.manifest.model))
             if path := self.card.paths.get(board):
                 submission.save(path, overwrite=request.overwrite)
             read_out = running.for_track(self.model, track.name, selection.config)
@@ -63,14 +72,24 @@ class Entrant:
         except Exception as error:
             self.card.failures[board] = error
 
+    def _record(self, info: ModelInfo) -> dict[str, Any]:
+        seed = {} if self.seed is None else {"seed": self.seed}
+        group = seed_group(self.family, describe(self.model).parameters | seed)
+        return {
+            "name": self.name or info.name,
+            "parameters": info.parameters | seed,
+            "seed_group": group or info.seed_group,
+        }
+
 
 def fill_cards(
     entrants: Sequence[Entrant], targets: Mapping[str, Target], request: Request
 ) -> None:
     """Several entrants are layers of one network, which encodes each image once for all."""
     for board, (track, selection) in targets.items():
-        names = ", ".join(each.card.name for each in entrants)
-        print(f"Running {names} on {track.name}/{selection.config}", file=sys.stderr)
+        if len(targets) > 1:
+            names = ", ".join(each.card.name for each in entrants)
+            tell(f"Running {names} on {track.name}/{selection.config}")
         runs = [partial(each.run, board, targets[board], request) for each in entrants]
         if len(runs) == 1:
             runs[0]()
@@ -133,7 +152,7 @@ def evaluate(
     place = None if out is None else Path(out).expanduser()
     request = Request(track, config, split, data_dir, quick, options, resume, overwrite)
     targets = request.targets(model, main_only=place is not None and names_a_file(place, track))
-    entrants = Entrant.of(model, name, controls, None)
+    entrants = Entrant.of(model, name, controls, family=name)
     card = entrants[0].card
     if place is not None:
         card.assign_paths(list(targets), place, overwrite, names_a_file(place, track))

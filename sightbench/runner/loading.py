@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import re
 import sys
@@ -11,21 +10,17 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sightbench.adapters import repositories
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, listed, needing_packages
-from sightbench.core.models import Origin, record_origin
+from sightbench.core.errors import SightbenchError, listed, needing_packages, refusing_exit
+from sightbench.core.models import is_module, record_origin
 from sightbench.runner import catalog
+from sightbench.runner.model_files import from_file
 from sightbench.tracks import all_tracks
-from sightbench.tracks.brightness import protocol as functions
 
-if TYPE_CHECKING:
-    from sightbench.baselines.training.learner import NetworkLearner
-
-_HEAD_PARAMETERS = ("learning_rate", "weight_decay")
-_WEIGHTS = {"checkpoint", "weights_key"}
+_WEIGHTS = ("checkpoint", "weights_key")
 _SAYS_LITTLE = re.compile(
     r"(_|build|make|create|get|load|new|my|main|from|pretrained|config|model|module|net|network"
     r"|backbone|<lambda>)*"
@@ -45,26 +40,45 @@ _FOR_A_MODULE = {
 
 def load_model(model: Any, parameters: Mapping[str, Any]) -> Any:
     """A torch module becomes a backbone, unless it has a track's methods of its own."""
-    if not isinstance(model, str | PathLike):
-        name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
-        return _from_python(model, name, Origin(name) if is_factory(model) else None, parameters)
-    name = str(model)
-    with needing_packages(f"The model {name}"):
-        if catalog.is_file(name):
-            found, origin = catalog.from_file(name)
-            return _from_python(found, name, origin, parameters)
-        if "checkpoint" in parameters and not catalog.is_python_model(name):
-            raise SightbenchError(
-                f"{name} brings its own weights. To load a checkpoint, write a function that "
-                "builds the network, and name that, as in: net.py:build --checkpoint FILE"
-            )
-        if "server" in parameters and not catalog.is_python_model(name):
-            from sightbench.adapters.vlm.served import ServedVlm
+    is_named = isinstance(model, str | PathLike)
+    own_name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
+    name, source = (str(model), [_absolute(model)]) if is_named else (own_name, [])
+    with needing_packages(f"The model {name}"), refusing_exit(name):
+        if not is_named:
+            loaded = _from_python(model, name, parameters, name=name if is_factory(model) else None)
+        elif catalog.is_file(name):
+            path, _, attribute = name.rpartition(":")
+            found, module, revision = from_file(name)
+            source = [_absolute(path), attribute, revision]
+            facts = {"name": attribute, "revision": revision, "module": module}
+            loaded = _from_python(found, name, parameters, **facts)
+        else:
+            loaded = _from_name(name, parameters)
+    if isinstance(checkpoint := parameters.get("checkpoint"), str | PathLike):
+        source.append(_absolute(checkpoint))
+    if stated := parameters.get("name") or ":".join(source):
+        record_origin(loaded, source=str(stated))
+    return loaded
 
-            return catalog.build(partial(ServedVlm, name), name, parameters)
-        if is_repository(name):
-            return _from_repository(name, parameters)
+
+def _absolute(name: Any) -> str:
+    path = Path(str(name)).expanduser()
+    return str(path.absolute() if path.exists() else name)
+
+
+def _from_name(name: str, parameters: Mapping[str, Any]) -> Any:
+    if catalog.is_python_model(name):
         return catalog.load(name, parameters)
+    if "checkpoint" in parameters:
+        raise SightbenchError(
+            f"{name} brings its own weights. To load a checkpoint, write a function that "
+            "builds the network, and name that, as in: net.py:build --checkpoint FILE"
+        )
+    if "server" in parameters:
+        from sightbench.adapters.vlm.served import ServedVlm
+
+        return catalog.build(partial(ServedVlm, name), name, parameters)
+    return (_from_repository if is_repository(name) else catalog.load)(name, parameters)
 
 
 def is_repository(name: str) -> bool:
@@ -76,16 +90,11 @@ def is_factory(model: object) -> bool:
     return inspect.isclass(model) or inspect.isroutine(model) or isinstance(model, partial)
 
 
-def _has_abilities(model: object) -> bool:
-    return any(track.can_run(model) for track in all_tracks())
-
-
-def _from_python(found: Any, name: str, origin: Origin | None, given: Mapping[str, Any]) -> Any:
+def _from_python(found: Any, name: str, given: Mapping[str, Any], /, **origin: Any) -> Any:
     """`found` is a model, or a class or function that builds one. That gets what it names."""
     model, own, rest = found, {}, dict(given)
-    is_function = functions.is_model_function(found) or not is_factory(found)
-    if is_function and (wrapped := functions.as_model(found, given)) is not found:
-        model, own, rest = wrapped, rest, {}
+    if adapted := [m for track in all_tracks() if (m := track.adapt(found, given)) is not None]:
+        model, own, rest = adapted[0], rest, {}
     elif is_factory(found):
         takes = inspect.signature(found).parameters
         is_plain_class = inspect.isclass(found) and not hasattr(found, "state_dict")
@@ -95,29 +104,31 @@ def _from_python(found: Any, name: str, origin: Origin | None, given: Mapping[st
         rest = {key: value for key, value in given.items() if key not in own}
         with _seeded(given.get("seed")):
             model = catalog.build(found, name, own)
-    if "torch" in sys.modules and not _has_abilities(model):
-        from sightbench.adapters import read_outs
+    if is_module(model) and not any(track.can_run(model) for track in all_tracks()):
+        from sightbench.adapters.read_outs import from_module
 
-        if read_outs.is_module(model):
-            wrap = partial(read_outs.from_module, model, _module_name(found, name, own), own)
-            return catalog.build(wrap, name, rest)
-    if "checkpoint" in rest and hasattr(model, "load_state_dict"):
-        model, origin = _with_weights(model, name, origin, rest)
-        own |= {key: rest.pop(key) for key in rest.keys() & {"seed"}}
-        rest = {key: value for key, value in rest.items() if key not in _WEIGHTS}
-    if rest and is_factory(found):
+        wrap = partial(from_module, model, _module_name(found, name, own), own)
+        return catalog.build(wrap, name, rest)
+    path, key = (rest.pop(each, None) for each in _WEIGHTS) if is_module(model) else (None, None)
+    if is_module(model) and "seed" in rest and (path or is_factory(found)):
+        own["seed"] = rest.pop("seed")
+    if rest and is_factory(found) and not path:
         model, own = catalog.build(found, name, given), dict(given)
     elif rest:
         raise SightbenchError(
             f"{name} is a finished model and takes no parameters, such as {listed(rest)}. "
             "Give the torch module itself, or a class or function that builds the model."
         )
-    if hasattr(model, "named_modules") and ("checkpoint" not in given or "checkpoint" in own):
+    if is_module(model):
         from sightbench.adapters.backbones.from_module import verified_copy
 
-        model = verified_copy(model, name)
-    if origin:
-        record_origin(model, dataclasses.replace(origin, parameters=own))
+        model = verified_copy(model, name, path, key)
+    if path:
+        path = Path(path).expanduser()
+        content = [origin.get("revision"), files.digest(path.read_bytes()), key]
+        origin |= {"name": repositories.path_name(path), "revision": files.digest(content)[:12]}
+    if origin["name"]:
+        record_origin(model, **origin, parameters=own, built_in=False)
     return model
 
 
@@ -140,19 +151,6 @@ def _seeded(seed: object) -> AbstractContextManager[None]:
     return seeded(seed)
 
 
-def _with_weights(
-    module: Any, name: str, origin: Origin | None, parameters: Mapping[str, Any]
-) -> tuple[Any, Origin]:
-    """A copy of a module that has a track's methods, with a checkpoint's weights."""
-    from sightbench.adapters.backbones.from_module import verified_copy
-
-    path, origin = Path(str(parameters["checkpoint"])).expanduser(), origin or Origin()
-    module = verified_copy(module, name, path, parameters.get("weights_key"))
-    content = [origin.revision, files.digest(path.read_bytes()), parameters.get("weights_key")]
-    called, revision = repositories.path_name(path), files.digest(content)[:12]
-    return module, dataclasses.replace(origin, name=called, revision=revision)
-
-
 def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
     """A backbone, a vision-language model, or a checkpoint of ours."""
     from sightbench.adapters.read_outs import from_repository
@@ -164,18 +162,10 @@ def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
     except SightbenchError:
         if (folder := repositories.find_checkpoint(name)) is None:
             raise
-        from sightbench.runner.learners import load_checkpoint
+        from sightbench.adapters.learners import load_checkpoint
 
-        return load_checkpoint(folder, parameters, load_model)
+        trained = load_checkpoint(folder, parameters, load_model)
+        record_origin(trained, built_in="architecture" not in parameters)
+        return trained
     kind = LocalVlm if is_vision_language(config) else from_repository
     return catalog.build(partial(kind, name), name, parameters)
-
-
-def load_learner(name: str, parameters: Mapping[str, Any]) -> NetworkLearner:
-    """What `sightbench train` trains. A backbone stands for a head on it."""
-    from sightbench.runner.learners import as_learner
-
-    own = _HEAD_PARAMETERS if is_repository(name) or "checkpoint" in parameters else ()
-    rates = {key: value for key, value in parameters.items() if key in own}
-    others = {key: value for key, value in parameters.items() if key not in own}
-    return as_learner(load_model(name, others), name, rates)

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from sightbench.core import files, user_code
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, unknown_name
 
 
 class _HelperLoader(SourceFileLoader):
@@ -103,8 +103,11 @@ def use_helpers_of(module_name: str | None) -> None:
         _helpers_of[module_name].enter()
 
 
-def run_file(location: str) -> tuple[ModuleType, str]:
-    """The file as a new module, and a digest of it and of the user's files that it imports."""
+def from_file(named: str) -> tuple[Any, str, str]:
+    """What FILE.py:NAME stands for, its new module's name, and a digest of the user's code."""
+    if named.endswith(".py"):
+        raise SightbenchError(f"Name the model inside the file, as in {named}:MyModel.")
+    location, _, attribute = named.rpartition(":")
     source = files.read_bytes(Path(location).expanduser())
     path = Path(location).expanduser().resolve()
     try:
@@ -121,4 +124,7 @@ def run_file(location: str) -> tuple[ModuleType, str]:
     exec(code, vars(module))
     _helpers_of[name].paths = [each for each in sys.path if each not in paths]
     helpers = sorted(each.read_bytes() for each in user_code.files_used_by(module) - {path})
-    return module, files.digest(b"".join([source, *helpers]))[:12]
+    if not hasattr(module, attribute):
+        own = [key for key, each in vars(module).items() if getattr(each, "__module__", "") == name]
+        raise unknown_name(f"model in {location}:", attribute, own)
+    return getattr(module, attribute), name, files.digest(b"".join([source, *helpers]))[:12]

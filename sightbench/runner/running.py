@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import inspect
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from sightbench.core import user_code
-from sightbench.core.errors import SightbenchError
-from sightbench.core.isolation import isolated_map
-from sightbench.core.models import describe, origin_of
+from sightbench.core.errors import SightbenchError, refusing_exit
+from sightbench.core.models import describe, is_module, origin_of
 from sightbench.core.options import Selection
-from sightbench.core.parallel import core_count, parallel_map
-from sightbench.core.progress import progress
-from sightbench.core.randomness import same_randomness
+from sightbench.core.parallel import core_count
 from sightbench.core.submission import Submission
+from sightbench.runner import identity
+from sightbench.runner.answering import Run
 from sightbench.runner.model_files import use_helpers_of
-from sightbench.runner.resuming import Answers, Journal, journal
+from sightbench.runner.resuming import Journal, journal
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track
-from sightbench.tracks.jobs import LoadedModel, Plan, are_same
+from sightbench.tracks.jobs import LoadedModel
+
+
+def run(
+    model: Any, track: Track[Any], selection: Selection[Any], resume: bool = False
+) -> Submission:
+    """The track plans the jobs, a `Run` answers them, and the track collects the answers."""
+    loaded = inspect_model(model, track, selection.config)
+    plan = track.plan(loaded, selection)
+    if before_run := getattr(loaded.model, "before_run", None):
+        before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))
+    workers = selection.options.workers or (core_count() if loaded.declared.parallel else 1)
+    keeping: AbstractContextManager[Journal]
+    if loaded.declared.keeps_replies:
+        workers, keeping = 1, nullcontext(Journal())
+    else:
+        key = identity.run_key(loaded, selection, [track.name, plan.data_key])
+        keeping = journal(key, loaded.info.name, resume, identity.is_pinned(model))
+    with refusing_exit(loaded.info.name), keeping as kept:
+        answers = Run(loaded, plan, kept).answers(workers)
+        by_job = {n: {shard: answers[n, shard] for shard in j.shards} for n, j in plan.jobs.items()}
+        group = identity.seed_group(origin_of(model).source, describe(model).parameters)
+        info = describe(loaded.model).model_copy(update={"seed_group": group})
+        submission = plan.collect(info, by_job)
+    manifest = submission.manifest.model_copy(update={"quick": selection.quick})
+    return dataclasses.replace(submission, manifest=manifest, data_dir=selection.data_dir)
 
 
 def for_track(model: Any, track: str, config: str | None = None) -> Any:
@@ -46,12 +65,17 @@ def tracks_for(model: object, track: str | None) -> list[str]:
     return able
 
 
-def inspect_model(model: Any, track: Track[Any]) -> LoadedModel:
-    """Read all that a run needs to know of a model, once."""
+def inspect_model(model: Any, track: Track[Any], config: str | None = None) -> LoadedModel:
+    """Read all that a run needs to know of a model, once. A read-out is ours, on any network."""
     use_helpers_of(origin_of(model).module)
-    built_in = not user_code.users_parts(model)
-    declared = track.declarations.of(model)
-    return LoadedModel(model, describe(model), declared, _learns(model, track), built_in)
+    built_in = origin_of(model).built_in or hasattr(type(model), "_read_out_for")
+    model = for_track(model, track.name, config)
+    learns = _learns(model, track)
+    if is_module(model) and not learns and any(part.training for part in model.modules()):
+        from sightbench.adapters.backbones.from_module import verified_copy
+
+        model = verified_copy(model, describe(model).name).eval()  # Its fit is for another track.
+    return LoadedModel(model, describe(model), track.declarations.of(model), learns, built_in)
 
 
 def _learns(model: Any, track: Track[Any]) -> bool:
@@ -75,103 +99,3 @@ def _takes(fit: Callable[..., Any], track: Track[Any]) -> bool:
     except TypeError:
         return False
     return bool(track.fit_arguments)
-
-
-def run(
-    model: Any, track: Track[Any], selection: Selection[Any], resume: bool = False
-) -> Submission:
-    loaded = inspect_model(for_track(model, track.name, selection.config), track)
-    plan = track.plan(loaded, selection)
-    if before_run := getattr(loaded.model, "before_run", None):
-        before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))
-    workers = selection.options.workers or (core_count() if loaded.declared.parallel else 1)
-    keeping: AbstractContextManager[Journal]
-    if loaded.declared.keeps_replies:
-        workers, keeping = 1, nullcontext(Journal())
-    else:
-        keeping = journal(loaded, selection, [track.name, plan.data_key], resume)
-    with keeping as kept:
-        answers = _answer_all(loaded, plan, kept, workers)
-        by_job = {n: {shard: answers[n, shard] for shard in j.shards} for n, j in plan.jobs.items()}
-        submission = plan.collect(describe(loaded.model), by_job)
-    manifest = submission.manifest.model_copy(update={"quick": selection.quick})
-    return dataclasses.replace(submission, manifest=manifest, data_dir=selection.data_dir)
-
-
-def _answer_all(loaded: LoadedModel[Any], plan: Plan, kept: Journal, workers: int) -> Answers:
-    """A user's model may keep what it learns anywhere, so each of its jobs has a new process.
-
-    Ours keep it in the instance, so a copy is enough, and copies that get the same questions are
-    asked side by side.
-    """
-    isolate = not loaded.built_in and any(job.fit for job in plan.jobs.values())
-    answers = dict(kept.reused)
-    waiting = {
-        name: [shard for shard in job.shards if (name, shard) not in answers]
-        for name, job in plan.jobs.items()
-    }
-    # Fitting again might give another model, whose answers must not mix with the first one's.
-    waiting = {
-        n: list(plan.jobs[n].shards) if isolate else own for n, own in waiting.items() if own
-    }
-    for (name, shard), answer in answers.items():
-        if not (isolate and name in waiting):
-            kept.record(name, shard, answer)
-    groups = [list(names) for _, names in groupby(waiting, lambda n: n if isolate else waiting[n])]
-    at_once = max(1, min(workers, len(groups)))
-    are_many = len(groups) > max(at_once, 2)
-
-    def do(number: int) -> Answers:
-        names = groups[number]
-        shards = waiting[names[0]]
-        done: Iterable[Answers] = _answer(loaded, plan, names, shards, workers // at_once, isolate)
-        is_here = at_once == 1 and not isolate
-        if is_here or (not are_many and number % at_once == 0):
-            done = progress(done, f"{loaded.info.name} {names[0]}".strip(), len(shards), plan.unit)
-        own = {}
-        for (name, shard), answer in (entry for each in done for entry in each.items()):
-            kept.record(name, shard, answer)
-            own[name, shard] = answer
-        return own
-
-    finished = (isolated_map if isolate else parallel_map)(do, range(len(groups)), at_once)
-    for each in progress(finished, loaded.info.name, len(groups), "job") if are_many else finished:
-        answers |= each
-    return answers
-
-
-def _answer(
-    loaded: LoadedModel[Any],
-    plan: Plan,
-    names: list[str],
-    shards: list[str],
-    workers: int,
-    alone: bool,
-) -> Iterator[Answers]:
-    models = {}
-    for name in names:
-        fit = plan.jobs[name].fit
-        models[name] = copy.deepcopy(loaded.model) if fit and not alone else loaded.model
-        if fit:
-            fit(models[name])
-    probes: list[np.ndarray] = []
-    asked: list[str] = []
-
-    def probe() -> None:
-        """Where the questions hold answers, a model must not carry them over to later ones."""
-        if plan.probe and not loaded.built_in:
-            with same_randomness(models[names[0]]):
-                probes.append(plan.probe(models[names[0]], shards[0]))
-            if not are_same(probes[0], probes[-1]):
-                raise SightbenchError(f"{loaded.info.name} is refused. {plan.when_probe_differs}")
-
-    def ask(shard: str) -> Answers:
-        if not asked:
-            probe()
-        answers = {(name, shard): plan.ask(model, shard) for name, model in models.items()}
-        asked.append(shard)
-        if len(asked).bit_count() == 1 or shard in shards[-workers:]:
-            probe()
-        return answers
-
-    yield from parallel_map(ask, shards, workers)

@@ -7,65 +7,83 @@ import itertools
 import os
 import re
 import secrets
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from sightbench.adapters.repositories import path_name
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, needing_packages
+from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
-from sightbench.core.models import describe
+from sightbench.core.models import describe, origin_of
+from sightbench.core.progress import tell
 from sightbench.report.card import ReportCard
-from sightbench.runner import loading, outputs
+from sightbench.runner import loading
 from sightbench.runner.evaluation import Entrant, fill_cards, report_failures
+from sightbench.runner.identity import default_stem
 from sightbench.runner.requests import Request
 
 _SEED = "{seed}"
 
 
 @dataclass(frozen=True)
-class Job:
-    """One set of weights, with all its layers. `seed` is recorded, and changes nothing."""
+class Weights:
+    """One combination. `family` is shared by its seeds, and by nothing of another call."""
 
     model: Any
     parameters: Mapping[str, Any]
+    name: str | None
+    seed: int | None
+    family: str
+
+
+@dataclass(frozen=True)
+class Study:
+    """What is done with each set of weights."""
+
     layers: Any
     request: Request
+    controls: bool
     out: Path | None
-    name: str | None = None
-    seed: int | None = None
-    controls: bool = False
 
-    def run(self) -> list[ReportCard]:
+    def cards_of(self, weights: Weights) -> list[ReportCard]:
         """A report card for each layer."""
-        whole = loading.load_model(self.model, self.parameters)
-        name, targets = self.name or describe(whole).name, self.request.targets(whole)
-        models = {self.name: whole}
+        whole = loading.load_model(weights.model, weights.parameters)
+        name, targets = weights.name or describe(whole).name, self.request.targets(whole)
+        models = {weights.name: whole}
         if self.layers is not None:
             models = {f"{name} ({m.layers[0]})": m for m in _by_layer(whole, self.layers)}
-        pairs = [Entrant.of(m, called, self.controls, self.seed) for called, m in models.items()]
+        family = origin_of(whole).source if weights.seed is None else weights.family
+        family = name if "name" in weights.parameters else family
+        pairs = [Entrant.of(m, n, self.controls, weights.seed, family) for n, m in models.items()]
         own, *controls = zip(*pairs, strict=True)
-        for each in own:
-            if folder := self._folder(each.model, each.card.name):
+        if self.out:
+            for each in own:
+                folder = self.out / self._stem(weights, each)
                 each.card.assign_paths(list(targets), folder, self.request.overwrite)
         fill_cards(own, targets, self.request)
         for control in itertools.chain(*controls):
             fill_cards([control], targets, self.request)
         return [each.card for each in own]
 
-    def _folder(self, model: Any, name: str) -> Path | None:
-        request = self.request
-        settings = {**request.options, "seed_of_study": self.seed}
-        settings |= {"data_dir": request.data_dir, "config": request.config, "split": request.split}
+    def _stem(self, weights: Weights, entrant: Entrant) -> str:
+        """Nothing tells two objects of a user's apart, so each gets a folder of its own."""
+        request, info = self.request, describe(entrant.model)
+        source = weights.model if isinstance(weights.model, str) else ""
+        settings = {**request.options, "seed_of_study": weights.seed, "data_dir": request.data_dir}
+        settings |= {"config": request.config, "split": request.split}
+        if not source and not hasattr(entrant.model, "_backbone"):
+            settings["object"] = weights.family
         words = ["quick" if request.quick else None]
-        stem = outputs.default_stem("", describe(model), name, words, self.parameters, settings)
-        return self.out and self.out / stem
+        return default_stem(source, info, entrant.card.name, words, weights.parameters, settings)
+
+    def failed(self, weights: Weights, error: SightbenchError) -> list[ReportCard]:
+        model = weights.model
+        name = weights.name or (model if isinstance(model, str) else type(model).__name__)
+        return [ReportCard(name, failures=dict.fromkeys(self.request.tracks, error))]
 
 
 def _by_layer(model: Any, layers: Any) -> list[Any]:
@@ -124,40 +142,40 @@ def study(
     folder = None if out is None else Path(out).expanduser().absolute()
     request = Request(track, config, split, data_dir, quick, options, overwrite=overwrite)
     layers = layers if layers is None or isinstance(layers, str) else list(layers)
-    work = [
-        Job(model, own, layers, request, folder, name, seed, controls)
-        for model, own, name, seed in _combinations(models, checkpoints, seeds, parameters or {})
-    ]
+    plan = Study(layers, request, controls, folder)
+    work = list(_combinations(models, checkpoints, seeds, parameters or {}))
+    ended = _here(plan, work)
     if slurm is not False or (jobs or 1) > 1:
         if folder is None:
-            raise SightbenchError("Jobs hand back their results as files. Name a folder as out.")
-        settings = None if slurm is False else {} if slurm is True else slurm
-        cards = list(_elsewhere(work, folder, jobs, settings))
-    else:
-        cards = [card for job in work for card in _here(job, is_first=job is work[0])]
+            raise SightbenchError("Jobs write their results and logs. Name a folder as out.")
+        from sightbench.runner.executor import Executor
+
+        executor = Executor(folder / "logs", jobs, slurm)
+        ended = executor.each([partial(plan.cards_of, weights) for weights in work])
+    done = {}
+    for position, outcome in ended:
+        has_failed = isinstance(outcome, SightbenchError)
+        done[position] = plan.failed(work[position], outcome) if has_failed else outcome
+        tell(f"[{len(done)}/{len(work)}] {outcome if has_failed else 'done'}")
+    cards = [card for position in sorted(done) for card in done[position]]
     report_failures(cards)
     return cards
 
 
-def _here(job: Job, is_first: bool) -> list[ReportCard]:
-    """What the first job refuses is likely a mistake in all. A later one loses no other."""
-    try:
-        return job.run()
-    except SightbenchError as error:
-        if is_first:
-            raise
-        return [_failed(job, error)]
-
-
-def _failed(job: Job, error: SightbenchError) -> ReportCard:
-    name = job.name or (job.model if isinstance(job.model, str) else type(job.model).__name__)
-    return ReportCard(name, failures=dict.fromkeys(job.request.tracks, error))
+def _here(plan: Study, work: Sequence[Weights]) -> Iterator[tuple[int, Any]]:
+    """A refusal of the first is likely a mistake in all. That of a later one loses no other."""
+    for position, weights in enumerate(work):
+        try:
+            yield position, plan.cards_of(weights)
+        except SightbenchError as error:
+            if position == 0:
+                raise
+            yield position, error
 
 
 def _combinations(
     models: Any, checkpoints: Any, seeds: Any, parameters: Mapping[str, Any]
-) -> Iterator[tuple[Any, dict[str, Any], str | None, int | None]]:
-    """Each job's model, parameters, name and seed."""
+) -> Iterator[Weights]:
     models = list(models) if isinstance(models, list | tuple) else [models]
     models = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in models]
     numbers = [None] if seeds is None else _seeds(seeds)
@@ -170,20 +188,21 @@ def _combinations(
     names = _distinct_names([each for each in weights if each] or folders)
     if given := parameters.get("name"):
         names = {path: f"{given}/{own}" if len(names) > 1 else given for path, own in names.items()}
-    for model, checkpoint, seed in itertools.product(models, weights, numbers):
-        path = checkpoint or (model if isinstance(model, str) else "")
-        own = dict(parameters)
-        if _SEED in path and seed is None:
-            raise SightbenchError(f"{path} has a place for a seed. Give the seeds too.")
-        if seed is not None and _SEED not in path:
-            _check_seed_matters(model, checkpoint, own)
-            own["seed"] = seed
-        filled = path.replace(_SEED, str(seed))
-        if checkpoint:
-            if not Path(filled).is_file():
-                raise SightbenchError(f"{filled}: there is no such file. Check the path.")
-            own["checkpoint"] = filled
-        yield filled if path and not checkpoint else model, own, names.get(path), seed
+    for model, checkpoint in itertools.product(models, weights):
+        path, family = checkpoint or (model if isinstance(model, str) else ""), secrets.token_hex(8)
+        for seed in numbers:
+            own, filled = dict(parameters), path.replace(_SEED, str(seed))
+            if _SEED in path and seed is None:
+                raise SightbenchError(f"{path} has a place for a seed. Give the seeds too.")
+            if seed is not None and _SEED not in path:
+                _check_seed_matters(model, checkpoint, own)
+                own["seed"] = seed
+            if checkpoint:
+                if not Path(filled).is_file():
+                    raise SightbenchError(f"{filled}: there is no such file. Check the path.")
+                own["checkpoint"] = filled
+            named = filled if path and not checkpoint else model
+            yield Weights(named, own, names.get(path), seed, family)
 
 
 def _is_path(model: str) -> bool:
@@ -239,38 +258,3 @@ def _distinct_names(paths: Sequence[str]) -> dict[str, str]:
         shared = os.path.commonpath(list(whole.values()))
         names = {path: own.relative_to(shared).as_posix() for path, own in whole.items()}
     return names
-
-
-def _elsewhere(
-    work: Sequence[Job], out: Path, jobs: int | None, slurm: Mapping[str, Any] | None
-) -> Iterator[ReportCard]:
-    with needing_packages("A study in several jobs"):
-        from sightbench.baselines.training.executors import Executor
-
-    logs, token = out / "logs", secrets.token_hex(4)
-    receipts = [logs / f"{token}-{number}.pkl" for number in range(len(work))]
-    failures = {}
-    ended = Executor(logs, jobs, slurm).each(_complete, list(zip(work, receipts, strict=True)))
-    for count, (position, failure) in enumerate(ended, 1):
-        failures[position] = failure
-        print(f"[{count}/{len(work)}] {failure or 'done'}", file=sys.stderr)
-    for position, (job, receipt) in enumerate(zip(work, receipts, strict=True)):
-        if failures[position]:
-            yield _failed(job, SightbenchError(failures[position]))
-            continue
-        yield from cloudpickle.loads(receipt.read_bytes())
-        receipt.unlink()
-
-
-def _complete(order: tuple[Job, Path], threads: int | None, gpu: str | None) -> str:
-    """A job's whole work, in its own process. Its receipt holds the report cards."""
-    from sightbench.adapters.devices import confine
-
-    confine(threads, gpu)
-    job, receipt = order
-    try:
-        done = job.run()
-    except SightbenchError as error:
-        return str(error)
-    files.write_bytes(receipt, cloudpickle.dumps(done))
-    return ""

@@ -128,6 +128,10 @@ class Track(ABC, Generic[TrackOptions]):
         """Formats beside Parquet. Each writes the selections to a folder."""
         return {}
 
+    def adapt(self, given: object, parameters: Mapping[str, Any]) -> object | None:
+        """A model, if `given` is written for the interface of the track's original project."""
+        return None
+
     def can_run(self, model: object) -> bool:
         return any(all(callable(getattr(model, m, None)) for m in own) for own in self.abilities)
 

@@ -16,7 +16,7 @@ Declared = TypeVar("Declared", bound=ModelDeclarations, covariant=True)
 
 @dataclass(frozen=True)
 class LoadedModel(Generic[Declared]):
-    """`learns` if it has a `fit` for this track, and `built_in` if all of its code is ours."""
+    """`learns` if it has a `fit` for this track, and `built_in` if we built it from our code."""
 
     model: Any
     info: ModelInfo

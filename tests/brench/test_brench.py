@@ -103,9 +103,11 @@ def test_the_callbacks_follow_the_outputs(tmp_path):
 def test_the_cache_is_keyed_on_parameters_pixels_and_code(tmp_path):
     def computes(configured, image=IMAGE):
         calls.clear()
-        output = brench.run([configured], {"a": image}, outputs_dir=tmp_path, load=True)
+        output = brench.run(
+            [configured], {"first": IMAGE.T, "a": image}, None, None, tmp_path, True
+        )
         assert output["mine"]["a"]["more"] == {1: (2, [None, "x"])}
-        return bool(calls)
+        return len(calls) == 2
 
     def times(gain):
         return model(function=lambda params, image: scaled({"gain": gain}, image))
@@ -156,11 +158,12 @@ def test_saved_outputs_are_announced_and_follow_all_that_a_function_reads(
         }
 
     def gain():
-        outputs = brench.run([model(function=function)], {"a": IMAGE}, None, None, tmp_path, True)
+        stimuli = {"first": IMAGE.T, "a": IMAGE}
+        outputs = brench.run([model(function=function)], stimuli, None, None, tmp_path, True)
         return round(outputs["mine"]["a"]["image"].sum() / IMAGE.sum()), capsys.readouterr().err
 
     assert gain() == (1, "")
-    assert gain()[1].startswith("Reused 1 of 1 outputs of mine")
+    assert gain()[1].startswith("Reused 1 of 2 outputs of mine")
     changes = [
         lambda: settings.update(gain=2),
         lambda: holder.gains.insert(0, 2),
@@ -168,9 +171,6 @@ def test_saved_outputs_are_announced_and_follow_all_that_a_function_reads(
         lambda: setattr(helper, "GAIN", 2),
     ]
     assert [change() or gain() for change in changes] == [(2, ""), (4, ""), (8, ""), (16, "")]
-    holder.random = np.random.default_rng(0)
-    with pytest.warns(SightbenchWarning, match="not cached"):
-        assert gain() == (16, "")
 
 
 class Gain:

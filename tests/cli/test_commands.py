@@ -118,7 +118,7 @@ def test_show_draws_a_sheet(cli, folder, words):
         ("run a/b --server http://127.0.0.1:9 --trust-remote-code", "from the Hub or a folder"),
         ("run odog --quick --stimuli white", "--quick has a fixed one"),
         ("run uniform --config arrays --quick --images 2", "--quick has a fixed one"),
-        ("compare cut.sub", "two models or more"),
+        ("compare odog", "two models or more"),
         ("compare absent.sub absent.csv", "absent.sub: there is no such file"),
         ("compare mine.py broken.py", "Give --track"),
         ("compare cut.sub cut.sub --out report.pdf", "must end in .html"),

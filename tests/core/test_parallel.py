@@ -9,13 +9,21 @@ from sightbench import SightbenchError
 from sightbench.core import parallel
 
 
-def test_forked_workers_keep_the_order(python):
-    code = (
-        "import os; from sightbench.core.parallel import parallel_map;"
-        "done = list(parallel_map(lambda n: (n, os.getpid()), range(50), 2));"
-        "print([n for n, _ in done] == list(range(50)), os.getpid() in {p for _, p in done})"
-    )
-    assert python(code).split() == ["True", "False"]
+def test_workers_keep_the_order():
+    done = list(parallel.parallel_map(lambda n: (n, os.getpid()), range(50), 2))
+    processes = {process for _, process in done}
+    assert [n for n, _ in done] == list(range(50))
+    assert len(processes) == 2 and os.getpid() not in processes
+
+
+def test_a_worker_has_its_gpu_before_its_work_is_unpickled(monkeypatch):
+    class SeenOnArrival:
+        def __reduce__(self):
+            return os.getenv, ("CUDA_VISIBLE_DEVICES",)
+
+    monkeypatch.setattr(parallel, "_can_fork", lambda: False)
+    ended = parallel.as_ended(str, [SeenOnArrival()] * 2, 2, isolated=True, gpus=["3", "5"])
+    assert sorted(ended) == [(0, "3", None), (1, "5", None)]
 
 
 def test_spawned_workers_take_closures_and_pass_errors_on(monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import sightbench as sb
-from sightbench.core import isolation
+from sightbench.core import parallel
 from sightbench.loaders.cvr.sources import Source
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import Scanpath
@@ -75,7 +75,7 @@ def test_where_no_fork_is_possible_a_model_file_travels_with_its_helpers(monkeyp
         "        return np.eye(4)[[(len(tally.seen) + Extra.count) % 4] * len(panels)]"
     )
     monkeypatch.syspath_prepend(tmp_path / "script")
-    monkeypatch.setattr(isolation, "_can_fork", lambda: False)
+    monkeypatch.setattr(parallel, "_can_fork", lambda: False)
     assert answers_by_regime(f"{tmp_path}/net.py:Net") == {2: {0}, 5: {3}}
     model = counter_kept_in("instance")
     model.lock = threading.Lock()
@@ -104,7 +104,7 @@ print(sb.score(sb.run(Net(), "cvr", "task_size", **small)).scores["accuracy"].va
 def test_no_fork_is_made_of_a_pool_of_threads():
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()
-        assert not isolation._can_fork()
+        assert not parallel._can_fork()
 
 
 def test_a_job_ends_without_waiting_for_what_the_model_started():
@@ -112,7 +112,7 @@ def test_a_job_ends_without_waiting_for_what_the_model_started():
         threading.Thread(target=threading.Event().wait, args=(3600,)).start()
         return item
 
-    assert list(isolation.isolated_map(leave_a_thread, [7], 1)) == [7]
+    assert list(parallel.parallel_map(leave_a_thread, [7], isolated=True)) == [7]
 
 
 def test_an_error_in_fit_reaches_the_user_with_its_place():

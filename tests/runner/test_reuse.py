@@ -1,17 +1,17 @@
 """Stored work is reused only where the model is known to be the same."""
 
+import importlib
 import os
 import shutil
 import sys
 import threading
-import types
 
 import numpy as np
 import pytest
 
 import sightbench as sb
 from sightbench.baselines.cvr.trivial import Chance
-from sightbench.core import files
+from sightbench.core import files, user_code
 from sightbench.core.user_code import code_digest
 
 SMALL = {"test_size": 4, "skip_test_gen": True, "workers": 1}
@@ -60,15 +60,33 @@ def test_a_users_model_starts_afresh_and_is_told_of_resume(interrupted, capsys):
 def test_resume_goes_on_and_says_so(interrupted, capsys):
     for log in files.home().glob("unfinished/*/*/*.jsonl"):
         log.write_bytes(log.read_bytes()[:-3])
-    assert choices(Fixed(), resume=True).count(1) == 7 * 4
-    assert len(OUTSIDE["asked"]) == 2, "the answer that was cut short, and the last"
+    OUTSIDE["answer"] = 1
+    assert choices(Fixed(), resume=True) == [1] * 9 * 4
+    assert len(OUTSIDE["asked"]) == 3, "the first as a check, the one cut short, and the last"
     assert "Resuming" in capsys.readouterr().err
 
 
-def test_resume_notices_weights_that_it_can_see(interrupted):
-    retrained = Fixed()
-    retrained.net = types.SimpleNamespace(weights={"layer": np.ones(3)})
-    assert set(choices(retrained, resume=True)) == {2}
+def test_resume_notices_weights_wherever_they_lie(interrupted, capsys):
+    assert set(choices(Fixed(), resume=True)) == {2}
+    assert len(OUTSIDE["asked"]) == 9 and "has changed its answers" in capsys.readouterr().err
+
+
+def test_an_installed_brench_function_is_no_built_in_model(tmp_path, monkeypatch, capsys):
+    (tmp_path / "installed.py").write_text(
+        "asked = []\n"
+        "def model(params, image):\n"
+        "    asked.append(image)\n"
+        "    if len(asked) == 3: raise KeyboardInterrupt\n"
+        "    return {'image': image}"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(user_code, "is_library_file", lambda path: True)
+    installed = importlib.import_module("installed")
+    with pytest.raises(KeyboardInterrupt):
+        sb.run(installed.model, "brightness", "domijan2015")
+    submission = sb.run(installed.model, "brightness", "domijan2015")
+    assert len(installed.asked) == 3 + len(submission.ids)
+    assert "Resuming" not in capsys.readouterr().err
 
 
 def test_a_live_run_is_never_resumed_from():

@@ -72,7 +72,7 @@ def test_a_model_folder_runs_as_it_is(model, search_folder, tmp_path, cli):
 
 def test_a_failing_model_is_named(model, cli):
     (model / "settings.py").write_text("raise RuntimeError")
-    with pytest.raises(sb.SightbenchError, match=r"main\('Rooms'\) ended with status 1"):
+    with pytest.raises(sb.SightbenchError, match=r"main\('Rooms'\) failed with RuntimeError"):
         visions.run(model, "Rooms")
     assert "no Datasets/Halls" in cli("visions", model, "Halls").stderr
 

@@ -14,9 +14,7 @@ from sightbench.adapters.vlm.model import Settings, Vlm
 from sightbench.adapters.vlm.prompts import Question
 from sightbench.adapters.vlm.replies import Reply
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError
 from sightbench.core.options import checked
-from sightbench.core.user_code import users_parts
 
 ANSWER_START = "Answer:"
 """The reply is begun for the model, so that its next token is the letter."""
@@ -58,12 +56,6 @@ class LocalVlm(Vlm):
         from sightbench.adapters.vlm.network import ChatNetwork
 
         self._network = ChatNetwork(repository, given.trust_remote_code, given.processor)
-        if given.examples and users_parts(self._network):
-            # It would be fitted in other processes, whose replies this one could not count.
-            raise SightbenchError(
-                f"{repository.name} runs its repository's own code, and such a model takes "
-                "examples only through a server. Serve it and give --server URL."
-            )
         self.revision = repository.revision or f"sha256:{_digest_of(repository.folder())[:16]}"
         settings = given.model_dump(exclude={"examples"}) | self._network.record
         settings |= {"revision": self.revision}

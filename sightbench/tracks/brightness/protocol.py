@@ -14,7 +14,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.models import Origin, record_origin
+from sightbench.core.models import record_origin
 
 
 @runtime_checkable
@@ -85,7 +85,7 @@ def model_of(function: Any, params: Any, name: str | None = None) -> Any:
     is_model = hasattr(function, "predict")
     if hasattr(function, "_build_model") or (is_model and inspect.isclass(function)):
         model = function(**params) if is_model else function._build_model(params)
-        record_origin(model, Origin(name, params))
+        record_origin(model, name=name, parameters=params, built_in=not is_model)
         return model
     if is_model and params:
         raise SightbenchError(

@@ -74,6 +74,12 @@ class BrightnessTrack(Track[BrightnessOptions]):
     def configs_for(self, model: object) -> Sequence[str]:
         return [BATTERY if callable(getattr(model, "predict", None)) else ILLUSIONS]
 
+    def adapt(self, given: object, parameters: Mapping[str, Any]) -> object | None:
+        from sightbench.tracks.brightness.protocol import as_model, is_model_function
+
+        is_brench = is_model_function(given) or (isinstance(given, dict) and "model_func" in given)
+        return as_model(given, parameters) if is_brench else None
+
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         if data_dir is not None and config not in (None, OWN):
             raise SightbenchError(

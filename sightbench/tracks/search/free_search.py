@@ -14,6 +14,7 @@ from sightbench.core import files
 from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError
 from sightbench.core.randomness import same_randomness
+from sightbench.core.redaction import without_secrets
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.scanpaths import (
@@ -227,4 +228,5 @@ def _levels(priority: PriorityMap) -> NDArray[np.uint8]:
 
 def _notes(model: object) -> list[str]:
     notes = getattr(model, "notes", None) or ()
-    return [notes] if isinstance(notes, str) else [str(note) for note in notes]
+    texts = [notes] if isinstance(notes, str) else [str(note) for note in notes]
+    return without_secrets(texts, model) if texts else []

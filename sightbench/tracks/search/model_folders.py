@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
-import subprocess
 import sys
+import traceback
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +20,9 @@ from filelock import FileLock, Timeout
 
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
+from sightbench.core.user_code import is_users
 from sightbench.loaders.search.data import SearchData
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
 
@@ -55,7 +58,6 @@ def run_folder(
             "Wait for that run."
         ) from None
     earlier = f"earlier-{datetime.now():%Y-%m-%d-%H%M%S-%f}"
-    pool = ThreadPoolExecutor(workers)
     try:
         results = _resumed(marks) if resume else None
         if results is None:
@@ -69,17 +71,16 @@ def run_folder(
                 for path in _files_of(results, subject):
                     (results / earlier).mkdir(exist_ok=True)
                     path.rename(results / earlier / path.name)
-                _call_in_process(model, root, dataset, subject)
+                _call_main(model, root, dataset, subject)
                 files.write_text(mark, "")
 
-        for _ in progress(pool.map(follow, subjects), f"Running {model.name}", len(subjects)):
-            pass
+        followed = parallel_map(follow, subjects, workers, isolated=True)
+        list(progress(followed, f"Running {model.name}", len(subjects)))
     except BaseException:
         if (marks / "results").exists():
             print("The finished calls are kept. To go on, add --resume.", file=sys.stderr)
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
         lock.release()
     shutil.rmtree(marks, ignore_errors=True)
     return results
@@ -108,21 +109,14 @@ def _files_of(results: Path, subject: str) -> list[Path]:
     return [path for path in results.glob(f"{PREDICTIONS}/*") if re.fullmatch(pattern, path.name)]
 
 
-def _call_in_process(model: Path, root: Path, dataset: str, subject: str) -> None:
-    entry = f"import sys, sightbench.visions as v, {__name__} as m; m.call_main(v, *sys.argv[1:])"
-    # What a model prints is progress, and standard output is kept for results.
-    command = [sys.executable, "-P", "-c", entry, str(model), dataset, subject]
-    if status := subprocess.run(command, cwd=root, stdout=2, check=False).returncode:
-        arguments = f"{dataset!r}, {subject}" if subject else repr(dataset)
-        raise SightbenchError(
-            f"{model / 'main.py'}: main({arguments}) ended with status {status}; its own message "
-            "is above. Fix it and run again. For a model that follows no person, give --no-follow."
-        )
-
-
-def call_main(scorer: ModuleType, model_folder: str, dataset: str, subject: str) -> None:
-    """In the model's process: offer `scorer` under ViSioNS's names for it, and call `main`."""
-    model, root = Path(model_folder), Path.cwd()
+def _call_main(model: Path, root: Path, dataset: str, subject: str) -> None:
+    """In the model's own process: offer our scorer under ViSioNS's names, and call `main`."""
+    scorer = import_module("sightbench.visions")
+    for name in filter(is_users, sys.modules.keys() - {"__main__"}):
+        del sys.modules[name]  # The caller's `utils` must not stand in for the model's.
+    os.chdir(root)
+    os.dup2(2, 1)  # What a model prints is progress, and standard output is kept for results.
+    sys.stdout = sys.stderr
     base = root if root in model.parents else model.parent
     sys.path[:0] = [str(base), str(root), str(model)]
     for package in ("Metrics", "Metrics.scripts"):
@@ -134,8 +128,17 @@ def call_main(scorer: ModuleType, model_folder: str, dataset: str, subject: str)
     setattr(import_module(parent), name, scorer)
     sys.modules["Metrics"].scripts = sys.modules[parent]  # type: ignore[attr-defined]
     sys.argv = [str(model / "main.py")]
-    main = import_module(".".join([*model.relative_to(base).parts, "main"])).main
-    main(dataset, *([int(subject) if subject.isdigit() else subject] if subject else []))
+    person = [int(subject) if subject.isdigit() else subject] if subject else []
+    try:
+        import_module(".".join([*model.relative_to(base).parts, "main"])).main(dataset, *person)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:
+            return
+        traceback.print_exc()
+        raise SightbenchError(
+            f"{model / 'main.py'}: main({', '.join(map(repr, [dataset, *person]))}) failed with "
+            f"{error!r}. Fix it. For a model that follows no person, give --no-follow."
+        ) from None
 
 
 def _search_freely(model: Path, root: Path, dataset: str) -> Path:
@@ -146,7 +149,7 @@ def _search_freely(model: Path, root: Path, dataset: str) -> Path:
         return {path: _stamp(path) for parent in parents for path in parent.glob(f"*/{SCANPATHS}")}
 
     before = stamps()
-    _call_in_process(model, root, dataset, "")
+    list(parallel_map(partial(_call_main, model, root, dataset), [""], isolated=True))
     fresh = sorted(path for path, stamp in stamps().items() if before.get(path) != stamp)
     written = [path for path in fresh if path.parent.name == model.name] or fresh
     if len(written) != 1:

@@ -17,7 +17,7 @@ import sightbench as sb
 from sightbench.adapters import devices
 from sightbench.adapters.backbones import Backbone
 from sightbench.baselines.cvr.frozen import panel_features
-from sightbench.runner.running import for_track, inspect_model
+from sightbench.runner.running import inspect_model
 from sightbench.tracks import get_track
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
@@ -220,7 +220,7 @@ def test_only_a_library_s_model_finds_the_features_of_an_earlier_load(tiny_resne
 
 
 def test_a_wrapped_module_needs_no_process_for_each_fold():
-    assert inspect_model(for_track(sb.backbone(Net()), "search"), get_track("search")).built_in
+    assert inspect_model(sb.backbone(Net()), get_track("search")).built_in
 
 
 @pytest.mark.parametrize(

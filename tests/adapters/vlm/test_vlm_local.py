@@ -159,8 +159,8 @@ class OwnModel(Idefics3ForConditionalGeneration):
     assert not (tmp_path / "ran").exists()
     trusted = cli(*command, "--out", tmp_path / "a.sub", "--trust-remote-code")
     assert trusted.returncode == 0 and (tmp_path / "ran").exists(), trusted.stderr
-    with pytest.raises(SightbenchError, match="examples only through a server"):
-        LocalVlm(str(copied), trust_remote_code=True, examples=1)
+    shown = LocalVlm(str(copied), trust_remote_code=True, examples=1)
+    assert sb.run(shown, "cvr", "task_size", test_size=1, samples=[1], skip_test_gen=True).ids
 
 
 def test_a_precision_that_only_the_language_part_states_is_found():

@@ -15,8 +15,7 @@ import sightbench as sb
 from sightbench.baselines.training import checkpoints, loop
 from sightbench.baselines.training.learner import OddOneOut
 from sightbench.baselines.training.runs import carry_out, make_trainer
-from sightbench.runner.loading import load_learner
-from sightbench.training import train
+from sightbench.training import load_learner, train
 
 COMPOSITION = "task_size_color_1"
 

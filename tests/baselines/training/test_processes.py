@@ -10,9 +10,9 @@ import pytest
 import torch
 
 import sightbench as sb
-from sightbench.baselines.training import checkpoints, executors, loop
-from sightbench.runner import grid
-from sightbench.training import train
+from sightbench.baselines.training import checkpoints, loop
+from sightbench.runner.executor import Executor
+from sightbench.training import grid, train
 
 
 def launch(*words, **environment):
@@ -96,7 +96,7 @@ def test_a_grid_goes_on_past_a_failure_and_skips_what_is_finished(
     model = tiny.replace(":Tiny", ":Fragile")
     words = ["grid", model, *flags(options), "--param", "fault='crash','bug','none'", "--jobs", 2]
     planned = cli(*words, "--dry-run")
-    assert "3 runs: 0 finished, 3 to do" in planned.stdout and "Estimate" in planned.stdout
+    assert "3 runs: 0 finished, 3 to do" in planned.stdout
     assert not list(tmp_path.iterdir())
     done = cli(*words)
     assert done.returncode == 1 and "2 of 3 runs failed" in done.stdout, done.stderr
@@ -106,43 +106,41 @@ def test_a_grid_goes_on_past_a_failure_and_skips_what_is_finished(
     assert "1 finished, 2 to do" in cli(*words, "--dry-run").stdout
 
 
-class InProcess:
-    def each(self, work, arguments):
-        return enumerate(work(argument, None, None) for argument in arguments)
-
-
-def test_a_grid_shares_runs_and_holds_back_those_whose_start_failed(tiny, small):
+def test_a_grid_shares_runs_and_holds_back_those_whose_start_failed(tiny, small, tmp_path):
     axes = {"config": "task_size_color_1", "curriculum": ["none", "forward"], "pretrain_size": 10}
-    requests = grid.expand(
-        [tiny], {"learning_rate": (1e-2, 1e20)}, {**axes, "samples": 10, **small}
-    )
-    planned = grid.Grid(requests)
-    lines = list(planned.carry_out(InProcess()))
-    assert (len(requests), planned.run_count, len(lines), len(planned.failures)) == (4, 6, 6, 3)
-    assert sum("diverged" in line for line in lines) == 2
-    assert sum("was not started" in line for line in lines) == 1
-    assert len(planned.finished()) == 2
+    rates = {"learning_rate": (1e-2, 1e20)}
+    done = grid(tiny, parameters=rates, out=tmp_path / "out", samples=10, **axes, **small)
+    assert "4 experiments, 6 runs: 3 finished" in repr(done) and len(done.written) == 2
+    assert sum("diverged" in line for line in done.failures.values()) == 2
+    assert sum("was not started" in line for line in done.failures.values()) == 1
+
+
+def test_a_dry_run_counts_the_passes_and_the_bytes_that_training_takes(tmp_path):
+    sizes = {"samples": 10, "val_size": 3, "test_size": 5, "test_gen_size": 2, "batch_size": 5}
+    planned = grid("scl", config="task_pos", max_steps=4, runs=tmp_path, dry_run=True, **sizes)
+    # 4 steps of 5 problems; one validation and both tests; 176,200 weights and some buffers.
+    assert repr(planned).splitlines()[2].split()[:4] == ["scl", "1", "80", "40"]
+    assert 705 <= float(repr(planned).splitlines()[2].split()[4].removesuffix("kB")) < 720
 
 
 def test_the_published_grid_has_its_14_rows(tmp_path):
     models = ["resnet50", "vit_small", "scl", "wren", "scl_resnet18"]
     axes = {"training": ["individual", "joint"], "moco": ["false", "true"]}
-    options = {**axes, "config": "all", "preset": "paper", "runs": tmp_path}
-    planned = grid.Grid(grid.expand(models, {}, options))
-    assert (len(planned.trainers), len(planned.left_out)) == (14, 6)
-    assert planned.run_count == 7 * (103 * 6 + 6) + 2
+    planned = grid(models, config="all", preset="paper", runs=tmp_path, dry_run=True, **axes)
+    assert (len(planned._trainers), planned._left_out) == (14, 6)
+    assert len(planned._jobs) == 7 * (103 * 6 + 6) + 2
 
 
 def test_slurm_is_missed_by_name(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(sb.SightbenchError, match="sbatch is not on this machine"):
-        list(executors.Executor(tmp_path, slurm={}).each(print, [1]))
+        list(Executor(tmp_path, slurm=True).each([print]))
 
 
 def test_a_job_reaches_stand_ins_for_slurms_commands(tmp_path, slurm):
-    executor = executors.Executor(tmp_path / "logs", slurm={"partition": "gpu", "time": 90})
-    assert list(executor.each("{} with {}".format, ["done"])) == [(0, "done with None")]
+    executor = Executor(tmp_path / "logs", slurm={"partition": "gpu", "time": 90})
+    assert list(executor.each(["done".upper])) == [(0, "DONE")]
     sent = slurm.read_text()
     assert all(f"#SBATCH --{s}" in sent for s in ("partition=gpu", "time=90", "gpus-per-node=1"))
     with pytest.raises(sb.SightbenchError, match="Check each --slurm-param"):
-        list(executors.Executor(tmp_path / "logs", slurm={"partision": "gpu"}).each(print, [1]))
+        list(Executor(tmp_path / "logs", slurm={"partision": "gpu"}).each([print]))

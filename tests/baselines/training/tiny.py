@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,8 +71,9 @@ class Fragile(Tiny):
     fault: str = "none"
 
     def build(self, joint):
-        if "SUBMITIT_EXECUTOR" in os.environ and self.fault == "bug":
+        is_job = str(getattr(sys.stderr, "name", "")).endswith(".log")
+        if is_job and self.fault == "bug":
             raise ZeroDivisionError("a bug in the model")
-        if "SUBMITIT_EXECUTOR" in os.environ and self.fault == "crash":
+        if is_job and self.fault == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
         return super().build(joint)

@@ -8,6 +8,7 @@ from typing import Any
 
 from sightbench.adapters.backbones import Backbone
 from sightbench.adapters.read_outs import BackboneModel, layer_names
+from sightbench.baselines.cvr import MODELS
 from sightbench.baselines.cvr.head import READ_OUT, Head
 from sightbench.baselines.training.checkpoints import (
     TrainedModel,
@@ -17,9 +18,8 @@ from sightbench.baselines.training.checkpoints import (
 )
 from sightbench.baselines.training.learner import NetworkLearner
 from sightbench.core.errors import SightbenchError, listed
-from sightbench.core.models import ModelInfo, origin_of
-from sightbench.runner import catalog
-from sightbench.runner.model_files import use_helpers_of
+from sightbench.core.models import ModelInfo
+from sightbench.core.redaction import without_secrets
 
 Load = Callable[[Any, Mapping[str, Any]], Any]
 """Gives the model for a name and its parameters."""
@@ -30,7 +30,8 @@ def load_checkpoint(folder: Path, parameters: Mapping[str, Any], load: Load) -> 
     record = read_record(folder)
     is_head = record.model.parameters.get("read_out") == READ_OUT
     allowed = {"backbone", "trust_remote_code"} if is_head else {"architecture"}
-    if unknown := parameters.keys() - allowed:
+    recordable = without_secrets(dict(parameters))
+    if unknown := recordable.keys() - allowed:
         raise SightbenchError(f"A checkpoint is trained already. Leave out {listed(unknown)}.")
     if record.moco:
         raise SightbenchError(
@@ -40,9 +41,10 @@ def load_checkpoint(folder: Path, parameters: Mapping[str, Any], load: Load) -> 
     if is_head:
         learner = _head_of(folder, record.model, parameters)
     elif name := str(parameters.get("architecture", "")):
-        learner = as_learner(load(name, record.model.parameters), name)
-    elif record.model.name in {entry.name for entry in catalog.built_in("cvr")}:
-        learner = catalog.load(record.model.name, {})
+        secret = {key: value for key, value in parameters.items() if key not in recordable}
+        learner = as_learner(load(name, {**record.model.parameters, **secret}), name)
+    elif record.model.name in {entry.name for entry in MODELS}:
+        learner = load(record.model.name, {})
     else:
         raise SightbenchError(
             f"{folder} is a checkpoint of {record.model.name}, which is not a built-in model. "
@@ -88,7 +90,6 @@ def as_learner(model: Any, name: str, rates: Mapping[str, Any] = {}) -> NetworkL
         head.parameters |= model.parameters
         return head
     if isinstance(model, NetworkLearner):
-        use_helpers_of(origin_of(model).module)
         return model
     if isinstance(model, TrainedModel):
         raise SightbenchError(
