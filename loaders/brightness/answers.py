@@ -35,12 +35,17 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """A stimulus's place in an experiment. `stands_for` is as in `items.Matches`."""
+    """A stimulus's place in an experiment. `stands_for` is as in `items.Matches`.
+
+    `differences` are target 1 minus target 2, in their own pixels and in their borders.
+    """
 
     name: str
     targets: int
     condition: str
-    stands_for: int | None
+    stands_for: int | None = None
+    content: str = ""
+    differences: tuple[float, float] | None = None
 
 
 def name_key(text: str) -> str:
@@ -118,7 +123,7 @@ def read_matches(given: Answers, designs: Sequence[Design]) -> dict[str, dict[st
         return {}
     stimuli = {design.name: design for design in designs}
     conditions = {
-        d.condition: Design(d.condition, 2 if d.stands_for else d.targets, d.condition, None)
+        d.condition: Design(d.condition, 2 if d.stands_for else d.targets, d.condition)
         for d in designs
     }
     rows = _trials(given, "matches", stimuli | conditions, {})

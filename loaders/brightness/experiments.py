@@ -36,33 +36,23 @@ class OwnStimulus:
     level: float | None = None
 
 
-@dataclass(frozen=True)
-class _Measured:
-    """`differences` are target 1 minus target 2, in their own pixels and in their borders."""
-
-    design: Design
-    content: str
-    differences: tuple[float, float] | None
-
-
 def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> StimulusSet:
     """Copies are added as in our own tests."""
     _refuse_repeats([answers.name_key(stimulus.name) for stimulus in stimuli])
-    measured = [_measure(each) for each in progress(stimuli, "Reading stimuli", unit="image")]
-    designs = [each.design for each in measured]
+    designs = [_measure(each) for each in progress(stimuli, "Reading stimuli", unit="image")]
     _check_conditions(designs)
     votes = answers.read_directions(given, designs)
     effects = answers.read_matches(given, designs)
     chosen = answers.read_choices(given, designs)
     samples: Counter[tuple[str, int | None]] = Counter()
     items: list[Item] = []
-    for stimulus, seen in zip(stimuli, measured, strict=True):
-        name, condition, stands_for = stimulus.name, seen.design.condition, stimulus.stands_for
+    for stimulus, seen in zip(stimuli, designs, strict=True):
+        name, condition, stands_for = stimulus.name, seen.condition, stimulus.stands_for
         item = Item(
             "",
             name,
             stimulus.ppd,
-            Finding(targets=seen.design.targets),
+            Finding(targets=seen.targets),
             group=stimulus.group,
             level=stimulus.level,
             drawn_by=stimulus.load,
@@ -101,7 +91,7 @@ def _with_copies(item: Item) -> Iterator[Item]:
         yield replace(item, transposed=True, finding=Finding(), matches=None)
 
 
-def _measure(stimulus: OwnStimulus) -> _Measured:
+def _measure(stimulus: OwnStimulus) -> Design:
     image, mask = stimulus.load()
     targets = int(mask.max())
     if targets not in (1, 2):
@@ -120,9 +110,8 @@ def _measure(stimulus: OwnStimulus) -> _Measured:
         border = difference(*(border_mean(image, mask == target) for target in (1, 2)))
         differences = round(float(own), 8), float(border)
     condition = stimulus.condition or stimulus.name
-    design = Design(stimulus.name, targets, condition, stimulus.stands_for)
     content = digest([image.shape, digest(image.tobytes()), digest(mask.tobytes())])
-    return _Measured(design, content, differences)
+    return Design(stimulus.name, targets, condition, stimulus.stands_for, content, differences)
 
 
 def finding_of(votes: Sequence[int], border_difference: float) -> Finding:

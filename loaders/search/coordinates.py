@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, placed
 from sightbench.core.options import Names, Typed
 from sightbench.loaders.search.data import Item
 from sightbench.metrics.search.scanpaths import Fixations, Size, outside
@@ -18,14 +19,20 @@ from sightbench.metrics.search.scanpaths import Fixations, Size, outside
 _SIZE = re.compile(r"([1-9]\d{0,5})(?:\s*[xX×]\s*([1-9]\d{0,5}))?")
 _COARSE_CELL_PX = 8
 _MOST_SEARCHES, _MOST_PROPOSALS = 500, 12
-_MIRRORS = {"bottom-left": "top-left", "centre": "centre-down", "centre-down": "centre"}
+_ZEROS = {
+    "top-left": (0, 0),
+    "bottom-left": (0, 1),
+    "centre": (0.5, 0.5),
+    "centre-down": (0.5, 0.5),
+}
+_MIRRORS = dict(zip(_ZEROS, ("bottom-left", "top-left", "centre-down", "centre"), strict=True))
 _DESCRIBE = (
     "say what they are: --frame WIDTHxHEIGHT for a resized scene, --screen WIDTHxHEIGHT for a "
-    "screen's pixels, --origin centre or --origin bottom-left, or --coordinates for another unit."
+    "screen's pixels, --origin centre or bottom-left, --coordinates percent, fractions or degrees."
 )
 
-Search = tuple[Item, Fixations, Fixations]
-"""A trial, with one scanpath on it as it is written, and as read in the scene's pixels."""
+Search = tuple[Item, Fixations]
+"""A trial, with one scanpath on it in the scene's pixels."""
 
 
 class Layout(Typed):
@@ -98,61 +105,42 @@ class Layout(Typed):
             points = points + 0.5  # A cell of a grid stands for its centre.
         return (points - corner) * (scene / frame)
 
-    def flags(self) -> str:
-        given = {name: getattr(self, name) for name in Layout.model_fields if name != "column"}
-        return " ".join(f"--{name} {value}" for name, value in given.items() if value)
-
     def confirm(
         self,
         searches: Sequence[Search],
         source: object,
-        *,
-        states_frame: bool = False,
+        is_framed: bool,
         doubts_boxes: bool = False,
     ) -> str:
         """How x and y were read, in words. It refuses a reading that is neither stated nor shown.
 
-        A file that `states_frame` needs no option. `doubts_boxes` is for a user's own boxes.
+        A file that `is_framed` states its own frame. `doubts_boxes` is for a user's own boxes.
         """
-        searches = [each for each in searches if len(each[1])]
-        if not searches:
+        if not (searches := [each for each in searches if len(each[1])]):
             return ""
-        is_stated = bool(states_frame or self.coordinates or self.frame or self.screen)
-        seen = _Scanpaths(searches[:: -(-len(searches) // _MOST_SEARCHES)], is_stated)
-        own = Layout(origin=None if is_stated else self.origin)
-        problem = self._contradiction(seen) if is_stated else None
-        if not problem and (doubts_boxes or not is_stated):
-            problem = _lack_of_evidence(seen, own, is_stated, doubts_boxes)
-        if problem:
-            raise SightbenchError(f"{source}: {problem}")
-        if is_stated:
-            return f"x and y are as {self.flags() or 'the file'} states."
-        return (
-            f"The scanpaths show that x and y are the scene's pixels {self.flags()}".strip() + "."
-        )
+        step = -(-len(searches) // _MOST_SEARCHES)
+        seen = _Scanpaths(searches[::step], self.origin or "top-left")
+        is_stated = bool(is_framed or self.coordinates or self.frame or self.screen)
+        with placed(source):
+            if is_stated:
+                self._refuse_contradictions(seen)
+            if doubts_boxes or not is_stated:
+                _demand_evidence(seen, is_stated, doubts_boxes)
+        how = "as stated" if is_stated else "the scene's pixels, as the scanpaths show"
+        return f"x and y are {how}."
 
-    def _contradiction(self, seen: _Scanpaths) -> str | None:
-        """What speaks against the user's own statement."""
+    def _refuse_contradictions(self, seen: _Scanpaths) -> None:
         shares = seen.points / seen.sizes
         if (off := outside(shares, (1, 1)).mean()) > 0.5:
-            return f"{off:.0%} of x and y lie outside their scene ({seen}). So {_DESCRIBE}"
+            raise SightbenchError(f"{off:.0%} of x and y lie outside ({seen}). So {_DESCRIBE}")
         if self.coordinates != "pixels" and len(shares) > 1 and shares.max() < 0.02:
-            return f"every fixation lies in the top left corner ({seen}). So {_DESCRIBE}"
-        mirrored = Layout(origin="bottom-left")
-        rivals = {
-            f"--origin {_MIRRORS.get(self.origin or '', 'bottom-left')}": seen.read_as(mirrored),
-            "--column x=y --column y=x": seen.points[:, ::-1],
-        }
-        own = seen.finds(seen.points)
-        for option, points in rivals.items() if self.origin != "top-left" else ():
-            if _finds_far_more(seen.finds(points), own):
-                return (
-                    f"{own.sum():,} of {len(own):,} scanpaths reach their target, but "
-                    f"{seen.finds(points).sum():,} would with {option}. Give that option."
-                    + " If the file is right, give --origin top-left."
-                    * (self.origin is None)
+            raise SightbenchError(f"all x and y lie in a corner ({seen}). So {_DESCRIBE}")
+        for option, points in seen.reflections().items() if self.origin != "top-left" else ():
+            if seen.does_far_better(points):
+                advice = "" if self.origin else " If the file is right, give --origin top-left."
+                raise SightbenchError(
+                    f"{seen.reached}, but {seen.finds(points).sum():,} would with {option}.{advice}"
                 )
-        return None
 
 
 def _sides(text: str | None) -> Fixations:
@@ -163,122 +151,114 @@ def _sides(text: str | None) -> Fixations:
 class _Scanpaths:
     """All fixations in one array, beside their scenes' sizes, starts and boxes, as (x, y)."""
 
-    def __init__(self, searches: Sequence[Search], converted: bool) -> None:
-        items, counts = [item for item, _, _ in searches], [len(each[1]) for each in searches]
-        self.points = np.vstack([pixels if converted else own for _, own, pixels in searches])
+    def __init__(self, searches: Sequence[Search], origin: str) -> None:
+        items, counts = [item for item, _ in searches], [len(points) for _, points in searches]
+        self.origin, self.points = origin, np.vstack([points for _, points in searches])
         self.sizes = np.repeat([item.size[::-1] for item in items], counts, axis=0)
+        self.mirrored = self.points * (1, -1) + self.sizes * (0, 1)
         self.lasts = np.cumsum(counts) - 1
         self.firsts = self.lasts + 1 - counts
         self.starts = np.array([item.start for item in items], float)
         corners = np.repeat([(item.box[1::-1], item.box[:1:-1]) for item in items], counts, axis=0)
         self.centres = corners.mean(axis=1)
         self.reaches = (corners[:, 1] - corners[:, 0]) / 2 + self.sizes[:, 1:] / 48
+        self.found = self.finds(self.points)
+        self.reached = f"{self.found.sum():,} of {len(items):,} scanpaths reach their target"
 
     def __str__(self) -> str:
         (left, top), (right, bottom) = self.points.min(axis=0), self.points.max(axis=0)
         scene = "x".join(map(str, self.sizes[0]))
         return f"x from {left:.4g} to {right:.4g}, y from {top:.4g} to {bottom:.4g}, scene {scene}"
 
-    def read_as(self, layout: Layout, points: Fixations | None = None) -> Fixations:
-        pixels = np.array(self.points if points is None else points, float)
-        for width, height in np.unique(self.sizes[self.firsts], axis=0):
-            rows = (self.sizes == (width, height)).all(axis=1)
-            pixels[rows] = layout.to_pixels(pixels[rows], (height, width))
-        return pixels
-
-    def finds(self, pixels: Fixations) -> NDArray[np.bool_]:
-        on_target = (abs(pixels - self.centres) <= self.reaches).all(axis=1)
+    def finds(self, points: Fixations) -> NDArray[np.bool_]:
+        on_target = (abs(points - self.centres) <= self.reaches).all(axis=1)
         return np.logical_or.reduceat(on_target, self.firsts)
 
-    def begin_at_starts(self, pixels: Fixations, within: float = 0.015) -> bool:
+    def begin_at_starts(self, points: Fixations, within: float = 0.015) -> bool:
         """People scatter round the start, so it is their median that must lie on it."""
-        offsets = (pixels[self.firsts] - self.starts) / self.sizes[self.firsts]
+        offsets = (points[self.firsts] - self.starts) / self.sizes[self.firsts]
         bias, scatter = abs(np.median(offsets, axis=0)), np.median(abs(offsets), axis=0)
         return bool(bias.max() < within and scatter.max() < 3 * within)
 
-    def find_above_chance(self, pixels: Fixations) -> bool:
+    def find_above_chance(self, points: Fixations) -> bool:
         """Whether fixations at random would hardly reach so many targets."""
         from scipy.special import bdtrc
 
-        begin = self.begin_at_starts(pixels)
+        begin = self.begin_at_starts(points)
         areas = np.minimum((2 * self.reaches / self.sizes).prod(axis=1)[self.firsts], 1)
         chance = np.mean(1 - (1 - areas) ** (self.lasts - self.firsts + 1 - begin))
-        return bdtrc(self.finds(pixels).sum() - 1, len(areas), chance) < (0.05 if begin else 0.001)
+        return bdtrc(self.finds(points).sum() - 1, len(areas), chance) < (0.05 if begin else 0.001)
 
-    def other_readings(self, origin: str | None) -> Iterator[Layout]:
-        """Other origins and units, and each frame and screen that would put the first fixations
-        on their starts, or last ones on their targets."""
-        zeros = np.zeros_like(self.points)
-        yield from (Layout(origin=each) for each in ("bottom-left", "centre", "centre-down"))
-        yield from (Layout(origin=origin, coordinates=unit) for unit in ("fractions", "percent"))
-        for each in (origin, _MIRRORS.get(origin or "", "bottom-left")):
-            pixels, zero = (self.read_as(Layout(origin=each), p) for p in (self.points, zeros))
-            for rows, aims in ((self.firsts, self.starts), (self.lasts, self.centres[self.lasts])):
-                sizes, spans = self.sizes[rows], aims - zero[rows]
-                frames = sizes * (pixels - zero)[rows] / np.where(spans, spans, np.nan)
-                screens = sizes + 2 * (pixels[rows] - aims) * np.sign(sizes / 2 - zero[rows])
-                for name, sides in (("screen", screens), ("frame", frames)):
-                    sides = sides[((sides >= 2) & (sides < 1e5)).all(axis=1)]
-                    proposals = [np.median(sides, axis=0)] if len(sides) else []
-                    for width, height in (*proposals, *sides[:_MOST_PROPOSALS]):
-                        yield Layout.model_validate(
-                            {"origin": each, name: f"{width:.0f}x{height:.0f}"}
-                        )
+    def does_far_better(self, points: Fixations) -> bool:
+        """Than the present reading: by a sign test, or with most targets against none."""
+        theirs = self.finds(points)
+        lead = theirs.sum() - self.found.sum()
+        is_stark = not self.found.any() and lead >= max(3, len(theirs) / 2)
+        return is_stark or lead > 4 * np.sqrt((theirs != self.found).sum())
+
+    def reflections(self) -> dict[str, Fixations]:
+        mirror = f"--origin {_MIRRORS[self.origin]}"
+        return {mirror: self.mirrored, "--column x=y --column y=x": self.points[:, ::-1]}
+
+    def other_readings(self) -> Iterator[tuple[str, Fixations]]:
+        """With its option, each frame and screen that would put first fixations on their starts,
+        or last ones on their targets."""
+        yield from self.reflections().items()
+        anchors = (self.firsts, self.starts), (self.lasts, self.centres[self.lasts])
+        sides = (self.origin, self.points), (_MIRRORS[self.origin], self.mirrored)
+        for (origin, points), (rows, aims) in product(sides, anchors):
+            zero, flag = self.sizes * _ZEROS[origin], f" --origin {origin}" * (origin != "top-left")
+            sizes, inward, spans = (
+                self.sizes[rows],
+                np.sign(self.sizes / 2 - zero),
+                aims - zero[rows],
+            )
+            for screen in _proposals(sizes + 2 * inward[rows] * (points[rows] - aims)):
+                shifted = points - inward * (screen - self.sizes) / 2
+                yield "--screen {:.0f}x{:.0f}".format(*screen) + flag, shifted
+            for frame in _proposals(sizes * (points - zero)[rows] / np.where(spans, spans, np.nan)):
+                scaled = zero + (points - zero) * self.sizes / frame
+                yield "--frame {:.0f}x{:.0f}".format(*frame) + flag, scaled
 
 
-def _finds_far_more(theirs: NDArray[np.bool_], own: NDArray[np.bool_]) -> bool:
-    """By a sign test, or by most targets against none."""
-    lead = int(theirs.sum()) - int(own.sum())
-    return lead > 4 * np.sqrt((theirs != own).sum()) or (
-        not own.any() and lead >= max(3, len(own) / 2)
-    )
+def _proposals(sizes: Fixations) -> Iterable[Fixations]:
+    sizes = sizes[(sizes > 0.5).all(axis=1)]
+    return np.rint([np.median(sizes, axis=0), *sizes[:_MOST_PROPOSALS]]) if len(sizes) else ()
 
 
-def _lack_of_evidence(
-    seen: _Scanpaths, own: Layout, is_stated: bool, doubts_boxes: bool
-) -> str | None:
+def _demand_evidence(seen: _Scanpaths, is_stated: bool, doubts_boxes: bool) -> None:
     """A reading is shown by scanpaths that reach their targets, or that begin at varied starts,
     as long as no other reading does better."""
-    pixels = seen.read_as(own)
-    finds, begin = seen.finds(pixels), seen.begin_at_starts(pixels)
-    is_shown = seen.find_above_chance(pixels)
+    begin, is_shown = seen.begin_at_starts(seen.points), seen.find_above_chance(seen.points)
     if doubts_boxes:  # Fixations and boxes in one wrong frame would agree with each other.
-        low, high = np.quantile(pixels / seen.sizes, [0.02, 0.98], axis=0)
+        low, high = np.quantile(seen.points / seen.sizes, [0.02, 0.98], axis=0)
         fill_scene = low.min() > -0.02 and 0.85 < high.max() < 1.02 and high.min() > 0.75
         is_shown = is_shown and (is_stated or begin or fill_scene)
     elif begin:
-        mirrored = seen.read_as(Layout(origin="bottom-left"), pixels)
-        is_shown = is_shown or len(pixels) == len(finds) or not seen.begin_at_starts(mirrored)
+        are_only_starts = len(seen.points) == len(seen.firsts)
+        is_shown = is_shown or are_only_starts or not seen.begin_at_starts(seen.mirrored)
     better = {}
-    for layout in seen.other_readings(own.origin):
-        other = seen.read_as(layout)
-        theirs, also_begin = seen.finds(other), seen.begin_at_starts(other)
-        recovers_most = theirs.sum() - finds.sum() >= max(1, (~finds).sum() / 2)
-        fits_exactly = (
-            not begin and theirs.sum() > finds.sum() and seen.begin_at_starts(other, 1e-3)
-        )
-        if (
-            _finds_far_more(theirs, finds)
-            or fits_exactly
-            or (recovers_most and also_begin >= begin)
-        ):
-            is_shown = False
-        if theirs.sum() > finds.sum() and also_begin >= begin and seen.find_above_chance(other):
-            better[layout.flags()] = also_begin, theirs.sum()
+    for option, points in seen.other_readings():
+        count, also_begin = seen.finds(points).sum(), seen.begin_at_starts(points)
+        if count > seen.found.sum() and also_begin >= begin:
+            recovers_most = 2 * count >= len(seen.found) + seen.found.sum()
+            fits_exactly = not begin and seen.begin_at_starts(points, within=0.001)
+            is_shown = is_shown and not (
+                recovers_most or fits_exactly or seen.does_far_better(points)
+            )
+            if seen.find_above_chance(points):
+                better[option] = also_begin, count
     if is_shown:
-        return None
-    reached = f"{finds.sum():,} of {len(finds):,} scanpaths reach their target"
+        return
     if doubts_boxes and (is_stated or not better):
-        where = "" if is_stated or begin else ", and they do not begin at the trials' starts"
-        return (
-            f"{reached}{where}, so nothing shows that the boxes are in the scene's pixels. Say "
-            "what they are with --boxes pixels, percent, fractions, or as-fixations."
-            + f" If x and y are not the scene's pixels ({seen}), {_DESCRIBE}"
-            * (not is_stated)
+        also = "" if is_stated else f" If x and y are not ({seen}), {_DESCRIBE}"
+        raise SightbenchError(
+            f"nothing shows that the boxes are in the scene's pixels: {seen.reached}. Say what "
+            f"they are with --boxes pixels, percent, fractions or as-fixations.{also}"
         )
     best = max(better, key=better.__getitem__, default=None)
     guess = f" With {best}, {better[best][1]:,} would." if best else ""
-    return (
-        f"nothing shows that x and y are the scene's pixels ({seen}): {reached}.{guess} If they "
-        f"are, give --coordinates pixels. If not, {_DESCRIBE}"
+    raise SightbenchError(
+        f"nothing shows that x and y are the scene's pixels ({seen}): {seen.reached}.{guess} If "
+        f"they are, give --coordinates pixels. If not, {_DESCRIBE}"
     )

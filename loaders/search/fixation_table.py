@@ -100,7 +100,7 @@ def read_fixations(
         _refuse_unnamed_people(table, firsts)
     points = np.column_stack([flat.numbers(axis, most=LARGEST_PX) for axis in "xy"])
     shown, trials = _shown(table.take(firsts)), table.texts("trial", allow_blank=True)
-    recordings, searches = [], []
+    recordings = []
     for first, rows, own, lasting in zip(
         firsts, groups, shown, durations_of(flat, groups), strict=True
     ):
@@ -112,15 +112,12 @@ def read_fixations(
             recordings.append(
                 Recording(image, subjects[first], fixations, lasting, place, trials[first])
             )
-            searches.append((items[image], points[rows], fixations))
+    searches = [(items[each.image], each.fixations) for each in recordings]
     # A scene's own size beside each fixation does not say that x and y refer to it.
     sizes = {item.size[::-1] for item in items.values()}
     is_framed = "frame_width" in table and not {*map(tuple, shown[:, 2:])} <= sizes
     reading = layout.confirm(
-        searches,
-        table.source,
-        states_frame=is_framed or "frame_left" in table,
-        doubts_boxes=doubts_boxes,
+        searches, table.source, is_framed or "frame_left" in table, doubts_boxes
     )
     if of_people:
         _refuse_samples(searches, table)
@@ -193,9 +190,7 @@ def _from_samples(table: Table) -> Table:
 
 def _refuse_samples(searches: Sequence[Search], table: Table) -> None:
     """From one fixation to the next, the eye moves."""
-    steps = [
-        abs(np.diff(pixels, axis=0)).max(axis=1) / item.size[1] for item, _, pixels in searches
-    ]
+    steps = [abs(np.diff(pixels, axis=0)).max(axis=1) / item.size[1] for item, pixels in searches]
     stays = np.concatenate([[], *steps]) < 0.005
     if len(stays) >= 10 and stays.mean() > 1 / 3:
         raise SightbenchError(

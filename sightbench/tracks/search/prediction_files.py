@@ -135,14 +135,10 @@ def _from_records(
 ) -> dict[str, list[Scanpath]]:
     options.refuse("column", purpose="a table")
     content = parse_json(source.json_object or "", str(source))
-    written = records.parse_scanpaths(content, source, data)
     paths = records.parse_scanpaths(content, source, data, convert=options.to_pixels)
-    searches = [
-        (data.trials[image], written[image].fixations, path.in_pixels(data.trials[image].size))
-        for image, path in paths.items()
-    ]
+    searches = [(data.trials[i], path.in_pixels(data.trials[i].size)) for i, path in paths.items()]
     is_framed = any("image_width" in records.Record(each, "") for each in content.values())
-    reading = options.confirm(searches, source, states_frame=is_framed)
+    reading = options.confirm(searches, source, is_framed)
     tell(f"{source}: {counted(len(paths), 'scanpath')}, one an image. {reading}")
     return {image: [each] for image, each in paths.items()}
 

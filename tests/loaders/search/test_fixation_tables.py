@@ -31,7 +31,7 @@ AS_CLEAN = {
 REFUSED = {
     "unknown-person-column.csv": "--column subject=vp",
     "on-a-larger-screen.csv": "With --screen 1280x1024",
-    "percentages.csv": "With --coordinates percent",
+    "percentages.csv": "With --frame 100x100.*--coordinates percent",
 }
 
 
@@ -153,7 +153,7 @@ def assert_as_clean(rows, **options):
             X / 40 - 10,
             7.5 - Y / 40,
             {"coordinates": "degrees", "ppd": 40, "origin": "centre"},
-            "unit",
+            "degrees",
         ),
     ],
 )
@@ -388,7 +388,7 @@ def test_what_was_understood_is_said(capsys):
     assert capsys.readouterr().err == (
         "The DataFrame: 240 rows give 240 fixations in 60 scanpaths, of 2 subjects on 30 images. "
         "Read the columns image, x, y, participant as subject, and ignored pupil. "
-        "The scanpaths show that x and y are the scene's pixels.\n"
+        "x and y are the scene's pixels, as the scanpaths show.\n"
     )
 
 

@@ -93,7 +93,7 @@ def test_a_labs_table_is_ordered_merged_and_cropped(import_table, tmp_path):
         (FIXATIONS + "Ann,room1.png,1,5,5,1\n", TRIALS, "line 8: the subjects 'Ann' and 'ann'"),
         (FIXATIONS + "#N/A,room1.png,1,5,5,1\n", TRIALS, "line 8: the subject '#N/A' looks"),
         ("trial,image,x,y\n1,room0,64,48\n,room0,9,9\n", TRIALS, "line 3: trial is empty"),
-        ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "--coordinates for another unit"),
+        ("image,x,y\nroom0.png,0.5,0.25\n", TRIALS, "percent, fractions or degrees"),
         (FIXATIONS, TRIALS + "room3.png,5,5,,4,\n", "line 5: the box is incomplete"),
         (FIXATIONS, TRIALS + "hall.png,5,5,4,4,\n", "image_height and image_width"),
     ],
