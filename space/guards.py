@@ -27,7 +27,7 @@ from sightbench.core.errors import SightbenchError
 
 _OFFERED = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|robots\.txt|logout|login/(huggingface|callback)"
-    r"|(assets|static|svelte|download)/.+"
+    r"|(assets|static|svelte|download|manual)/.+"
     r"|gradio_api/(app_id|info|openapi\.json|startup-events|upload|upload_progress|component_server"
     r"|queue/(join|data)|cancel|reset|(run|call|heartbeat)/.+|file=(/|[A-Za-z]:).+))/?"
 )

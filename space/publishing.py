@@ -18,6 +18,7 @@ from sightbench.hub.repository import CARD, Content, Repository, card
 from sightbench.hub.wheel import WHEEL_NAME, build_wheel, package_files
 from sightbench.report.boards import BoardTable
 from sightbench.space.pages.links import Fields, Links
+from sightbench.space.pages.manual import manual_files
 from sightbench.space.pages.routing import Pages
 from sightbench.space.pages.templates import STYLESHEET, TAGLINE, render
 from sightbench.tracks import all_tracks, get_track
@@ -78,7 +79,8 @@ def space_repositories(namespace: str, endpoint: str) -> list[Repository]:
     gradio = metadata.version("gradio")
     # A Space installs its requirements before its files are in place, so a path would not do.
     address = f"{endpoint}/spaces/{space}/resolve/main/{WHEEL_NAME}"
-    wheel = build_wheel(package_files() | shareable_rows())
+    manual = {f"sightbench/docs/{name}": path.read_bytes() for name, path in manual_files().items()}
+    wheel = build_wheel(package_files() | shareable_rows() | manual)
     header = {
         "title": "sightbench",
         "short_description": ABOUT,
@@ -153,6 +155,9 @@ class _SiteLinks(Links):
 
     def model(self, entry: Entry) -> str:
         return f"model-{model_key(entry)}.html"
+
+    def manual(self, page: str) -> None:
+        return None
 
     def submission(self, entry: Entry) -> None:
         return None

@@ -28,7 +28,8 @@ from sightbench.core.errors import SightbenchError
 from sightbench.report.boards import BoardTable
 from sightbench.space.app.blocks import LAUNCH_STYLE, build_page
 from sightbench.space.guards import Guard, is_on_space
-from sightbench.space.pages.templates import render
+from sightbench.space.pages.manual import manual_files, manual_html
+from sightbench.space.pages.templates import STYLESHEET, render
 from sightbench.space.uploads import SPAWN
 from sightbench.tracks import TRACKS
 from sightbench.views import kit_path, starter_kits, write_kit
@@ -164,7 +165,15 @@ def download_routes(leaderboard: Leaderboard) -> list[Route]:
             return PlainTextResponse("The kit could not be made. Tell the maintainer.", 503)
         return FileResponse(path, headers=_saved_as(f"sightbench {track} {config}", "kit.zip"))
 
+    def manual(request: Request) -> Response:
+        if (path := manual_files().get(request.path_params["name"])) is None:
+            return PlainTextResponse("The manual has no such page.", 404)
+        if path.suffix != ".md":
+            return FileResponse(path)
+        return HTMLResponse(render("manual", content=manual_html(path), style=STYLESHEET))
+
     return [
+        Route("/manual/{name:path}", manual),
         Route("/download/kit/{track}/{config}.zip", kit),
         Route("/download/board/{key}.{suffix}", board),
         Route("/download/submission/{digest}.sub", submission),

@@ -57,7 +57,7 @@ def test_the_demo_runs_from_the_wheel(installed):
     done = command(installed[1], "demo", "--no-serve")
     assert done.returncode == 0, done.stderr
     rows = {line.split()[0] for line in done.stdout.splitlines() if line.startswith("  ")}
-    assert {"chance", "cues", "objects", "odog", "uniform", "blind", "greedy", "people"} <= rows
+    assert {"chance", "cues", "odog", "uniform", "blind", "greedy", "people"} <= rows
 
 
 @pytest.mark.parametrize("words", ["run ivsn --config arrays", "train scl --config task_pos"])

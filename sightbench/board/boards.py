@@ -12,6 +12,9 @@ from sightbench.board.store import Entry
 from sightbench.core.stats import RESAMPLES, Score, beats
 from sightbench.tracks import get_track
 
+# Shipped rows are stored rounded, and must not lose by that to an upload of the same answers.
+_DECIMALS = 4
+
 
 class Standings:
     """One board: the `members` scored for it, and its family's trivial and reference `guests`.
@@ -67,7 +70,8 @@ class Standings:
         result = entry.result
         score = result.scores.get(self.first_score)
         draws = score.draws if score and self.board.ranked_by and not result.unranked else None
-        value = -score.value if score else float("inf")
+        draws = None if draws is None else draws.round(_DECIMALS)
+        value = -round(score.value, _DECIMALS) if score else float("inf")
         order = (draws is None, value, not entry.verified, entry.name, entry.digest)
         human_items = sum(score.n for score in result.human.values())
         return _Row(order, draws, (not result.coverage.missing, human_items))

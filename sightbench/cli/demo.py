@@ -1,4 +1,4 @@
-"""The demo: each track's quick baselines, run and put on a board."""
+"""The demo: quick runs of each track's simple baselines, before the leaderboard opens."""
 
 from __future__ import annotations
 
@@ -29,15 +29,19 @@ def run_demo(data: Mapping[str, Path]) -> Leaderboard:
     for track in all_tracks():
         for config, data_dir in _datasets(track, data).items():
             print(f"{track.title} ({track.name}/{config}). {track.question}", flush=True)
-            rows = []
-            for entry in built_in(track.name):
-                if entry.demo:
-                    submission = api.run(entry.name, track.name, config, data_dir=data_dir)
-                    rows.append(
-                        Row([LoadedResult(leaderboard.submit(submission, baseline=True).result)])
-                    )
+            rows, quick = [], data_dir is None
+            for name in (entry.name for entry in built_in(track.name) if entry.demo):
+                submission = api.run(name, track.name, config, data_dir=data_dir, quick=quick)
+                # The boards already have these models' complete runs on our own data.
+                result = (
+                    api.score(submission)
+                    if quick
+                    else leaderboard.submit(submission, baseline=True).result
+                )
+                rows.append(Row([LoadedResult(result)]))
             scores = rows[-1].result.board.columns[:_SCORES_SHOWN]
             print(f"{aligned(column_of(rows[::-1]).cells(scores))}\n", flush=True)
+    print("Runs on our own data were on quick subsets. The boards have complete runs.")
     return leaderboard
 
 

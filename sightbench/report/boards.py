@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, product
+from math import inf
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -24,6 +25,11 @@ from sightbench.tracks import get_track
 
 FILTERS = {"verified": "Verified only", "ranked": "Ranked only", "models": "Hide trivial rows"}
 _ENTRIES_TRIED = 20
+_APART = (
+    "",
+    "Unranked models. Each one's page gives the reason.",
+    "Reference rows: controls, and models that knew this board's data or tasks. They take no rank.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,7 @@ _known_rows: WeakKeyDictionary[Standings, _AllRows] = WeakKeyDictionary()
 def status(row: Row) -> list[tuple[str, str]]:
     """The marks beside a row's name, each with the term that explains it."""
     if isinstance(row, OtherRow):
-        return [(row.role, row.role)]
+        return [("reported, not comparable" if row.source else row.role, row.role)]
     result, is_model = row.result, row.role == "model"
     tuned_on, coverage = result.manifest.model.tuned_on, result.coverage
     marks = [
@@ -101,6 +107,7 @@ class BoardTable:
         for title in self.training.keys() & self.query.keys():
             rows = [row for row in rows if row.training.get(title) == self.query[title]]
         self.rows = self._sorted(rows)
+        self.ranked = [row for row in rows if row.digest in standings.ranks]
 
     def file(self, suffix: str) -> str:
         """`.csv` has every score unrounded, and `.tex` the board's own columns for print."""
@@ -126,13 +133,26 @@ class BoardTable:
         return rows
 
     def _sorted(self, rows: Sequence[Row]) -> Sequence[Row]:
-        """Rows without the score come last, either way round."""
+        """Within each of the parts that stand `apart`. Rows without the score come last."""
         if self.sort == self.standings.first_score and "reverse" not in self.query:
             return rows
         sign = 1 if "reverse" in self.query else -1
-        scored = [row for row in rows if self.sort in row.scores]
-        scored.sort(key=lambda row: sign * row.scores[self.sort].value)
-        return [*scored, *(row for row in rows if self.sort not in row.scores)]
+
+        def order(row: Row) -> tuple[int, float]:
+            value = sign * row.scores[self.sort].value if self.sort in row.scores else inf
+            return _part(row, self.standings), value
+
+        return sorted(rows, key=order)
+
+    def apart(self, row: Row) -> str:
+        """Why the row stands below the ranking, if it does."""
+        if isinstance(row, OtherRow):
+            return (
+                f"Published results, not comparable with the rows above. {row.source}"
+                if row.source
+                else ""
+            )
+        return _APART[_part(row, self.standings)]
 
     def _for_print(self, scores: Mapping[str, Score]) -> dict[str, object]:
         cells: dict[str, object] = {}
@@ -148,7 +168,9 @@ class BoardTable:
     def _frame(self, cells: Callable[[Mapping[str, Score]], dict[str, object]]) -> pd.DataFrame:
         """The rows as the page has them, with all of its pages in one. No column is empty."""
         records = []
-        for row in filter(None, dict.fromkeys([self.people, *self.rows, *self.for_scale])):
+        rows = dict.fromkeys([*self.rows, *self.for_scale])
+        in_order = sorted(rows, key=lambda row: _part(row, self.standings))
+        for row in filter(None, [self.people, *in_order]):
             marks = [text for text, _ in status(row)] + [self.human_caveat] * (row is self.people)
             is_repeated = isinstance(row, Entry) and row.label in self.repeated
             records.append(
@@ -170,20 +192,8 @@ class BoardTable:
 
 def _all_rows(standings: Standings) -> _AllRows:
     """The rows, each training column's values, and the labels that several entries have."""
-    rows: list[Row] = list(standings.entries)
-    first = standings.first_score
-    for each in get_track(standings.track).reported(standings.lead.manifest, standings.board):
-        scores = {name: Score(value, None, None, 0, "") for name, value in each.scores.items()}
-        if scores.keys() & set(standings.board.columns):
-            below = (
-                place
-                for place, row in enumerate(rows if first in scores else ())
-                if first not in row.scores
-                or row.scores[first].value < scores[first].value
-                or (isinstance(row, Entry) and row.role == "model" and _lacks_rank(row, standings))
-            )
-            published = OtherRow(each.name, "reported", scores, each.training, each.source)
-            rows.insert(next(below, len(rows)), published)
+    rows: list[Row] = [*standings.entries, *published_rows(standings)]
+    rows.sort(key=lambda row: _part(row, standings))
     training: dict[str, list[str]] = {}
     for title, value in dict.fromkeys(pair for row in rows for pair in row.training.items()):
         training.setdefault(title, []).append(value)
@@ -191,8 +201,22 @@ def _all_rows(standings: Standings) -> _AllRows:
     return rows, training, {label for label, count in labels.items() if count > 1}
 
 
-def _lacks_rank(entry: Entry, standings: Standings) -> bool:
-    return bool(standings.board.ranked_by) and entry.digest not in standings.ranks
+def published_rows(standings: Standings) -> list[OtherRow]:
+    """Those of one source are together, the best first."""
+    first, rows = standings.first_score, []
+    reported = get_track(standings.track).reported(standings.lead.manifest, standings.board)
+    for each in sorted(reported, key=lambda each: (each.source, -each.scores.get(first, -inf))):
+        scores = {name: Score(value, None, None, 0, "") for name, value in each.scores.items()}
+        if scores.keys() & set(standings.board.columns):
+            rows.append(OtherRow(each.name, "reported", scores, each.training, each.source))
+    return rows
+
+
+def _part(row: Row, standings: Standings) -> int:
+    """Its place in `_APART`. Published rows come after those."""
+    if row.role == "model":
+        return int(bool(standings.board.ranked_by) and row.digest not in standings.ranks)
+    return {"trivial": 0, "reference": 2}.get(row.role, len(_APART))
 
 
 def _in_full(names: Mapping[str, None], scores: Mapping[str, Score]) -> dict[str, object]:
@@ -208,37 +232,40 @@ def human_value(standings: Standings) -> columns.HumanValue | None:
 
 
 class Progress(NamedTuple):
-    """An entry's score on a scale from chance, 0, to people, 1. It is not clipped."""
+    """An entry's score on a scale from `zero_of`, 0, to people, 1. It is not clipped."""
 
     entry: Entry
     share: Score
 
 
+def zero_of(standings: Standings) -> float | None:
+    """What a model that sees nothing gets, on the score that people have."""
+    track, people = get_track(standings.track), human_value(standings)
+    if people is None:
+        return None
+    level = track.chance_levels.get(people.name)
+    if not isinstance(level, str):
+        return level
+    rows = (each for each in standings.entries if each.baseline and each.name == level)
+    return next((row.scores[people.name].value for row in rows), None)
+
+
 def progress(
     models: Iterable[Model], boards: Sequence[Standings]
-) -> list[tuple[Model | None, list[Progress]]]:
-    """The models with a rank on all of these main boards, each with its best entries.
-
-    Before them, with no model, comes the best verified entry of each board.
-    """
-    # A track's `chance` holds for its main board alone.
-    if any(b.lead.manifest.config != get_track(b.track).default_config for b in boards):
-        return []
-    values = [human_value(board) for board in boards]
+) -> list[tuple[Model, list[Progress]]]:
+    """The models with a rank on all of these main boards, each with its best entries."""
+    scales = [(board, zero_of(board), human_value(board)) for board in boards]
 
     def best(entries: Sequence[Entry]) -> Iterator[Progress]:
-        for board, people in zip(boards, values, strict=True):
+        for board, zero, people in scales:
             entry = next((each for each in entries if each.digest in board.ranks), None)
-            if entry and people and people.name in entry.scores:
-                chance = get_track(board.track).chance
-                yield Progress(
-                    entry, _scaled(entry.scores[people.name], chance, people.score.value)
-                )
+            if entry and people and zero is not None and people.name in entry.scores:
+                yield Progress(entry, _scaled(entry.scores[people.name], zero, people.score.value))
 
-    verified = [entry for board in boards for entry in board.ranked if entry.verified]
-    rows: list[tuple[Model | None, list[Progress]]] = [(None, list(best(verified)))]
-    for model in sorted(models, key=lambda model: not model.first.verified):
-        rows.append((model, list(best([entry for entry, _ in model.placings]))))
+    verified_first = sorted(models, key=lambda model: not model.first.verified)
+    rows = [
+        (model, list(best([each.entry for each in model.placings]))) for model in verified_first
+    ]
     return [(model, own) for model, own in rows if len(own) == len(boards) > 1]
 
 
@@ -265,7 +292,8 @@ def pairings(
         return place, a is not b, a.first_score != b.first_score
 
     return {
-        f"{a.entry.digest[:8]}-{b.entry.digest[:8]}": (a, b) for a, b in sorted(alike, key=order)
+        f"{a.standings.key}-{a.entry.digest[:8]}-{b.entry.digest[:8]}": (a, b)
+        for a, b in sorted(alike, key=order)
     }
 
 

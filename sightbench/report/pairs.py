@@ -101,7 +101,7 @@ class Pair:
             return f"The difference in {score} has no interval, so there is no verdict."
         if (higher := _higher(gap)) is None:
             return f"These data do not tell {names[0]} from {names[1]} by {score}."
-        return f"{names[higher]} has a higher {score} than {names[1 - higher]}."
+        return f"{names[higher]} has a reliably higher {score} than {names[1 - higher]}."
 
 
 def _higher(gap: Score) -> int | None:

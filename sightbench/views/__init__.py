@@ -1,5 +1,6 @@
 """How a track is shown. Its package here may have any of these, which are found by their names.
 
+__init__     `SCORE_IN_WORDS` for the first screen, and `SCORE_GROUPS`
 figures      `FIGURES` of results, and a `contact_sheet` of the data, in matplotlib
 gallery      `gallery_of` and `galleries`: items with the entries' answers, for Explore
 playground   `PLAYGROUND`: what a visitor can try by hand
@@ -84,6 +85,15 @@ def emblem(track: str) -> str:
     """A sketch of the task for a newcomer, as SVG with its own label."""
     file = _FOLDER / track / "emblem.svg"
     return file.read_text(encoding="utf-8") if file.is_file() else ""
+
+
+def score_in_words(track: str) -> str:
+    """For a newcomer: the score on which the main board's models stand beside people."""
+    return getattr(_package(track), "SCORE_IN_WORDS", "")
+
+
+def _package(track: str) -> Any:
+    return import_module(f"{__name__}.{track}") if (_FOLDER / track).is_dir() else None
 
 
 def _module(track: str, name: str) -> Any:

@@ -106,7 +106,9 @@
     const tab = event.target.closest("[role=tab]")?.id.match(/^tab-(.+)-button$/)?.[1];
     if (tab && (event.isTrusted || tab !== currentTab())) {
       waiting = [];
-      go(resumable.get(tab) ?? { tab });
+      // A view may offer an address for another tab, as a board does for Compare.
+      const offered = views.get(currentTab())?.element.querySelector(`[data-opens="${tab}"]`);
+      go(offered?.search ?? resumable.get(tab) ?? { tab });
     }
     const link = event.target.closest('a[href^="?"]');
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;

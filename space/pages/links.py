@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from sightbench.board.boards import Standings
 from sightbench.board.models import model_key
 from sightbench.board.store import Entry
+from sightbench.space.pages import manual
 
 Fields = Mapping[str, object]
 
@@ -30,6 +31,9 @@ class Links:
 
     def table(self, standings: Standings, suffix: str, fields: Fields | None = None) -> str:
         return f"download/board/{standings.key}{suffix}{_address(fields) if fields else ''}"
+
+    def manual(self, page: str) -> str | None:
+        return f"manual/{page}.md" if (manual.FOLDER / f"{page}.md").is_file() else None
 
     def submission(self, entry: Entry) -> str | None:
         return f"download/submission/{entry.digest}.sub"

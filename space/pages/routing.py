@@ -12,7 +12,14 @@ from sightbench.board import Leaderboard
 from sightbench.board.models import Model, Placing, model_key, models_of
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError
-from sightbench.report.boards import BoardTable, compared, matches, pairings, progress
+from sightbench.report.boards import (
+    BoardTable,
+    compared,
+    matches,
+    pairings,
+    progress,
+    published_rows,
+)
 from sightbench.space.pages.explore import ShownEntries, explore
 from sightbench.space.pages.figures import draw_figures
 from sightbench.space.pages.links import LINKS, Links
@@ -70,6 +77,7 @@ class Pages:
         shown = found or boards[0]
         table = BoardTable(shown, fields)
         values = {"track": get_track(track), "boards": boards, "shown": shown, "table": table}
+        values["with_published"] = [each for each in boards if published_rows(each)]
         page = self._page(table.rows, fields)
         return "board", values | {"page": page, "lost": "" if found else "board"}
 
@@ -98,15 +106,24 @@ class Pages:
             if first and second and track in first.tracks | second.tracks
         ]
         lost = "model" if (keys[0] and not first) or (keys[1] and not second) else ""
-        values = {"models": self.models(), "names": self._names(), "sections": sections}
+        values: dict[str, Any] = {
+            "models": self.models(),
+            "names": self._names(),
+            "sections": sections,
+        }
+        has_menu = {each["track"].name for each in sections if len(each["choices"]) > 1}
+        values["kept_boards"] = {t: fields.get(t, "") for t in TRACKS if t not in has_menu}
         return "compare", values | {"first": first, "second": second, "lost": lost}
 
     def _on_track(
         self, track: str, own: list[Placing], other: list[Placing], fields: Fields
     ) -> dict[str, Any]:
         choices = pairings(own, other, self._leaderboard.boards(track))
-        key = fields[track] if fields.get(track) in choices else next(iter(choices), None)
+        # A key has the board and the two entries. They are kept if possible, in that order.
+        wanted = fields.get(track, "").split("-")
+        key = max(choices, key=lambda k: [*map(str.__eq__, k.split("-"), wanted)], default="")
         section: dict[str, Any] = {"track": get_track(track), "choices": choices, "key": key}
+        section["is_elsewhere"] = wanted[0] not in ("", key.partition("-")[0])
         section |= {"alone": None if own and other else (own or other)[0].entry, "error": None}
         try:
             rescore = bool(fields.get("figures"))

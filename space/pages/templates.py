@@ -11,14 +11,16 @@ from typing import Any
 
 from markupsafe import Markup
 
+from sightbench.board.entries import Entry
 from sightbench.board.models import model_key, reveals_people
 from sightbench.core.stats import Score
 from sightbench.core.templating import Templates
-from sightbench.report.boards import FILTERS, human_value, status
+from sightbench.report.boards import FILTERS, human_value, status, zero_of
+from sightbench.runner import catalog
 from sightbench.space.pages.links import LINKS
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track
-from sightbench.views import emblem, starter_kits
+from sightbench.views import emblem, score_in_words, starter_kits
 
 TAGLINE = "Where does a vision model see as people do, and where not?"
 MASTHEAD = Markup(
@@ -76,13 +78,32 @@ def further_scores(
     return {title: own for title, own in groups.items() if own}
 
 
+def about(entry: Entry) -> str:
+    """What the model is, in a sentence. Only its sender can say that of an upload."""
+    if not entry.baseline:
+        return entry.details.description or "Its sender has not described it."
+    name, _, variant = entry.name.removesuffix(")").partition(" (")
+    summaries = {each.name: each.summary for each in catalog.built_in(entry.track)}
+    parameters = entry.result.manifest.model.parameters
+    if name in summaries:
+        what = f"Built in: {summaries[name]}."
+    elif "prompts" in parameters:
+        what = "A vision-language model, which is shown the pictures and asked in words."
+    elif variant == "untrained":
+        return f"A control: the network {name} with random weights, under the same read-outs."
+    else:
+        what = f"The pretrained network {name}, with a read-out from its features to answers."
+    return f"{what} This is its variant “{variant}”." if variant else what
+
+
 def breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split("(?<=[/_])", name))
 
 
 _CALLED = (
-    *(Axis, Page, all_tracks, breakable, further_scores, get_track),
+    *(Axis, Page, about, all_tracks, breakable, further_scores, get_track),
     *(human_value, model_key, reveals_people, status, emblem, starter_kits),
+    *(score_in_words, zero_of),
 )
 render = Templates(
     _FOLDER,

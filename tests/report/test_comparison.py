@@ -79,7 +79,7 @@ def test_a_paired_interval_is_scipys(answers, twins):
     pair = compare_pair(a, b)
     assert_like_scipy(pair.differences["accuracy"], *twins)
     assert a.scores["accuracy"].low < b.scores["accuracy"].value
-    assert pair.verdict() == "a has a higher accuracy than b."
+    assert pair.verdict() == "a has a reliably higher accuracy than b."
     assert compare_pair(b, a).verdict() == pair.verdict()
 
 
@@ -199,7 +199,7 @@ def test_a_plain_file_takes_the_track_of_the_submission_beside_it(cli, answers, 
     sb.load_submission(answers("a", twins[0]), **TASK).save(tmp_path / "a.sub")
     others = [answers("b", twins[1]), answers("c", twins[0])]
     done = cli("compare", tmp_path / "a.sub", *others, "--test-size", SIZE)
-    assert "a has a higher accuracy than b." in done.stdout
+    assert "a has a reliably higher accuracy than b." in done.stdout
     assert "do not tell a from c" in done.stdout
 
 

@@ -33,12 +33,13 @@ def name_link(view, name):
     return view.get_by_role("link", name=name, exact=True).first
 
 
-def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
+def test_from_the_first_screen_to_a_shared_comparison(page, screenshot, slow_down):
     overview, board = page.locator("#view-overview"), page.locator("#view-brightness")
-    expect(overview.get_by_text("has the best")).to_have_count(3)
-    for part in (overview.get_by_text("has the best"), overview.get_by_role("img")):
+    expect(overview.get_by_text("best model", exact=True)).to_have_count(3)
+    for part in (overview.get_by_text("best model", exact=True), overview.get_by_role("img")):
         for index in range(3):
             expect(part.nth(index)).to_be_in_viewport()
+    expect(overview.locator(".sb-progress tbody tr").first).to_be_in_viewport()
     screenshot(page, "overview")
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
@@ -51,10 +52,12 @@ def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
     screenshot(page, "board")
     assert page.evaluate(LEAST_CONTRAST) >= 4.5
     page.keyboard.press("Escape")
+    slow_down(page)
     board.get_by_role("searchbox").press_sequentially("odog", delay=60)
     hide.press("Space")
     found = [name for name in every if "odog" in name]
     expect(names).to_have_text(found)
+    expect(board.locator(".sb-lead")).to_contain_text(f"{found[0]} has the best alignment")
     board.locator("th[aria-sort] a").click()
     expect(names.last).to_have_text(found[0])
     with page.expect_download() as download:
@@ -69,34 +72,46 @@ def test_from_the_first_screen_to_a_shared_comparison(page, screenshot):
     expect(board.get_by_role("searchbox")).to_have_value("")
     expect(names).to_have_text(every)
 
+    name_link(board, "Brightness: illusions").click()
+    expect(board.locator("th[aria-sort]")).to_have_text("agreement")
     name_link(board, "odog").click()
     model = page.locator("#view-models")
     figure = model.get_by_role("img").first
     expect(figure).to_have_css("filter", "none")
     screenshot(page, "model")
+    tall = model.get_by_role("img", name="difference on each stimulus").or_(figure).first
+    small = tall.bounding_box()["height"]
+    tall.click()
+    assert tall.bounding_box()["height"] > small
     page.emulate_media(color_scheme="dark")
-    expect(figure).to_have_css("filter", re.compile("invert"))
+    expect(model.locator(".sb-chart").first).to_have_css("filter", re.compile("invert"))
+    expect(tall).to_have_css("filter", "none")
     screenshot(page, "model-dark")
 
     model.get_by_role("link", name="Compare with another").click()
     comparison = page.locator("#view-compare")
     comparison.get_by_label("Second model").select_option(label="pixels · Brightness")
     verdict = comparison.locator(".sb-lead")
-    expect(verdict).to_have_text("odog has a higher alignment than pixels.")
-    comparison.get_by_label("Brightness board").select_option(label="Brightness: illusions")
-    expect(verdict).to_have_text("odog has a higher agreement than pixels.")
+    expect(verdict).to_have_text("odog has a reliably higher agreement than pixels.")
+    comparison.get_by_label("Brightness board").select_option(label="Brightness: betz2015")
+    comparison.get_by_label("First model").select_option(label="domijan · Brightness")
+    expect(verdict).to_contain_text("domijan")
+    expect(verdict).to_contain_text("masking_r")
+    screenshot(page, "comparison")
     comparison.get_by_role("link", name="Copy link").click()
     expect(comparison.get_by_text("Link copied")).to_be_visible()
     page.set_viewport_size({"width": 390, "height": 844})
-    page.goto(page.evaluate("navigator.clipboard.readText()") + "&page=2")
+    page.goto(page.evaluate("navigator.clipboard.readText()"))
     expect(comparison.get_by_role("img").first).to_be_visible()
-    expect(verdict).to_contain_text("agreement")
+    expect(verdict).to_contain_text("masking_r")
     for table in comparison.locator(".sb-scroll").all():
         assert table.evaluate("(table) => table.scrollWidth <= table.clientWidth")
     screenshot(page, "comparison-phone")
 
 
-def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers, tmp_path):
+def test_a_shared_model_on_a_dark_phone(
+    visit, screenshot, slow_down, cli, server, answers, tmp_path
+):
     name = "<img src=x onerror=alert(1)> ${1+1} {{a}} @children **" + "w" * 15
     file = answers(tmp_path / "a.csv", 998)
     sent = cli("submit", file, "--track", "cvr", "--config", 2, "--name", name, "--to", server)
@@ -124,7 +139,18 @@ def test_a_shared_model_on_a_dark_phone(visit, screenshot, cli, server, answers,
         screenshot(page, f"phone-{view}")
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
 
-    visit.expected.append("ERR_INTERNET_DISCONNECTED|Failed to fetch")
-    page.context.set_offline(True)
+    slow_down(page)
+    page.get_by_role("tab", name="Models").click()
+    expect(model.get_by_role("searchbox")).to_be_visible()
+    model.get_by_role("searchbox").press_sequentially("odog", delay=600)
+    expect(model.get_by_role("searchbox")).to_have_value("odog")
+    expect(model.locator(".sb-count")).to_have_text("5 models")
+    name_link(model, "odog").click()
+    model.get_by_role("link", name="Show this entry below").last.click()
+    expect(model.locator(".sb-section h3")).not_to_contain_text("battery")
+    expect(model.locator(".sb-section h3")).to_be_in_viewport()
+
+    visit.expected.append("ERR_FAILED|Failed to fetch")
+    page.route(re.compile("component_server"), lambda route: route.abort())
     page.get_by_role("tab", name="Reasoning").click()
     expect(page.get_by_text("The server did not answer.")).to_be_visible()

@@ -22,7 +22,7 @@ from sightbench.space.pages.figures import draw_figures
 from sightbench.space.pages.links import LINKS
 from sightbench.space.pages.routing import Pages
 from sightbench.space.server import download_routes
-from sightbench.tracks import get_track
+from sightbench.tracks import all_tracks, get_track
 
 AWKWARD = "=1+1\"'><img src=x onerror=alert(1)> \\input{a} 5% $x^$ é"
 
@@ -168,29 +168,31 @@ def on_main_board(entry, track, name, scores, human, **model):
 
 def test_the_search_board_opens_with_the_gain_that_stands_for_peoples():
     rows = next(rows for rows in shown(Leaderboard(), "search").tables.values() if rows)
-    people, *others = (row for row in rows if "other_people" in row[1])
+    people, *others = (row for row in rows if "other_people" in str(row[1:2]))
     assert people is rows[1] and people[1].startswith("people")
     assert [row[2] for row in others] == [people[2]]
 
 
 def test_people_stand_beside_models_on_every_track_and_in_one_picture(holding, plain):
     reasoning = {"accuracy": 0.5, "accuracy_human_tasks": 0.875}, {"accuracy_human_tasks": 0.75}
+    blind = get_track("search").chance_levels["gain"]
     entries = [
         on_main_board(plain[0], "cvr", "alone", *reasoning),
         on_main_board(plain[0], "cvr", "zed", *reasoning),
         on_main_board(plain[0], "brightness", "zed", {"alignment": -0.1}, {"alignment": 1.0}),
         on_main_board(plain[0], "search", "zed", {"gain": 0.4}, {}),
+        on_main_board(plain[0], "search", blind, {"gain": 0.3}, {}, role="trivial"),
         on_main_board(plain[0], "search", "other_people", {"gain": 0.8}, {}, role="reference"),
     ]
     board = holding(*entries)
     for page in (shown(board, "overview"), shown(board, "models", entry=entries[1].digest)):
-        scores = ("accuracy_human_tasks", "alignment", "gain")
-        firsts = [page.tables[f"Beside people, by {score}"][0] for score in scores]
+        titles = ("Reasoning", "Brightness", "Visual search")
+        firsts = [page.tables[f"{title}, beside people"][0] for title in titles]
         people = [(row[0].split()[0], row[2]) for row in firsts]
         assert people == [("people", "0.750"), ("ceiling", "1.000"), ("people", "0.800")]
     rows = shown(board, "overview").tables["How far models are from people"]
-    assert rows[1][1:] == ["125% alone", "−10% zed", "50% zed"]  # Guessing scores 0.25.
-    assert rows[2:] == [["zed", "125%", "−10%", "50%"]]
+    # A model that sees nothing scores 0.25 by guessing, 0, and 0.3 by habit.
+    assert rows[1:] == [["zed", "125%", "−10%", "20%"]]
     assert shown(board, "models").tables["Models"][1][0] == "zed"
 
 
@@ -216,11 +218,29 @@ def test_the_headline_claims_no_more_than_the_ranks(holding, plain):
     for entries, words in (
         ([changed(best, "top"), model], "top has the best accuracy of the models, 0.900."),
         ([model, changed(middle, "twin")], "It shares rank 1 with 1 other."),
-        ([model, trivial], "not reliably above the trivial row rule, 0.900."),
+        ([model, trivial], "That is below the trivial row rule, 0.900."),
+        ([changed(best, "top"), trivial], "not reliably above the trivial row rule, 0.900."),
         ([trivial], "No model is ranked here yet."),
         ([changed(best, "new", False), model], "unverified; the best verified model is net, 0.700"),
     ):
         assert words in shown(holding(*entries)).text
+
+
+def test_the_headline_follows_the_filter(holding, plain):
+    board = holding(changed(plain[0], "top", False), changed(plain[1], "net"))
+    for fields in ({"verified": "on"}, {"search": "net"}):
+        text = shown(board, **fields).text
+        assert "net has the best accuracy of the models shown, 0.700. It has rank 2" in text
+    assert "None of the rows shown has a rank." in shown(board, search="nobody").text
+
+
+def test_rounding_does_not_lift_an_upload_above_a_verified_row(holding, plain):
+    score = plain[0].scores["accuracy"]
+    lifted = replace(score, value=score.value + 2e-5, draws=score.draws + 2e-5)
+    result = replace(plain[0].result, scores={"accuracy": lifted})
+    upload, verified = changed(Entry("a", result), "again", False), changed(plain[0], "ours")
+    (board,) = holding(upload, verified).boards()
+    assert board.ranked == [verified, upload] and set(board.ranks.values()) == {1}
 
 
 def test_pages_hold_every_entry_once_and_the_trivial_rows_always(holding, plain):
@@ -250,9 +270,11 @@ def test_published_rows_filters_and_order_reach_the_table_and_its_files(
     reverse = fields_of(shown(board).link("accuracy"))
     assert "reverse" not in fields_of(shown(board, **reverse).link("accuracy"))
     for fields, expected in (
-        ({}, "top paper mid rule"),
-        (reverse, "rule mid paper top"),
-        ({"Weights": "scratch"}, "paper mid rule"),
+        ({}, "top mid rule paper"),
+        (reverse, "rule mid top paper"),
+        ({"search": "P", "models": "on"}, "top paper"),
+        ({"Weights": "scratch", "models": "on"}, "mid paper"),
+        ({"Weights": "scratch", "verified": "on"}, "mid rule"),
         ({"verified": "on"}, "mid rule"),
         ({"ranked": "on"} | reverse, "mid top"),
         ({"search": "TOP"}, "top rule"),
@@ -265,11 +287,9 @@ def test_published_rows_filters_and_order_reach_the_table_and_its_files(
             re.findall(rf"\b({'|'.join(rows)})\b", web.get(page.link("Download LaTeX")).text)
             == rows
         )
-    assert shown(board).tables[board.boards()[0].title][3][:2] == [
-        "",
-        "paper reported weights: scratch",
-    ]
-    assert "A et al." in shown(board).text
+    *_, reason, paper = shown(board).tables[board.boards()[0].title]
+    assert reason == ["Published results, not comparable with the rows above. A et al."]
+    assert paper[:2] == ["", "paper reported, not comparable weights: scratch"]
     assert "No entry matches" in shown(board, search="nobody").text
 
 
@@ -306,6 +326,7 @@ def test_a_stranger_cannot_add_to_anothers_page(view, uploads):
 
 def test_a_comparison_is_paired(view, uploads):
     page = view("compare", a=model_key(uploads[0]), b=model_key(uploads[0]))
+    assert page.text.index("is unverified") < page.text.index("Paired 95% interval")
     _, first, second, difference, _ = page.tables["Differences"][1]
     value, low, _, high = difference.split()
     assert (first, second, value) == ("0.900", "0.700", "0.200")
@@ -328,7 +349,7 @@ def test_a_comparison_gives_the_commands_verdict_without_stored_resamples(
     a, b = (model_key(Leaderboard(store).entry(each.digest)) for each in submissions)
     page = shown(Leaderboard(store), "compare", a=a, b=b, figures="on")
     gap = sb.compare(*submissions).to_dict()["pairs"][0]["scores"]["accuracy"]
-    assert "(A) has a higher accuracy" in page.text
+    assert "(A) has a reliably higher accuracy" in page.text
     assert page.tables["Differences"][1][3] == f"0.400 {gap['low']:.3f} to {gap['high']:.3f}"
 
 
@@ -345,9 +366,15 @@ def test_a_comparison_prefers_the_main_data_and_offers_the_rest(holding, plain):
     board = holding(a, b, on(plain[2], "a", "small", "x", 9), on(plain[0], "b", "small", "x", 9))
     fields = {"a": model_key(a), "b": model_key(b)}
     page = shown(board, "compare", **fields)
-    assert "a has a higher" in page.text
+    assert "a has a reliably higher" in page.text
     other = [value for value in page.values("value") if "-" in value][1]
-    assert "b has a higher" in shown(board, "compare", **fields, cvr=other).text
+    assert "b has a reliably higher" in shown(board, "compare", **fields, cvr=other).text
+    small = next(each for each in board.boards() if each.board.family == "small")
+    came_from = fields_of(shown(board, board=small.key).link("Compare two models"))
+    assert small.key in shown(board, "compare", **came_from).values("value")
+    page = shown(board, "compare", **came_from, **fields)
+    assert "b has a reliably higher" in page.text and "not both on the board" not in page.text
+    assert "not both on the board" in shown(board, "compare", **fields, cvr="0" * 12).text
 
 
 def test_models_on_other_data_are_not_paired(view, leaderboard, uploads):
@@ -377,15 +404,6 @@ def test_a_dark_page_may_invert_charts_but_no_image(leaderboard):
     captions = draw_figures([odog], {}).captions
     is_chart = {caption.split()[0]: picture.is_chart for picture, caption in captions.items()}
     assert is_chart == {"A": True, "Each": False, "Agreement": True}
-
-
-def test_the_first_releases_link_to_a_merged_board_opens_its_rows(view, client):
-    key = "40f74220b42c"  # elementary: individual, pretrained, quick preset
-    page = view("cvr", board=key)
-    assert "not on this leaderboard" not in page.text
-    assert fields_of(page.link("Download CSV"))["Weights"] == "pretrained"
-    table = client.get(f"download/board/{key}.csv").text
-    assert table == client.get(page.link("Download CSV")).text
 
 
 def test_a_stale_link_says_so(view):
@@ -449,5 +467,62 @@ def test_nothing_else_downloads(client, view, leaderboard):
     assert {client.get(f"download/{each}").status_code for each in others} == {404}
 
 
-def test_the_overview_says_that_a_model_is_engineered():
-    assert ">engineered<" in Pages(Leaderboard()).render("overview", {})
+def shipped_page(view, leaderboard, title):
+    board = next(each for each in leaderboard.boards() if each.title.startswith(title))
+    page = view(board.track, board=board.key)
+    return page, page.tables[board.title]
+
+
+def test_boards_state_their_caveats_and_keep_other_rows_apart(view, leaderboard):
+    page, (_, people, *rows) = shipped_page(view, leaderboard, "elementary: six regimes")
+    assert "nothing about training seeds" in page.text and "500 a task" in page.text
+    assert "reported, on other stimuli" in people[1] and "not recomputed" not in page.text
+    *ours, (reason,) = rows[:-14]
+    assert "not comparable" in reason and "all 103 tasks" in reason
+    assert all("reported" in row[1] for row in rows[-14:]) and "reported" not in str(ours)
+    assert "all: six regimes" in view("cvr").text.partition("Published results are on")[2]
+
+    page, rows = shipped_page(view, leaderboard, "Interiors")
+    assert "crops of their scenes" in page.text and "not recomputed" in page.text
+    assert "itted on" in dict(page.tables["Remarks on entries"])["guided"]
+    divider = next(at for at, row in enumerate(rows) if row[0].startswith("Reference rows"))
+    assert "reference" not in str(rows[2:divider]) and "reference" in rows[divider + 1][1]
+    page, _ = shipped_page(view, leaderboard, "Interiors, 57 people: given")
+    assert "Here for scale, from the board “Interiors, 57 people”" in page.text
+    assert "family_white" in view("brightness").tables["By family of illusion (model-labelled)"][0]
+
+
+def test_an_unranked_table_has_no_ranks(view, leaderboard):
+    page, rows = shipped_page(view, leaderboard, "Interiors, 57 people: scanpaths")
+    assert "ranks nobody" in page.text and rows[0][:2] == ["Model", "AUCperf"]
+
+
+def test_the_first_screen_has_each_leader_between_trivial_and_people(view, leaderboard):
+    page = view("overview")
+    for track in all_tracks():
+        main = leaderboard.boards(track.name)[0]
+        people, *others = (row[0] for row in page.tables[f"{track.title}, beside people"])
+        assert people.startswith(("people", "ceiling"))
+        best, trivial = sorted(others, key=lambda text: "trivial" in text)
+        assert best.startswith(f"{main.ranked[0].name} best model") and "trivial" in trivial
+        assert not [name for name in main.board.columns if "_" in name and name in page.text]
+    assert "other_people" not in page.text and "Other boards" not in page.text
+    pictured = [row[0] for row in page.tables["How far models are from people"]]
+    assert {"timm/resnet18.a1_in1k", "facebook/dinov2-small"} <= set(pictured)
+
+
+def test_a_models_page_says_what_it_is_and_links_to_the_manual(view, leaderboard, client):
+    for name, words in (
+        ("odog", "Built in: oriented filters"),
+        ("cues", "Built in: the panel that stands out"),
+        ("habit", "Built in: "),
+        ("timm/resnet50.a1_in1k", "The pretrained network timm/resnet50.a1_in1k"),
+        ("timm/resnet18.a1_in1k (untrained)", "with random weights"),
+    ):
+        page = view("models", entry=next(e.digest for e in leaderboard.entries() if e.name == name))
+        assert words in page.text
+        manual = Page(client.get(page.link("The manual on [a-z ]+")).text)
+        assert [name for name, _ in manual.elements].count("h1") == 1
+        for picture in manual.values("src"):
+            assert client.get(f"manual/{picture}").content.startswith(b"\x89PNG")
+    assert client.get("manual/generate.py").status_code == 404

@@ -5,8 +5,9 @@ from __future__ import annotations
 from sightbench.core.result import ReportedRow
 
 _SOURCE = (
-    "Zerroug et al. 2022, on the original stimuli. Their table heads these figures AUC and SES. "
-    "We show them exchanged: a rising curve has SES below AUC, yet all 14 rows print the reverse."
+    "Zerroug et al. 2022, on all 103 tasks and the original stimuli. Their table heads these "
+    "figures AUC and SES. We show them exchanged: a rising curve has SES below AUC, yet all 14 "
+    "rows print the reverse."
 )
 
 # (SES, AUC) in per cent.

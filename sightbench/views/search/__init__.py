@@ -1,1 +1,6 @@
 """The search track's figures, gallery, playground and starter kits."""
+
+SCORE_IN_WORDS = (
+    "How well a model predicts people's next fixation, in bits. People's value is how well they "
+    "predict each other."
+)

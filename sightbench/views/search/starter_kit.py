@@ -23,7 +23,7 @@ _FIXATIONS = """\
 template.csv has one row for each display: the fixation at which the search starts. Below it, add a
 row for each further fixation of your model, with the same "image", in the order of the fixations.
 x counts pixels from the left edge, and y from the top edge. There is no human data for these
-displays, so entries get scores but no rank.
+displays, so entries get scores but no rank. When you upload, set "Coordinates" to pixels.
 """
 
 

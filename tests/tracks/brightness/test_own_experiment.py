@@ -77,7 +77,9 @@ def test_it_gets_the_batterys_scores_with_ceilings_of_its_own(experiment):
     assert result.human["masking_r"].value == pytest.approx(1)
     assert result.scores["alignment"].low is not None
     assert experiment.score("pixels").scores["alignment"].value == pytest.approx(0)
-    assert "Contrast has a higher alignment" in repr(sb.compare(result, experiment.score("pixels")))
+    assert "Contrast has a reliably higher alignment" in repr(
+        sb.compare(result, experiment.score("pixels"))
+    )
     assert len(sb.plot(result).axes) == 3
 
 
