@@ -24,7 +24,7 @@ TARGET = 10.0
 SCORE = """
 import sys, time
 import sightbench as sb
-import sightbench.tracks.cvr.prediction_files, sightbench.tracks.cvr.scoring
+import sightbench.tracks.scoring, sightbench.tracks.cvr.scoring
 start = time.process_time()
 result = sb.score(sys.argv[1], "cvr", "all")
 print(time.process_time() - start, result.scores["SES"].value)

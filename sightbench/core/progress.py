@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -12,7 +13,8 @@ Item = TypeVar("Item")
 
 
 def tell(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    if multiprocessing.parent_process() is None:  # A worker would only repeat it.
+        tqdm.write(message, file=sys.stderr)
 
 
 def progress_bar(description: str, total: int | None, unit: str = "it") -> tqdm:

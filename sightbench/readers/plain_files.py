@@ -37,7 +37,7 @@ class PlainFile:
         self.path = None if isinstance(given, pd.DataFrame) else Path(given)
         self.folder = self.path if self.path and self.path.is_dir() else None
         self._name = name or str(self.path or "The DataFrame")
-        self._sheets: dict[str, list[Sheet]] = {}
+        self._split: dict[str, Sheet] = {}
 
     def __str__(self) -> str:
         return self._name
@@ -59,14 +59,23 @@ class PlainFile:
         return text if isinstance(text, str) and _ONE_OBJECT.match(text) else None
 
     def sheets(self, is_header: Callable[[Sequence[Any]], bool]) -> list[Sheet]:
-        """Text is split so as to show a row that passes `is_header`, where that can be done."""
-        text = None if self.folder else self._content
-        delimiter = sheets.delimiter_of(text, is_header) if isinstance(text, str) else ""
-        if delimiter not in self._sheets:
-            self._sheets[delimiter] = self._parse(delimiter)
-        return self._sheets[delimiter]
+        """Text is split by the delimiter that shows a row which passes `is_header`.
 
-    def _parse(self, delimiter: str) -> list[Sheet]:
+        Where none does, only its first rows are given, for a message.
+        """
+        text = self._content if self.path and not self.folder else None
+        if not isinstance(text, str) or _JSON.match(text):
+            return self._typed_sheets
+        tops = sheets.first_rows(text)
+        for delimiter, top in tops.items():
+            if any(map(is_header, top.cells)):
+                if delimiter not in self._split:
+                    self._split[delimiter] = sheets.from_delimited(text, self._name, delimiter)
+                return [self._split[delimiter]]
+        return [tops[max(",;\t|", key=text[:10_000].count)]]
+
+    @cached_property
+    def _typed_sheets(self) -> list[Sheet]:
         if self._frame is not None:
             named = [name for name in self._frame.index.names if name and name not in self._frame]
             frame = self._frame.reset_index(named) if named else self._frame
@@ -75,7 +84,7 @@ class PlainFile:
             return []
         content = self._content
         if isinstance(content, str):
-            return [sheets.from_text(content, self._name, delimiter)]
+            return [sheets.from_json(content, self._name)]
         if content.startswith(_ZIP):
             return sheets.from_workbook(content, self._name)
         if content.startswith(_PARQUET):

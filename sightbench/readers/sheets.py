@@ -7,9 +7,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -85,17 +84,22 @@ def from_workbook(content: bytes, source: str) -> list[Sheet]:
     ]
 
 
-def from_text(text: str, source: str, delimiter: str) -> Sheet:
-    """Delimited text, a JSON list of records, or JSON Lines."""
-    if re.match(r"\s*\[\s*[{\]]", text):
+def from_json(text: str, source: str) -> Sheet:
+    """A list of records, or JSON Lines."""
+    if text.lstrip().startswith("["):
         return _from_records(enumerate(parse_json(text, source), 1), source, "record")
     check_size(source, text.count("\n"), 0)
+    return _from_records(_json_lines(text.split("\n"), source), source, "line")
+
+
+def from_delimited(text: str, source: str, delimiter: str) -> Sheet:
+    check_size(source, text.count("\n"), 0)
     lines = text.split("\n")
-    if re.match(r"\s*\{", text):
-        return _from_records(_json_lines(lines, source), source, "line")
     if f"{delimiter}\n" in text:  # Spreadsheets pad rows with empty cells.
         lines = [line.rstrip(delimiter) for line in lines]
     width = max(line.count(delimiter) for line in lines) + 1
+    if width > limits.COLUMNS:  # PsychoPy writes a mouse's path as a list in one cell.
+        width = max(re.sub(r'"[^"]*"', "", line).count(delimiter) for line in lines) + 1
     check_size(source, len(lines) - 1, width)
     try:
         cells = pd.read_csv(
@@ -116,13 +120,16 @@ def from_text(text: str, source: str, delimiter: str) -> Sheet:
     return Sheet(cells, heights.cumsum() - heights + 1, "line", delimiter=delimiter)
 
 
-def delimiter_of(text: str, is_header: Callable[[Sequence[Any]], bool]) -> str:
-    """The one that shows the wanted header. Without one, the commonest serves for a message."""
-    lines = [line[: limits.CELL_CHARACTERS] for line in text.split("\n", HEADER_ROWS)[:HEADER_ROWS]]
-    for delimiter, line in product(",;\t| ", lines):
-        if is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))):
-            return delimiter
-    return max(",;\t|", key="".join(lines).count)
+def first_rows(text: str) -> dict[str, Sheet]:
+    """The top of delimited text, as each delimiter would split it."""
+    lines = text[: limits.CELL_CHARACTERS].splitlines(keepends=True)[:HEADER_ROWS]
+    tops = {}
+    for delimiter in ",;\t| ":
+        rows = [*csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+        tops[delimiter] = Sheet(
+            pd.DataFrame(rows, dtype=object).to_numpy(), np.arange(len(rows)), "line"
+        )
+    return tops
 
 
 def _json_lines(lines: list[str], source: str) -> Iterator[tuple[int, Any]]:

@@ -34,6 +34,8 @@ SAME_TABLE = {
     "from R": b'"id" "value"\n"a" 1,5\n"b" 2\n',
     "prose title": b"My results for the new model\nMade 2026; by Ann\n\nid|value\na|1.5\nb|2\n",
     "json list, fence": b'```json\n[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]\n```',
+    "heading of two lines": b'id,value,"my\nnote"\na,1.5,x\nb,2,y\n',
+    "a long list in a cell": b'id,value,mouse.x\na,1.5,"[' + b"0, " * 2000 + b']"\nb,2,\n',
     "json list": b'[{"id": "a", "value": 1.5}, {"id": "b", "value": 2}]',
 }
 
