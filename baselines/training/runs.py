@@ -29,7 +29,7 @@ from sightbench.baselines.training.session import Session, hardware, tracked
 from sightbench.core import arrays, files
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.files import StrPath
-from sightbench.core.models import describe
+from sightbench.core.models import describe, parameters_of
 from sightbench.core.options import Selection, checked
 from sightbench.core.submission import Submission
 from sightbench.core.user_code import code_digest, users_parts
@@ -60,7 +60,7 @@ class Trainer:
     ) -> None:
         self.learner, self.selection, self.session = learner, selection, session
         self.experiment = experiment = selection.options
-        self.model = describe(learner)
+        self.model, self._settings = describe(learner), parameters_of(learner)
         if experiment.moco and learner.moco is None:
             raise NoRecipe(
                 f"{self.model.name} has no MoCo recipe. Leave out --moco, or train resnet50 or "
@@ -116,7 +116,7 @@ class Trainer:
     def _parameters(self, run: Run) -> dict[str, Any]:
         """MoCo has rates of its own, so a sweep over fine-tuning's shares one encoder."""
         unused = ("learning_rate", "weight_decay") if run.moco else ()
-        return {name: value for name, value in self.model.parameters.items() if name not in unused}
+        return {name: value for name, value in self._settings.items() if name not in unused}
 
     def checkpoint(self, run: Run) -> Path:
         return self.folder(run) / "checkpoint"

@@ -17,7 +17,7 @@ from sightbench.brench.stimuli import Stimulus, resolve
 from sightbench.core import files, user_code
 from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError
-from sightbench.core.models import describe, origin_of
+from sightbench.core.models import describe, origin_of, parameters_of
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
@@ -55,7 +55,7 @@ class _Model:
         """A user's model may read anything, so it is known by its fresh output for one image."""
         if first is None:
             return files.digest([VERSION, type(self.model).__name__, asdict(self.model)])
-        code, parameters = user_code.code_digest(self.model), describe(self.model).parameters
+        code, parameters = user_code.code_digest(self.model), parameters_of(self.model)
         return files.digest([self.name, code, parameters, _digest_of(first["image"])])
 
     def output(self, name: str, stimulus: Stimulus) -> Output:

@@ -106,34 +106,38 @@ class ModelDeclarations(Typed):
         return not callable(value)
 
 
-def describe(model: object) -> ModelInfo:
-    """Read the optional attributes that have the names of `ModelInfo`'s fields.
+def parameters_of(model: object) -> dict[str, Any]:
+    """Those it was loaded with, a dataclass's public fields, and a mapping called `parameters`.
 
-    The parameters are those it was loaded with, a dataclass's public fields, and a mapping
-    called `parameters`, each in turn overriding the one before. Secrets are left out.
+    Each in turn overrides the one before. They may hold secrets, so they are only for digests.
     """
-    origin = origin_of(model)
-    parameters = dict(origin.parameters)
+    parameters = dict(origin_of(model).parameters)
     if dataclasses.is_dataclass(model):
         public = [f.name for f in dataclasses.fields(model) if f.init and f.name[0] != "_"]
         parameters |= {name: getattr(model, name) for name in public}
     if isinstance(declared := getattr(model, "parameters", None), Mapping):
         parameters |= declared
+    return _plain(parameters)
+
+
+def describe(model: object) -> ModelInfo:
+    """Read the optional attributes that have the names of `ModelInfo`'s fields, less any secret."""
+    origin = origin_of(model)
     notes = getattr(model, "notes", ())
     trained_on = getattr(model, "trained_on", None)
     if isinstance(trained_on, list | tuple):
         trained_on = ", ".join(trained_on) or None
+    name = getattr(model, "name", None) or origin.name or type(model).__name__
+    identity = {"name": name, "revision": getattr(model, "revision", None) or origin.revision}
     attributes = {
-        "name": getattr(model, "name", None) or origin.name or type(model).__name__,
-        "revision": getattr(model, "revision", None) or origin.revision,
-        "parameters": _plain(parameters),
+        "parameters": parameters_of(model),
         "role": getattr(model, "role", "model"),
         "trained_on": trained_on,
         "unranked": getattr(model, "unranked", None),
         "tuned_on": getattr(model, "tuned_on", None),
         "notes": (notes,) if isinstance(notes, str) else notes,
     }
-    return checked(ModelInfo, without_secrets(attributes, model), "model attribute")
+    return checked(ModelInfo, identity | without_secrets(attributes, model), "model attribute")
 
 
 def _plain(value: object) -> Any:

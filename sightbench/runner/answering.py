@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -148,9 +149,10 @@ class _Asker:
         try:
             yield from parallel_map(self._ask, self.shards, self.workers)
         except _KeepsState:
-            tell(
+            print(
                 f"{self.loaded.info.name} draws random numbers or keeps state between questions, "
-                "so it runs in one process. Otherwise its score would depend on the workers."
+                "so it runs in one process. Otherwise its score would depend on the workers.",
+                file=sys.stderr,
             )
             yield from map(self._ask, self.shards)
 

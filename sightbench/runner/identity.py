@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sightbench.core import files, user_code
-from sightbench.core.models import ModelInfo, origin_of
+from sightbench.core.models import ModelInfo, origin_of, parameters_of
 from sightbench.core.options import Selection
-from sightbench.core.redaction import without_secrets
 from sightbench.core.version import VERSION
 from sightbench.tracks.jobs import LoadedModel
 
@@ -24,7 +23,8 @@ def run_key(loaded: LoadedModel[Any], selection: Selection[Any], data: object) -
     return files.digest(
         [
             [VERSION, type(loaded.model).__qualname__, user_code.code_digest(loaded.model)],
-            [loaded.info.model_dump(mode="json", exclude={"notes"}), repr(loaded.declared)],
+            [loaded.info.name, loaded.info.revision, parameters_of(loaded.model)],
+            repr(loaded.declared),
             [selection.config, selection.split, selection.quick, data],
             selection.options.model_dump(mode="json", exclude={"workers"}),
         ]
@@ -62,7 +62,6 @@ def default_stem(
     shown = name or info.name
     stem = re.sub(r"[^\w-]+", "_", shown).strip("_-")[:_LONGEST_NAME] or "unnamed"
     given = {k: str(v) for k, v in options.items() if v is not None and k not in _NO_EFFECT}
-    parameters = without_secrets(dict(parameters))
     given |= {f"--param {k}": str(v) for k, v in parameters.items() if k != "trust_remote_code"}
     given |= {word: "" for word in words if word and files.readable_stem(word) != word}
     is_named_plainly = source == info.name and not Path(source).exists()

@@ -254,6 +254,9 @@ def _distinct_names(paths: Sequence[str]) -> dict[str, str]:
     """Where files of one name lie in different folders, the folders tell them apart."""
     whole = {path: Path(path.replace(_SEED, "*")).absolute() for path in paths}
     names = {path: path_name(own) for path, own in whole.items()}
+    for path, own in whole.items():  # In baseline/run{seed}/final.pt, the experiment's folder.
+        if _SEED in Path(path).parent.name and (above := Path(path).parent.parent.name):
+            names[path] = f"{above}/{own.parent.name}/{own.stem}"
     if max(Counter(names.values()).values(), default=0) > 1:
         shared = os.path.commonpath(list(whole.values()))
         names = {path: own.relative_to(shared).as_posix() for path, own in whole.items()}

@@ -107,12 +107,13 @@ def test_no_secret_reaches_a_submission_or_a_journal(search_folder):
     }
 
 
-def test_a_secret_parameter_changes_no_file_name(cli):
+def test_a_parameter_that_is_left_out_still_tells_outputs_apart(cli):
     small = ["--track", "cvr", "--config", "task_size", "--test-size", 8, "--skip-test-gen"]
     for extra in ([], ["--param", f"api_key={SECRET}"]):
         assert cli("run", "a.py:Model", *small, *extra).returncode == 0
-    [path] = Path().glob("*.sub")
-    assert sb.load_submission(path).manifest.model.parameters == {}
+    paths = list(Path().glob("*.sub"))
+    assert [sb.load_submission(path).manifest.model.parameters for path in paths] == [{}, {}]
+    assert SECRET[:4] not in str(paths)
 
 
 NAMES = ["api_key", "apiKey", "X-Api-Key", "HF_TOKEN", "token", "db_password", "client_secret"]

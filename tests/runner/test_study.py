@@ -74,6 +74,17 @@ def test_seeds_pool_and_steps_are_drawn_in_order(build, tmp_path):
     assert pair["scores"]["accuracy"]["difference"] == pytest.approx(-np.diff(values.mean(1))[0])
 
 
+def test_the_seeds_of_two_experiments_are_two_rows_named_by_their_folders(build, tmp_path):
+    cards = []
+    for folder, seeds in (("baseline", [0, 1]), ("augmented", [2, 3])):
+        (tmp_path / folder).mkdir()
+        saved(build, tmp_path, *(f"{folder}/run{seed}/final.pt" for seed in seeds))
+        pattern = folder + "/run{seed}/final.pt"
+        cards += sb.study(build, checkpoints=pattern, seeds=seeds, track="cvr", **SMALL)
+    seeds = sb.table(cards).drop("people").droplevel(0, axis=1)["seeds"]
+    assert seeds.to_dict() == {"baseline/run*/final": 2, "augmented/run*/final": 2}
+
+
 def test_other_weights_under_one_name_are_not_pooled(build):
     cards = [sb.evaluate(build(), "cvr", **SMALL) for _ in range(2)]
     assert sb.table(cards).index.str.startswith("Sequential (revision ").sum() == 2
