@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sightbench.cli import cvr, data, evaluation, leaderboard, publish, search, studies, training
+from sightbench.cli import data, evaluation, leaderboard, originals, publish, studies, training
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.version import VERSION
 
@@ -51,7 +51,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (evaluation, studies, training, data, search, cvr, leaderboard, publish):
+for module in (evaluation, studies, training, data, originals, leaderboard, publish):
     app.add_typer(module.commands)
 
 

@@ -67,8 +67,8 @@ def refusing_exit(name: str) -> Iterator[None]:
         yield
     except SystemExit as error:
         raise SightbenchError(
-            f"{name} called sys.exit with {error.code or 0!r}, and gave no result. Take that call out, or "
-            'put it under: if __name__ == "__main__"'
+            f"{name} called sys.exit({error.code or 0!r}) and gave no result. Take that call out, "
+            'or put it under: if __name__ == "__main__"'
         ) from error
 
 

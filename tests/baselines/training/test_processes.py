@@ -131,6 +131,25 @@ def test_the_published_grid_has_its_14_rows(tmp_path):
     assert len(planned._jobs) == 7 * (103 * 6 + 6) + 2
 
 
+def test_the_papers_table_is_made_from_a_folder_by_a_grid(tiny, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sizes = "--train_size 1000 --val_size 2 --test_size 4 --test_gen_size 2 --workers 1"
+    shortened = "--max-steps 1 --batch-size 2 --pretrain-size 2 --val-size 2 --precision fp32"
+    for line in (
+        f"generate --data_dir cvr --task_idx task_size {sizes}",
+        f"grid scl {tiny} --config all --preset paper --training joint --moco false true "
+        f"--data-dir cvr --out rows --runs runs {shortened}",
+        "table rows --data-dir cvr --layout paper --out table.csv",
+    ):
+        done = cli(*line.split())
+        assert done.returncode == 0, done.stderr
+    table = sb.table("rows", data_dir="cvr", layout="paper").xs("SES", axis=1, level="score")
+    own = sb.score("rows/scl-all-moco_false.sub", data_dir="cvr").scores["SES"].value
+    assert table.loc["SCL"].dropna().to_dict() == {"Joint": own}
+    assert table.loc["tiny"].dropna().index.tolist() == ["Joint", "SSL joint"]
+    assert table.index[table.index.get_loc("SCL") + 1] == "SCL (reported)"
+
+
 def test_slurm_is_missed_by_name(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(sb.SightbenchError, match="sbatch is not on this machine"):

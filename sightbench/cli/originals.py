@@ -1,4 +1,4 @@
-"""The original CVR's generator script, with its own flags."""
+"""Commands for users of the originals: CVR's generator with its flags, and ViSioNS's models."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sightbench.cli import arguments
 from sightbench.core.errors import SightbenchError
 
 commands = typer.Typer()
@@ -61,3 +62,60 @@ def _parse_shard(text: str) -> tuple[int, int]:
             f"--shard takes I/N with I no more than N, such as 2/8, not {text!r}."
         )
     return int(match[1]) % int(match[2]), int(match[2])
+
+
+@commands.command()
+def visions(
+    model: Annotated[Path, typer.Argument(metavar="FOLDER", help="A ViSioNS model with main.py.")],
+    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A folder in Datasets/.")],
+    root: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Holds Datasets/. By default, above the model."),
+    ] = None,
+    follow: Annotated[bool, typer.Option(help="Also follow people's scanpaths.")] = True,
+    subject: Annotated[
+        list[str] | None, typer.Option(metavar="NN", help="Follow only these; repeatable.")
+    ] = None,
+    given_box: Annotated[
+        bool, typer.Option("--given-box", help="The model uses the target's box.")
+    ] = False,
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="People followed at once.")] = 1,
+    resume: arguments.Resume = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, named after the model.")
+    ] = None,
+    metrics: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also put its row in this Metrics.json.")
+    ] = None,
+    overwrite: arguments.Overwrite = False,
+) -> None:
+    """Run a ViSioNS model folder, write its submission and print its scores."""
+    from sightbench import api
+    from sightbench import visions as interface
+    from sightbench.core import files
+    from sightbench.core.models import ModelInfo
+    from sightbench.core.outputs import check_output
+    from sightbench.runner.identity import default_stem
+
+    name = model.resolve().name
+    settings = {"subjects": subject, "follow": None if follow else False, "box": given_box or None}
+    stem = default_stem(str(model.resolve()), ModelInfo(name=name), None, [dataset], {}, settings)
+    path = out or Path(f"{stem}.sub")
+    check_output(path, overwrite)
+    if metrics:
+        files.check_writable(metrics)
+    submission = interface.run(
+        model,
+        dataset,
+        root=root,
+        follow=follow,
+        subjects=subject,
+        given_box=given_box,
+        workers=workers,
+        resume=resume,
+    )
+    submission.save(path, overwrite=overwrite)
+    result = api.score(submission)
+    if metrics:
+        interface.write_metrics(result, metrics)
+    print(f"{result}\nWrote {path}")
