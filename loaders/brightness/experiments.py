@@ -53,7 +53,7 @@ def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> 
             name,
             stimulus.ppd,
             Finding(targets=seen.targets),
-            group=stimulus.group,
+            group=stimulus.group or ("" if condition in effects else stimulus.condition),
             level=stimulus.level,
             drawn_by=stimulus.load,
             content=seen.content,
@@ -73,7 +73,8 @@ def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> 
             first, total = map(sum, zip(*chosen[name].values(), strict=True))
             named = {who: counts for who, counts in chosen[name].items() if who}
             item = replace(item, choices=Choices(first, total, seen.differences[0], named))
-        if item.pairs or item.matches:  # A lone target that nobody matched has nothing to score.
+        # Beside answers, a lone target that nobody matched has nothing to score.
+        if item.pairs or item.matches or not given.sources:
             items += _with_copies(item)
     if not items:
         raise SightbenchError(

@@ -189,7 +189,7 @@ def _subfolder(folder: Path, name: str) -> Path | None:
 
 
 def write_experiment(stimuli: StimulusSet, out: Path) -> None:
-    """What `read_experiment` reads. Observers are numbered afresh, and their repeats averaged."""
+    """What `read_experiment` reads. Each observer's matches are averaged."""
     items = [item for item in stimuli.items if not item.is_copy]
     if unfit := [item.id for item in items if any(mark in item.id for mark in '/\\:*?"<>|')]:
         raise SightbenchError(f"{listed(unfit)} cannot be the name of a file. Rename it.")
@@ -200,7 +200,8 @@ def write_experiment(stimuli: StimulusSet, out: Path) -> None:
                 (draft / part).mkdir(exist_ok=True)
                 np.save(draft / part / f"{item.id}.npy", array)
             for name, rows in _rows_of(item).items():
-                tables[name] += [{"stimulus": item.id} | row for row in rows]
+                own = {} if name == "matches" else {"stimulus": item.id}
+                tables[name] += [own | row for row in rows]
         for name, rows in tables.items():
             if rows:
                 pd.DataFrame(rows).to_csv(draft / f"{name}.csv", index=False)
@@ -213,17 +214,25 @@ def _rows_of(item: Item) -> dict[str, list[dict[str, Any]]]:
     # A direction that was published without counts stands as one observer's.
     reported = [finding.brighter == 1, False, finding.brighter == 2] if finding.stratum else 0
     seen = np.repeat(["1", "same", "2"], finding.votes or reported)
-    rows["directions"] = [{"observer": n, "brighter": side} for n, side in enumerate(seen, 1)]
+    votes = {who: ("same", "1", "2")[vote] for who, vote in item.votes_by_observer.items()}
+    pairs = votes.items() or enumerate(seen, 1)
+    rows["directions"] = [{"observer": who, "brighter": side} for who, side in pairs]
     if matches:
         design |= {"condition": matches.condition, "stands_for": matches.stands_for}
         if matches.sample == 0 and matches.stands_for != 2:
+            observers = matches.observers or [f"{n + 1:04}" for n in range(len(matches.effects))]
             rows["matches"] = [
-                {"stimulus": matches.condition, "observer": f"{number:04}", "effect": effect}
-                for number, effect in enumerate(matches.effects, 1)
+                {"condition": matches.condition, "observer": who, "effect": effect}
+                for who, effect in zip(observers, matches.effects, strict=True)
                 if effect is not None
             ]
     if choices:
-        rows["choices"] = [{"chosen": 1 + (n >= choices.first)} for n in range(choices.total)]
+        counts = choices.by_observer or {"": (choices.first, choices.total)}
+        rows["choices"] = [
+            {"observer": who, "chosen": 1 + (trial >= first)}
+            for who, (first, total) in counts.items()
+            for trial in range(total)
+        ]
     return rows
 
 

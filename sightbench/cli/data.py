@@ -140,18 +140,38 @@ def export(
         typer.Option(metavar="NAME", help="Repeatable. By default, the track's main ones."),
     ] = None,
     split: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default, all.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Repeatable. By default all; for png, test."),
     ] = None,
     format: Annotated[
-        str, typer.Option(metavar="NAME", help="parquet; mat (brightness); original (cvr).")
+        str,
+        typer.Option(
+            metavar="NAME", help="parquet; png, for a display; mat (brightness); original."
+        ),
     ] = "parquet",
     data_dir: arguments.DataDir = None,
+    gamma: Annotated[
+        float | None, typer.Option(min=0.1, max=10, metavar="N", help="png: the display's gamma.")
+    ] = None,
+    calibration: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="png: the display's measured grey and luminance."),
+    ] = None,
 ) -> None:
     """Write a dataset as files that are read without sightbench."""
-    from sightbench.tracks.exporting import export_track
+    from sightbench.tracks.exporting import export_track, selections_of
 
     options = arguments.track_options(context.args)
-    export_track(get_track(track), out, format, config, split, data_dir, options)
+    split = split or (["test"] if format == "png" else None)
+    selections = selections_of(get_track(track), config, split, data_dir, options)
+    if format == "png":
+        from sightbench.views.for_display import export_png
+
+        export_png(track, [*selections.values()], out, gamma, calibration)
+    elif gamma or calibration:
+        raise SightbenchError("--gamma and --calibration are for a display. Add --format png.")
+    else:
+        export_track(get_track(track), out, format, selections)
     print(f"Wrote {out}")
 
 

@@ -64,14 +64,10 @@ def read_trials(
         timed: Whether to add `rt`, the response time in the files' own unit.
         numbers: Further columns of numbers, which are NaN where a file lacks them.
     """
-    reader = _Reader(
-        NameFinder(items, "stimulus"),
-        answer,
-        _by_key(codes, keys),
-        ["=".join(pair) for pair in option_pairs(column)],
-        numbers,
-        timed,
-    )
+    headings = ["=".join(pair) for pair in option_pairs(column)]
+    meant = {as_word(key): as_word(value) for key, value in option_pairs(keys, "keys")}
+    numbers = [*numbers, "rt"] if timed else numbers
+    reader = _Reader(NameFinder(items, "stimulus"), answer, codes, meant, headings, numbers)
     files = _files(source)
     read = [reader.read(file, person) for file, person in files]
     trials = pd.concat([rows for _, rows in read], ignore_index=True)
@@ -87,17 +83,6 @@ def read_trials(
         f"{unanswered}; {people}. {read[0][0].describe_columns()}"
     )
     return trials
-
-
-def _by_key(codes: Mapping[str, int], keys: Pairs) -> dict[str, float]:
-    """With keys, only they count: a person who presses 1 may mean the answer 0."""
-    answers: dict[str, float] = {**dict.fromkeys(BLANKS, np.nan), **codes}
-    mapped = {as_word(key): as_word(meant) for key, meant in option_pairs(keys, "keys")}
-    for key in (key for key, meant in mapped.items() if meant not in answers):
-        raise SightbenchError(f"--keys maps {key} to {mapped[key]}. Give one of {listed(codes)}.")
-    if not mapped:
-        return answers
-    return dict.fromkeys(BLANKS, np.nan) | {key: answers[mapped[key]] for key in mapped}
 
 
 def _files(source: People) -> list[tuple[PlainFile, str]]:
@@ -122,21 +107,24 @@ def _files(source: People) -> list[tuple[PlainFile, str]]:
 class _Reader:
     items: NameFinder
     answer: str | None
-    codes: Mapping[str, float]
+    codes: Mapping[str, int]
+    keys: Mapping[str, str]
     column: Sequence[str]
     numbers: Sequence[str]
-    timed: bool
 
     def read(self, file: PlainFile, person: str) -> tuple[Table, pd.DataFrame]:
         whole = self._table(file)
-        table = whole.take(self._trial_rows(whole)).valid_rows()
+        codes = self._codes(whole)
+        table = whole.take(self._trial_rows(whole, codes)).valid_rows()
+        allowed = listed((text for text in codes if text not in BLANKS), most=12)
+        advice = f"Write one of {allowed}, or map each key with --keys KEY=ANSWER."
         is_named = any(table.words("observer"))
         rows = pd.DataFrame(
             {
                 "participant": table.texts("observer", allow_blank=True) if is_named else person,
                 "item": table.texts("stimulus"),
-                "answer": self._answers(table),
-                **{name: table.numbers(name, allow_blank=True) for name in self._numbers},
+                "answer": table.coded(self.answer, codes, advice) if self.answer else np.nan,
+                **{name: table.numbers(name, allow_blank=True) for name in self.numbers},
                 "place": [*map(table.place, range(len(table)))],
                 "heading": table.headings["stimulus"],
             }
@@ -148,9 +136,16 @@ class _Reader:
             _refuse_unnamed_people(table, rows["item"])
         return whole, rows.loc[rows.index.repeat(self._counts(table, rows))]
 
-    @property
-    def _numbers(self) -> list[str]:
-        return [*self.numbers, *["rt"] * self.timed]
+    def _codes(self, table: Table) -> dict[str, float]:
+        """In a file that has the user's keys, only they count: pressing 1 may mean the answer 0."""
+        blanks = dict.fromkeys(BLANKS, np.nan)
+        codes = blanks | {as_word(text): code for text, code in self.codes.items()}
+        if self.keys.keys().isdisjoint(table.words(self.answer or "")):
+            return codes
+        for key in (key for key, meant in self.keys.items() if meant not in codes):
+            allowed = listed(self.codes)
+            raise SightbenchError(f"--keys maps {key} to {self.keys[key]}. Give one of {allowed}.")
+        return blanks | {key: codes[meant] for key, meant in self.keys.items()}
 
     def _table(self, file: PlainFile) -> Table:
         names = ITEM_HEADINGS
@@ -159,17 +154,17 @@ class _Reader:
         aliases = {"stimulus": names, "observer": PERSON_HEADINGS, "rt": TIME_HEADINGS}
         aliases |= {self.answer or "": ANSWER_HEADINGS, **FLAG_HEADINGS}
         required = ["stimulus", *filter(None, [self.answer])]
-        optional = ["observer", "trial_type", *FLAG_HEADINGS, "count", *self._numbers]
+        optional = ["observer", "trial_type", *FLAG_HEADINGS, "count", *self.numbers]
         return tables.read_table(
             file, required, optional, aliases, column=self.column, items=self.items.matches
         )
 
-    def _trial_rows(self, table: Table) -> NDArray[np.intp]:
+    def _trial_rows(self, table: Table, codes: Mapping[str, float]) -> NDArray[np.intp]:
         """A row that names no item is an instruction or a pause, unless it has an answer."""
         names = pd.Series(table.texts("stimulus", allow_blank=True))
         is_item = names.isin([name for name in set(names) if self.items.matches(name)])
         if self.answer:
-            valid = [as_word(key) for key, code in self.codes.items() if not np.isnan(code)]
+            valid = [key for key, code in codes.items() if not np.isnan(code)]
             is_answered = np.isin(table.words(self.answer), valid)
         else:
             blanks = [np.isin(table.words(name), [*BLANKS]) for name in self.numbers]
@@ -179,13 +174,6 @@ class _Reader:
         # jsPsych names each row's plugin, and any key may end an instruction.
         shows_items = is_item.groupby(pd.Series(table.words("trial_type"))).transform("any")
         return np.flatnonzero(is_item | (is_answered & shows_items))
-
-    def _answers(self, table: Table) -> NDArray[np.float64]:
-        if not self.answer:
-            return np.full(len(table), np.nan)
-        allowed = [text for text in self.codes if text not in BLANKS]
-        advice = f"Write one of {listed(allowed, most=12)}, or map each key with --keys KEY=ANSWER."
-        return table.coded(self.answer, self.codes, advice)
 
     def _counts(self, table: Table, rows: pd.DataFrame) -> NDArray[np.int64] | int:
         """How many trials each row stands for. A tally has each answer to an item only once."""

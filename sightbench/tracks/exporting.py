@@ -12,23 +12,31 @@ from sightbench.loaders.export import export_parquet
 from sightbench.tracks.base import Track, existing_folder
 
 
-def export_track(
+def selections_of(
     track: Track[Any],
-    out: Path,
-    file_format: str,
     configs: Sequence[str] | None,
     splits: Sequence[str] | None,
     data_dir: Path | None,
     options: Mapping[str, Any],
-) -> None:
-    exporters = track.exporters()
-    if file_format != "parquet" and file_format not in exporters:
-        raise unknown_name(f"{track.name} format", file_format, ["parquet", *exporters])
+) -> dict[tuple[str, str], Selection[Any]]:
+    """By config and split. By default, all splits of the track's main configs."""
     selections = {}
     for config in configs or track.export_configs(data_dir and existing_folder(data_dir)):
         for split in splits or track.splits_of(track.select(config, None, data_dir).config):
             selection = track.select(config, split, data_dir, options)
             selections[selection.config, selection.split] = selection
+    return selections
+
+
+def export_track(
+    track: Track[Any],
+    out: Path,
+    file_format: str,
+    selections: Mapping[tuple[str, str], Selection[Any]],
+) -> None:
+    exporters = track.exporters()
+    if file_format != "parquet" and file_format not in exporters:
+        raise unknown_name(f"{track.name} format", file_format, ["parquet", "png", *exporters])
     if file_format != "parquet":
         exporters[file_format](list(selections.values()), out)
         return

@@ -4,7 +4,8 @@ __init__     `SCORE_IN_WORDS` for the first screen, and `SCORE_GROUPS`
 figures      `FIGURES` of results, and a `contact_sheet` of the data, in matplotlib
 gallery      `gallery_of` and `galleries`: items with the entries' answers, for Explore
 playground   `PLAYGROUND`: what a visitor can try by hand
-starter_kit  `KITS`: the stimuli and a template, for users without Python
+starter_kit  `KITS`: the stimuli and a template, for users without Python; `for_display`: the
+             trials of an experiment on people
 emblem.svg   a sketch of the task
 """
 
@@ -68,6 +69,13 @@ def playground_of(track: str) -> Playground | None:
 def starter_kits(track: str) -> Mapping[str, Callable[[str], Iterator[tuple[str, bytes]]]]:
     """By config: what gives the files of a kit of stimuli and a template, with their names."""
     return getattr(_module(track, "starter_kit"), "KITS", {})
+
+
+def trials_for_display(track: str, selection: Selection[Any]) -> Iterator[dict[str, Any]]:
+    """Each has its id as `stimulus`, its picture as `image_file`, and further conditions."""
+    if not (trials := getattr(_module(track, "starter_kit"), "for_display", None)):
+        raise SightbenchError(f"The {track} track has no stimuli for a display.")
+    return trials(selection)
 
 
 def kit_path(track: str, config: str) -> Path:

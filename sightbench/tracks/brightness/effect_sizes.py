@@ -12,6 +12,8 @@ from sightbench.metrics import brightness as metrics
 from sightbench.tracks.brightness.report import Report, exactly
 from sightbench.tracks.brightness.submissions import Predictions, pair_difference
 
+RELATIVE = "relative_difference"
+
 
 def ceilings(stimuli: StimulusSet) -> dict[str, float | None]:
     """By score, for the tests that these stimuli have. None where the data are too few for one."""
@@ -33,6 +35,17 @@ def ceilings(stimuli: StimulusSet) -> dict[str, float | None]:
         fixed = stimuli.ceilings.get("choice_bits")
         found["choice_bits"] = fixed or metrics.choice_ceiling(*np.transpose(counts))
     return found
+
+
+def add_relative_differences(report: Report, given: Predictions, items: Sequence[Item]) -> None:
+    """Each model's own unit cancels. A lone target is set against the mean of all lone ones."""
+    pairs = pd.Series({i.id: pair_difference(given[i.id]) for i in items if i.pairs}, dtype=float)
+    lone = pd.Series({i.id: given[i.id][1]["mean"] for i in items if not i.pairs}, dtype=float)
+    effects = pd.concat([pairs, lone - lone.mean()]).fillna(0)
+    effects /= np.sqrt((effects**2).mean()) or 1
+    report.scores[RELATIVE] = exactly(effects.mean(), len(effects))
+    covers = [[name] for name in effects.index]
+    report.parts[RELATIVE] = pd.DataFrame({"value": effects}).assign(covers=covers)
 
 
 def add_matches(report: Report, given: Predictions, items: Sequence[Item]) -> None:

@@ -18,6 +18,7 @@ from sightbench.metrics.brightness import STRATA, Scale, alignment
 from sightbench.tracks.brightness import effect_sizes
 from sightbench.tracks.brightness.directions import HUMAN_STIMULI, add_directions
 from sightbench.tracks.brightness.options import stimuli_of
+from sightbench.tracks.brightness.psychometrics import pse_notes, psychometric_tables
 from sightbench.tracks.brightness.report import NO_SIZES, Report, exactly
 from sightbench.tracks.brightness.submissions import (
     BrightnessProtocol,
@@ -70,6 +71,10 @@ def score_on(submission: Submission, stimuli: StimulusSet) -> Result:
         effect_sizes.add_matches(report, given, stimuli.items)
     if "choice_bits" in ceilings:
         effect_sizes.add_choices(report, given, stimuli.items)
+    if stimuli.config == OWN and "choices" in report.tables:
+        report.tables |= psychometric_tables(report.tables["choices"], stimuli.by_id)
+    if stimuli.config == OWN and not ceilings:
+        effect_sizes.add_relative_differences(report, given, answered)
     for name in ("masking_r", "choice_bits"):
         if name in report.scores and (ceiling := ceilings[name]) is not None:
             report.human[name] = exactly(ceiling, report.scores[name].n, report.scores[name].unit)
@@ -154,6 +159,8 @@ def _board(stimuli: StimulusSet, ceilings: Ceilings) -> Board:
     elif is_ranked:
         columns = ("alignment",) * (None not in ceilings.values()) + (*ceilings,)
         note = "Ceilings are estimated from this experiment's own observers."
+    elif config == OWN:
+        columns, note = (effect_sizes.RELATIVE,), "There are no answers to score against."
     else:
         columns = ("agreement", "share_correct") if ceilings else ("target_difference",)
         note = "Without turned copies, always naming one target can win, so nobody is ranked."
@@ -189,4 +196,4 @@ def _notes(stimuli: StimulusSet, report: Report, invalid: int) -> tuple[str, ...
         notes.append(
             f"Stimuli on which observers agree on no direction, left out of agreement: {undecided}."
         )
-    return tuple(notes)
+    return (*notes, *(pse_notes(report.tables) if "pse" in report.tables else ()))

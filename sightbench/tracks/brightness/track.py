@@ -62,6 +62,8 @@ class BrightnessTrack(Track[BrightnessOptions]):
         "murray_pairs": "The share of Murray's seven pairs with the stronger illusion right.",
         "share_transferred": "The share right where the direction comes from a related figure.",
         "share_conflicting": "The share right where the sources disagree.",
+        "relative_difference": "Without people's answers: target 1 minus target 2, over the root "
+        "mean square of the model's differences, so that two models can be set side by side.",
         "target_difference": "The mean of first minus second target, in the model's own units.",
     }
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import expit
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
@@ -20,6 +21,10 @@ from sightbench.views.style import HUMAN_COLOUR, PALETTE, literal, new_figure, t
 _COLUMNS = 3
 _MOST_PANELS = 12
 _MOST_TICKS = 24
+_MOST_JOINED = 15
+_CHOOSING_FIRST = "share choosing target 1"
+_PEOPLE: dict[str, Any] = {"color": HUMAN_COLOUR, "marker": "o", "markersize": 4, "capsize": 2}
+_PEOPLE["label"] = "people ± standard error"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def curves(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
     if is_own and len({result.board.family for result in results}) > 1:
         raise SightbenchError("These results are for different experiments. Plot one at a time.")
     matched = [_match_points(result.tables.get("matches")) for result in results]
-    chosen = [_choice_points(result.tables.get("choices")) for result in results]
+    chosen = [None if is_own else _choice_points(r.tables.get("choices")) for r in results]
     tests = (
         _Test(matched, "noise (cycles per degree)", "effect (cd/m²); models rescaled", 0),
         _Test(chosen, "illusion strength, against the lighter target", "share choosing it", 0.5),
@@ -46,9 +51,7 @@ def curves(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
     if is_own:
         tests = (
             _Test(matched, "", "matched effect; models rescaled", 0),
-            _Test(
-                chosen, "", "share choosing the physically lighter\n(of equal ones, target 1)", 0.5
-            ),
+            _Test([r.tables.get("psychometric") for r in results], "", _CHOOSING_FIRST, 0.5),
         )
     panels = [
         (test, group)
@@ -65,7 +68,8 @@ def curves(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
     for number, (test, group) in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number, sharey=first_of.get(id(test)))
         first_of.setdefault(id(test), axes)
-        _draw_curves(axes, test, group, results)
+        draw = _draw_psychometric if test.y_label == _CHOOSING_FIRST else _draw_curves
+        draw(axes, test, group, results)
     if has_tests:
         _draw_tests(figure.add_subplot(rows, columns, count), results)
     keys: dict[str, Any] = {}
@@ -96,7 +100,7 @@ def _choice_points(table: pd.DataFrame | None) -> pd.DataFrame | None:
         return None
     is_first = table.pixel_difference >= 0
     counts = table.assign(
-        x=table.stimulus if table.level.isna().any() else table.level,
+        x=table.level,
         human=table.chose_first.where(is_first, table.choices - table.chose_first),
         model=table.predicted.where(is_first, 1 - table.predicted) * table.choices,
     )
@@ -118,17 +122,8 @@ def _draw_curves(axes: Axes, test: _Test, group: str, results: Sequence[Result])
             curve = points.assign(place=points.x.map(places)).sort_values("place")
             axes.plot(curve.place, curve.model, linestyle=line, **_style(index, result))
     people = people.assign(place=people.x.map(places)).sort_values("place")
-    axes.errorbar(
-        people.place,
-        people.human,
-        people.human_se.astype(float),
-        color=HUMAN_COLOUR,
-        linestyle=line,
-        marker="o",
-        markersize=4,
-        capsize=2,
-        label="people ± standard error",
-    )
+    errors = people.human_se.astype(float)
+    axes.errorbar(people.place, people.human, errors, linestyle=line, **_PEOPLE)
     axes.axhline(test.no_effect, color="#999999", linewidth=0.8)
     ticks = range(0, len(levels), -(-len(levels) // (_MOST_TICKS // (1 + 2 * has_levels))))
     labels = [
@@ -136,6 +131,34 @@ def _draw_curves(axes: Axes, test: _Test, group: str, results: Sequence[Result])
     ]
     axes.set_xticks(ticks, labels, fontsize=8, rotation=0 if has_levels else 90)
     tidy(axes, xlabel=test.x_label or "level" * has_levels, ylabel=test.y_label)
+    axes.set_title(literal(group), fontsize=10)
+
+
+def _draw_psychometric(axes: Axes, test: _Test, group: str, results: Sequence[Result]) -> None:
+    """A triangle on the lower edge marks each point of subjective equality."""
+    own = [(at, t[t.group == group]) for at, t in enumerate(test.points) if t is not None]
+    most, people = max(own, key=lambda pair: len(pair[1]))
+    low, high, axis = people.level.min(), people.level.max(), "level"
+
+    def mark(pse: float, colour: str) -> None:
+        if low <= pse <= high:
+            axes.plot([pse, pse], [0, 0.5], ":^", markevery=[0], color=colour, linewidth=1)
+
+    for index, points in own:
+        style = _style(index, results[index])
+        line = "-" if len(points) <= _MOST_JOINED else "none"
+        axes.plot(points.level, points.model, linestyle=line, **style)
+        for fit in results[index].tables["pse"].itertuples():
+            if fit.group == group:
+                mark(fit.model, style["color"])
+            if fit.group == group and index == most:
+                levels, axis = np.linspace(low, high, 200), fit.axis
+                axes.plot(levels, expit(fit.slope * (levels - fit.human)), color=HUMAN_COLOUR)
+                mark(fit.human, HUMAN_COLOUR)
+    axes.errorbar(people.level, people.human, people.human_se, linestyle="none", **_PEOPLE)
+    axes.axhline(test.no_effect, color="#999999", linewidth=0.8)
+    label = "level" if axis == "level" else "intensity of target 1 − target 2"
+    tidy(axes, xlabel=f"{label} (▲ subjective equality)", ylabel=test.y_label, ylim=(-0.03, 1.03))
     axes.set_title(literal(group), fontsize=10)
 
 

@@ -5,10 +5,15 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from sightbench.core.options import Selection
 from sightbench.loaders.brightness.configs import BATTERY, ILLUSIONS, stimulus_set
+from sightbench.loaders.brightness.drawing import draw
+from sightbench.tracks.brightness.options import BrightnessOptions, chosen_items, stimuli_of
 
 _README = """\
 stimuli/ has one MATLAB file for each stimulus, and stimuli.csv lists them. A file holds:
@@ -48,6 +53,20 @@ def _kit(config: str) -> Iterator[tuple[str, bytes]]:
         export_mat([stimuli], Path(folder))
         for path in sorted(Path(folder).iterdir()):
             yield f"stimuli/{path.name}", path.read_bytes()
+
+
+def for_display(selection: Selection[BrightnessOptions]) -> Iterator[dict[str, Any]]:
+    """The turned and transposed copies are only for models."""
+    stimuli = stimuli_of(selection.config, selection.data_dir)
+    originals = [item for item in stimuli.items if not item.is_copy]
+    for item in chosen_items(originals, stimuli, selection.options.stimuli):
+        image, mask = draw(item)
+        trial = {"stimulus": item.id, "image_file": image, "group": item.group, "level": item.level}
+        trial |= {"height_deg": len(image) / item.ppd, "width_deg": image.shape[1] / item.ppd}
+        for target in range(1, min(item.finding.targets, 2) + 1):
+            y, x = np.argwhere(mask == target).mean(axis=0).round().astype(int).tolist()
+            trial |= {f"target_{target}_x": x, f"target_{target}_y": y}
+        yield trial
 
 
 KITS = {BATTERY: _kit, ILLUSIONS: _kit}

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from PIL import Image
 
+from sightbench.core.options import Selection
 from sightbench.loaders.cvr.sources import PANEL_SIZE
 from sightbench.readers.images import file_content
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.options import FEW_SHOT
+from sightbench.tracks.cvr.options import FEW_SHOT, CvrOptions
 from sightbench.tracks.cvr.track import TRACK
 
 _README = f"""\
@@ -36,18 +38,26 @@ def _kit(config: str) -> Iterator[tuple[str, bytes]]:
             for index, item in enumerate(source.ids()):
                 file = f"{source.split}/{source.task}/{index:05d}.png"
                 panels, label = source.shuffled(index)
-                yield file, _side_by_side(panels)
+                yield file, file_content(_side_by_side(panels), compress_level=3)
                 asked = {"train_size": train[0].size, "choice": ""}
                 own = {"label": label} if sources is train else asked
                 rows.append({"id": item, "task": source.task, "picture": file, **own})
         yield name, pd.DataFrame(rows).to_csv(index=False).encode()
 
 
-def _side_by_side(panels: list[bytes]) -> bytes:
-    strip = Image.new("RGB", (len(panels) * PANEL_SIZE, PANEL_SIZE))
+def for_display(selection: Selection[CvrOptions]) -> Iterator[dict[str, Any]]:
+    for source in data.sources(selection):
+        for index, item in enumerate(source.ids()):
+            panels, label = source.shuffled(index)
+            picture = _side_by_side(panels, gap_px=PANEL_SIZE // 8)
+            yield {"stimulus": item, "image_file": picture, "task": source.task, "odd_panel": label}
+
+
+def _side_by_side(panels: list[bytes], gap_px: int = 0) -> Image.Image:
+    strip = Image.new("RGB", (len(panels) * (PANEL_SIZE + gap_px) - gap_px, PANEL_SIZE), "grey")
     for place, png in enumerate(panels):
-        strip.paste(Image.open(io.BytesIO(png)), (place * PANEL_SIZE, 0))
-    return file_content(strip, compress_level=3)
+        strip.paste(Image.open(io.BytesIO(png)), (place * (PANEL_SIZE + gap_px), 0))
+    return strip
 
 
 KITS = {FEW_SHOT: _kit}

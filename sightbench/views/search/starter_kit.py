@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
+from PIL import Image
 
+from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
 from sightbench.loaders.search.data import encoded
 from sightbench.loaders.search.datasets import GENERATED, open_data
+from sightbench.tracks.search.options import SearchOptions
 
 _README = """\
 scenes/ has the displays. targets/ has a picture of the target of each, under the same name.
@@ -42,6 +47,27 @@ def _kit(config: str) -> Iterator[tuple[str, bytes]]:
         )
     for name, rows in (("trials.csv", trials), ("template.csv", template)):
         yield name, pd.DataFrame(rows).to_csv(index=False).encode()
+
+
+def for_display(selection: Selection[SearchOptions]) -> Iterator[dict[str, Any]]:
+    if selection.data_dir is None and selection.config not in GENERATED:
+        raise SightbenchError(
+            f"The scenes of {selection.config} are not ours to pass on. Export "
+            f"{' or '.join(GENERATED)}, or your own folder with --data-dir."
+        )
+    data = open_data(selection.config, selection.data_dir)
+    for item in data.trials.values():
+        target = data.target(item)
+        yield {
+            "stimulus": item.id,
+            "image_file": Image.fromarray(data.scene(item)),
+            "target_file": None if target is None else Image.fromarray(target),
+            "target_category": item.category,
+            "condition": item.condition,
+            "set_size": item.set_size,
+            **dict(zip(("start_x", "start_y"), item.start, strict=True)),
+            **dict(zip(("top", "left", "bottom", "right"), item.box, strict=True)),
+        }
 
 
 KITS = dict.fromkeys(GENERATED, _kit)
