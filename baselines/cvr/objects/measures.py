@@ -44,7 +44,7 @@ class Matching(NamedTuple):
 
 @cache
 def all_statistics() -> dict[Statistic, float]:
-    """Each with its cost, cheapest first. Every term costs something, and a long name more."""
+    """Each with its cost, cheapest first. Each term costs 1, but for the two defaults."""
     costs = {}
     for subset, (summary, cost) in product(SUBSETS, (("number", 0), ("parity", 1), ("share", 1))):
         costs[Statistic(summary, "size", subset)] = cost + _cost(subset)
@@ -67,8 +67,7 @@ def all_matchings() -> dict[Matching, float]:
 
 
 def _cost(*names: str | None) -> float:
-    paid = [name for name in names if name not in (None, "mean", "objects")]
-    return sum(0.5 + 0.25 * len(str(name).split()) for name in paid)
+    return sum(name not in (None, "mean", "objects") for name in names)
 
 
 def statistics(scene: Scene, wanted: tuple[Statistic, ...]) -> Array:
