@@ -87,6 +87,7 @@ _SEARCH = (
         "burden2025",
         "uniform",
         "random_items",
+        "colour_and_size",
         "blind",
         "habit",
         "template",

@@ -43,6 +43,9 @@ MODELS = (
     ModelEntry("habit", f"{_HERE}.guided:Habit", "guided without the scene: how eyes move"),
     ModelEntry("template", f"{_HERE}.guided:Template", "habit and the best pixel match"),
     ModelEntry("random_items", f"{_HERE}.trivial:RandomItems", "scripted: items in random order"),
+    ModelEntry(
+        "colour_and_size", f"{_HERE}.trivial:ColourAndSize", "scripted: blobs by colour and ink"
+    ),
     ModelEntry("jump_to_box", f"{_HERE}.trivial:JumpToBox", "scripted: one saccade to the box"),
     ModelEntry("walk_to_box", f"{_HERE}.trivial:WalkToBox", "scripted: by the centre to the box"),
     ModelEntry(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
+from sightbench.baselines.search.grid import in_colours_of, target_of
 from sightbench.core.errors import SightbenchError
 from sightbench.metrics.search.densities import (
     EQUAL_WEIGHTS,
@@ -48,9 +50,7 @@ class RandomItems:
     sampled = True
 
     def start(self, trial: Trial) -> None:
-        scene = np.atleast_3d(trial.scene).astype(np.int16)
-        background = np.median(scene[::4, ::4], axis=(0, 1)).astype(np.int16)
-        labels, _ = ndimage.label((abs(scene - background) > _LEAST_CONTRAST).any(axis=2))
+        labels, _ = ndimage.label(_ink(trial.scene, trial.scene).max(axis=2) > _LEAST_CONTRAST)
         self._items = np.zeros(trial.size)
         for rows, columns in ndimage.find_objects(labels):
             self._items[(rows.start + rows.stop) // 2, (columns.start + columns.stop) // 2] = 1
@@ -60,6 +60,30 @@ class RandomItems:
         columns, rows = fixations.astype(int).T
         unvisited[rows, columns] = 0
         return unvisited
+
+
+class ColourAndSize:
+    """It sees no shape: it visits the blobs of the target's colour, those nearest in ink first."""
+
+    role = "trivial"
+    notes = "The noise in its sense of size, 0.2 in log ink, was picked on burden2025."
+
+    def accepts(self, trial: Trial) -> bool:
+        return trial.target is not None
+
+    def scanpaths(self, trial: Trial) -> list[Fixations]:
+        ink = _ink(trial.scene, trial.scene)
+        wanted = _ink(in_colours_of(trial.scene, target_of(trial)), trial.scene).sum(axis=(0, 1))
+        labels, count = ndimage.label(ink.max(axis=2) > _LEAST_CONTRAST, np.ones((3, 3)))
+        blobs = np.arange(1, count + 1)
+        amounts = np.transpose(
+            [ndimage.sum_labels(plane, labels, blobs) for plane in np.moveaxis(ink, 2, 0)]
+        )
+        places = as_fixations(ndimage.center_of_mass(labels > 0, labels, blobs))[:, ::-1]
+        noise = np.random.default_rng(zlib.crc32(trial.id.encode())).normal(0, 0.2, count)
+        unlike = abs(np.log(amounts.sum(axis=1) / max(wanted.sum(), 1)) + noise)
+        order = np.lexsort([unlike, amounts.argmin(axis=1) != wanted.argmin()])
+        return [np.vstack([trial.start, places[order]])]
 
 
 class Blind:
@@ -152,3 +176,9 @@ def _middle_of_box(trial: Trial) -> tuple[int, int]:
     assert trial.box is not None
     top, left, bottom, right = trial.box
     return (left + right) // 2, (top + bottom) // 2
+
+
+def _ink(picture: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """How far each channel of each pixel is from the scene's background."""
+    background = np.median(np.atleast_3d(scene)[::4, ::4], axis=(0, 1)).astype(np.int16)
+    return abs(np.atleast_3d(picture) - background)
