@@ -7,27 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
 
+from sightbench.core import stats
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import (
-    RESAMPLES,
-    Floats,
-    Score,
-    correlation_change,
-    resampled_means,
-    resampled_noise,
-)
+from sightbench.core.stats import Floats, Score
 
 STRATA = ("assimilation", "contrast", "neutral")
 # About a hundred roundings in single precision, and far below any effect that a model means.
 TIE_TOLERANCE = 1e-5
 UNIT = "stimuli"
-_FEWEST_IN_STRATUM = 5
 FEWEST_CONDITIONS = 3
+_FEWEST_RESAMPLED_CONDITIONS = 5
 _SPLITS = 200
 # Bootstrap strata that no other test of a battery uses, so that the tests' draws are independent.
-_OBSERVERS, _CHOICE_IMAGES, _FIRST_CONDITION = 10, 20, 100
+_CONDITIONS, _CHOICE_IMAGES, _FIRST_CONDITION = 10, 20, 100
 LAPSE = 0.02
 _SLOPES_PER_DECADE = 40
 _MOST_DECADES = 12
@@ -82,24 +75,22 @@ def per_stimulus(values: ArrayLike, stimuli: Sequence[object]) -> tuple[Floats, 
     return np.bincount(copies, np.asarray(values, dtype=np.float64)) / np.bincount(copies), first
 
 
-def agreement(scores: ArrayLike, strata: ArrayLike) -> Score:
+def agreement(scores: ArrayLike, strata: ArrayLike, by_observer: ArrayLike | None = None) -> Score:
     """The mean score, with assimilation and contrast given equal weight. One entry a stimulus.
 
-    Neutral stimuli keep their own share of the weight. Stimuli are resampled within strata.
-    Where assimilation or contrast has under five, it takes its spread from all the stimuli.
+    Neutral stimuli keep their own share of the weight. Stimuli are resampled within strata, and
+    so are the observers of `by_observer`, which has the scores as (stimulus, observer).
     """
     values, labels = np.asarray(scores, dtype=np.float64), np.asarray(strata)
-    members = labels == np.array(STRATA)[:, None]
-    counts, weights, draws = members.sum(axis=1), stratum_weights(labels), np.zeros(())
-    means = members @ values / np.maximum(counts, 1)
-    for index in np.flatnonzero(counts):
-        drawn = resampled_means(values[members[index]], index)
-        # Such a stratum has half of the weight, and too few stimuli to show how they vary.
-        if index < 2 and counts[:2].all() and counts[index] < _FEWEST_IN_STRATUM:
-            noise = resampled_noise(values - means @ members, index)
-            drawn = np.clip(means[index] + noise * np.sqrt(len(values) / counts[index]), 0, 1)
-        draws = draws + weights[members[index]].sum() * drawn
-    return Score.from_draws(float(weights @ values), draws, len(values), UNIT)
+    weights = stratum_weights(labels)
+    draws = np.zeros(()) if by_observer is None else stats.observer_noise(by_observer) @ weights
+    extra = 2 if len(set(labels)) == 1 else 1
+    for index, members in enumerate(labels == np.array(STRATA)[:, None]):
+        if len(own := values[members]):
+            noise = np.nan_to_num(stats.resampled_noise(own, index))
+            drawn = stats.share_draws(own.mean(), noise, len(own), index, extra)
+            draws = draws + weights[members].sum() * drawn
+    return Score.from_draws(float(weights @ values), np.clip(draws, 0, 1), len(values), UNIT)
 
 
 def stratum_weights(strata: ArrayLike) -> Floats:
@@ -128,13 +119,13 @@ def alignment(tests: Sequence[tuple[Score, Scale]], stimuli: int) -> Score:
     """The mean of the tests' scores, each scaled from its zero to its ceiling. It is not clipped.
 
     A zero that depends on the images is resampled with the score. There is an interval only if
-    every test has one.
+    every test could be resampled.
     """
     values, draws = [], []
     for score, scale in tests:
         zero = scale.zero.value if scale.zero.draws is None else scale.zero.draws
         values.append((score.value - scale.zero.value) / scale.span)
-        if score.draws is not None and score.low is not None:
+        if score.draws is not None and score.n > 1:
             draws.append((score.draws - zero) / scale.span)
     mean_draws = np.mean(draws, axis=0) if len(draws) == len(tests) else np.nan
     return Score.from_draws(float(np.mean(values)), mean_draws, stimuli, UNIT)
@@ -155,7 +146,8 @@ def masking_r(effects: Sequence[ArrayLike], human: ArrayLike) -> Score:
         human: Effects as (condition, observer), with NaN where an observer has none.
 
     Returns:
-        The score. Its interval resamples observers, and the images within each condition.
+        The score. Its interval resamples observers, and the images within each condition. Where
+        no condition has two images, it resamples the conditions, and needs five of them.
 
     Example:
         >>> round(masking_r([[1.0], [2.0], [3.0]], [[1, 2], [2, 4], [3, 6]]).value, 3)
@@ -163,27 +155,31 @@ def masking_r(effects: Sequence[ArrayLike], human: ArrayLike) -> Score:
     """
     people = np.asarray(human, dtype=np.float64)
     samples = [np.atleast_1d(np.asarray(own, dtype=np.float64)) for own in effects]
-    observers = people.shape[1]
     model, seen = np.array([own.mean() for own in samples]), np.nanmean(people, axis=1)
     value = correlation_terms(model, seen).mean()
-    change: Floats = np.zeros(RESAMPLES)
+    draws: Floats = np.full(stats.RESAMPLES, value)
     if _standard(model).any() and _standard(seen).any():
-        change = _change_by_images(samples, model, seen) + _change_by_observers(people, model, seen)
-    return Score.from_draws(value, np.clip(value + change, -1, 1), observers, "observers")
+        has_repeats = any(len(own) > 1 for own in samples)
+        draws = value + _change_by_images(samples, seen) if has_repeats else _redrawn(model, seen)
+        draws += stats.correlation_change(seen, _standard(model), stats.observer_noise(people))
+    return Score.from_draws(value, np.clip(draws, -1, 1), len(model), "conditions")
 
 
-def _change_by_images(samples: Sequence[Floats], model: Floats, seen: Floats) -> Floats:
-    noise = [resampled_noise(own, _FIRST_CONDITION + at) for at, own in enumerate(samples)]
+def _change_by_images(samples: Sequence[Floats], seen: Floats) -> Floats:
+    model = np.array([own.mean() for own in samples])
+    noise = [stats.resampled_noise(own, _FIRST_CONDITION + at) for at, own in enumerate(samples)]
     unit = model.std()  # A model's effects may be of any size.
-    return correlation_change(model / unit, seen, np.nan_to_num(noise).T / unit)
+    return stats.correlation_change(model / unit, seen, np.nan_to_num(noise).T / unit)
 
 
-def _change_by_observers(people: Floats, model: Floats, seen: Floats) -> Floats:
-    deviations = np.nan_to_num(people.T - seen) / np.isfinite(people).mean(axis=1)
-    noise = resampled_noise(deviations, _OBSERVERS)
-    # Few observers give only a rough estimate of their own spread, as in Student's t.
-    widening = stdtrit(len(deviations) - 1, 0.975) / ndtri(0.975)
-    return np.nan_to_num(widening * correlation_change(seen, _standard(model), noise))
+def _redrawn(model: Floats, seen: Floats) -> Floats:
+    """Pearson's r on other conditions, by resampling the jackknife's values of Fisher's z."""
+    count = len(model)
+    if count < _FEWEST_RESAMPLED_CONDITIONS:
+        return np.full(stats.RESAMPLES, np.nan)
+    kept = np.vstack([np.ones(count), np.where(np.eye(count), np.nan, 1)])
+    z = np.arctanh(_correlation(kept * model, kept * seen).clip(-0.9999, 0.9999))
+    return np.tanh(z[0] - stats.student_noise((count - 1) * z[1:], _CONDITIONS))
 
 
 def correlation_terms(model: ArrayLike, people: ArrayLike) -> Floats:
@@ -234,7 +230,12 @@ def _standard(values: ArrayLike) -> Floats:
     return centred / np.where(spread > TIE_TOLERANCE, spread, np.inf)
 
 
-def choice_bits(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLike) -> Score:
+def choice_bits(
+    differences: ArrayLike,
+    chose_first: ArrayLike,
+    choices: ArrayLike,
+    by_observer: ArrayLike | None = None,
+) -> Score:
     """The log-likelihood of people's choices, in bits per choice above guessing.
 
     The first target is chosen with probability 0.02 + 0.96 · logistic(slope · difference), where
@@ -244,9 +245,11 @@ def choice_bits(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLi
         differences: For each image, the model's first target minus its second.
         chose_first: How often people chose the first target of each image.
         choices: How many choices were made on each image.
+        by_observer: Where it is known, each observer's share of choices of the first target, as
+            (image, observer), with NaN where they made none.
 
     Returns:
-        The score. Its interval resamples images, and fits the slope again each time.
+        The score. Its interval resamples images, fitting the slope again each time, and observers.
 
     Example:
         >>> round(choice_bits([1.0, -1.0], [3, 1], [4, 4]).value, 3)
@@ -254,11 +257,16 @@ def choice_bits(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLi
     """
     d, first, total = (np.asarray(x, dtype=np.float64) for x in (differences, chose_first, choices))
     by_slope = image_bits(choice_probabilities(d, _slopes(d)[:, None]), first, total)
-    draws = resampled_means(by_slope.T, _CHOICE_IMAGES).max(axis=1) / resampled_means(
-        total, _CHOICE_IMAGES
-    )
-    best = image_bits(choice_probabilities(d, fitted_slope(d, first, total)), first, total)
-    return Score.from_draws(best.sum() / total.sum(), draws, len(d), "images")
+    predicted = choice_probabilities(d, fitted_slope(d, first, total))
+    value = image_bits(predicted, first, total).sum() / total.sum()
+    bits, counts = (stats.resampled_means(each, _CHOICE_IMAGES) for each in (by_slope.T, total))
+    # Bits grow with the square of a weak effect, so it is their root that varies symmetrically.
+    root, roots = np.sqrt(max(value, 0)), np.sqrt(bits.max(axis=1) / counts)
+    draws = np.maximum(root + stats.widening(len(d)) * (roots - root), 0) ** 2
+    if by_observer is not None:
+        log_odds = np.log2(predicted / (1 - predicted))
+        draws += stats.observer_noise(by_observer) @ (log_odds * total) / total.sum()
+    return Score.from_draws(value, np.clip(draws, 0, 1), len(d), "images")
 
 
 def fitted_slope(differences: ArrayLike, chose_first: ArrayLike, choices: ArrayLike) -> float:

@@ -6,7 +6,7 @@ MODELS = (
     ModelEntry(
         "hybrid",
         f"{__name__}.hybrid:Hybrid",
-        "our own: integrates edges, which nearby edges weaken; fitted on the battery",
+        "our own: integrates edges, which nearby edges weaken; it learns in folds",
     ),
     ModelEntry(
         "odog",

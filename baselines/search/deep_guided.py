@@ -98,7 +98,6 @@ class DeepGuided:
     frame: ClassVar = Guided.frame
     receptive_size: ClassVar = Guided.receptive_size
     sampled: ClassVar[bool] = True
-    tuned_on: ClassVar[str] = Guided.tuned_on
 
     def __post_init__(self) -> None:
         given = self.backbone

@@ -86,7 +86,7 @@ class GuidedByFeatures:
     """`guided`, with the features' similarity in place of pixel correlation."""
 
     frame, receptive_size = Guided.frame, Guided.receptive_size
-    sampled, tuned_on = Guided.sampled, Guided.tuned_on
+    sampled = Guided.sampled
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone, self._guided = backbone, Guided(similarity=FeatureSimilarity(backbone))

@@ -137,7 +137,6 @@ class Guided(Habit):
     backbone: str | Backbone | None = None
 
     role: ClassVar[str] = "model"
-    tuned_on: ClassVar[str] = "half of Interiors"
 
     def __post_init__(self) -> None:
         check_prior(self.prior)

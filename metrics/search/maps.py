@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.stats import Floats
+from sightbench.core.stats import Floats, observer_noise
 from sightbench.metrics.search.scanpaths import GRID, Size
 
 EPSILON = 2.2204e-16
@@ -135,3 +135,9 @@ def image_means(
     table = pd.DataFrame(dict(scores))
     trials = table.groupby([np.asarray(images), np.asarray(subjects)]).mean()
     return trials.groupby(level=0).mean()
+
+
+def subject_noise(images: ArrayLike, subjects: ArrayLike, values: Floats) -> Floats:
+    """How the mean of `image_means` moves when the subjects are resampled."""
+    trials = pd.Series(values).groupby([np.asarray(images), np.asarray(subjects)]).mean()
+    return observer_noise(trials.unstack()).mean(axis=1)

@@ -7,9 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sightbench.core.stats import Floats, Score, correlation_change, resampled_noise
+from sightbench.core.stats import (
+    Floats,
+    Score,
+    correlation_change,
+    resampled_noise,
+    share_draws,
+    widening,
+)
 
 FEWEST_CELLS = 3
+# With less, the interval of pattern_r misses the truth too often: see benchmarks/intervals.py.
+_FEWEST_DISPLAYS, _FEWEST_IN_A_CELL = 200, 4
 
 
 def correlation(accuracy: ArrayLike, human: ArrayLike) -> Floats:
@@ -32,13 +41,16 @@ def pattern_scores(correct: Sequence[ArrayLike], human: ArrayLike) -> dict[str, 
     displays = sum(np.size(cell) for cell in correct)
     accuracy = np.array([np.mean(np.asarray(cell)) for cell in correct])
     noise = np.column_stack([resampled_noise(cell, at) for at, cell in enumerate(correct)])
-    mean = Score.from_draws(
-        accuracy.mean(), np.clip((accuracy + noise).mean(axis=1), 0, 1), displays, "displays"
-    )
+    shares = share_draws(accuracy.mean(), noise.mean(axis=1), displays)
+    mean = Score.from_draws(accuracy.mean(), shares, displays, "displays")
     if len(correct) < FEWEST_CELLS:
         return {"accuracy": mean}
     value = float(correlation(accuracy, human))
-    draws = np.clip(value + correlation_change(accuracy, np.asarray(human), noise), -1, 1)
+    # A model that is nearly always right shows its noise in only a few cells.
+    widened = widening(max(np.count_nonzero(noise.std(axis=0) > 1e-9), 2))
+    draws = np.clip(value + widened * correlation_change(accuracy, np.asarray(human), noise), -1, 1)
+    if displays < _FEWEST_DISPLAYS or min(map(np.size, correct)) < _FEWEST_IN_A_CELL:
+        draws[:] = np.nan
     return {"pattern_r": Score.from_draws(value, draws, displays, "displays"), "accuracy": mean}
 
 

@@ -24,6 +24,7 @@ from sightbench.core.text import NameFinder
 from sightbench.loaders.brightness import answers, folders
 from sightbench.loaders.brightness.checks import checked_ppd
 from sightbench.loaders.brightness.configs import CONFIGS, OWN, stimulus_set
+from sightbench.loaders.brightness.drawing import stimulus_row
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.readers.columns import Pairs
@@ -34,6 +35,7 @@ from sightbench.tracks.base import existing_folder
 from sightbench.tracks.brightness import jobs, scoring
 from sightbench.tracks.brightness.options import BrightnessOptions
 from sightbench.tracks.brightness.protocol import as_model
+from sightbench.tracks.scoring import with_interval_notes
 
 if TYPE_CHECKING:
     from sightbench.core.result import Result
@@ -114,9 +116,11 @@ class Experiment:
 
     @cached_property
     def _name_of(self) -> dict[str, str]:
-        items = self._stimuli.items
-        conditions = {item.stimulus: item.matches.condition for item in items if item.matches}
-        return {item.id: conditions.get(item.stimulus, item.stimulus) for item in items}
+        return jobs.fold_names(self._stimuli.items)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Each image with its targets and people's answers, as a row of the dataset has them."""
+        return map(stimulus_row, self._stimuli.items)
 
     def subset(self, names: Iterable[str]) -> Experiment:
         """Some of `names`, as an experiment with ceilings of its own."""
@@ -139,7 +143,7 @@ class Experiment:
         return ((self.subset({*dealt} - held), self.subset(held)) for held in held_out)
 
     def score(self, model: Any, name: str | None = None) -> Result:
-        """Run a model in this process, and score it. `compare` and `plot` take the result.
+        """Run a model in this process as it is, with no fit. `compare` and `plot` take the result.
 
         Args:
             model: An object with `predict` or `judge`, a BRENCH function or its dictionary, or a
@@ -154,7 +158,7 @@ class Experiment:
         info = info.model_copy(update={"name": name or info.name})
         plan = jobs.plan_for(ready, info.name, self._stimuli, BrightnessOptions.model_validate({}))
         done = {shard: plan.ask(ready, shard) for shard in plan.jobs[""].shards}
-        return scoring.score_on(plan.collect(info, {"": done}), self._stimuli)
+        return with_interval_notes(scoring.score_on(plan.collect(info, {"": done}), self._stimuli))
 
     def save(self, folder: StrPath) -> None:
         """Write a folder for `--data-dir`, which must be new or empty."""

@@ -11,12 +11,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtrit
 
 RESAMPLES = 1000
 _SEED = 95
 _TAIL_PERCENT = 2.5
 _CHUNK_CELLS = 2_000_000
 _LEAST_SPREAD = 1e-12
+_OBSERVERS = 10_000
+"""The stratum in which observers are resampled, independently of any items."""
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +28,8 @@ Floats = NDArray[np.float64]
 class Score:
     """A value with its 95% interval, and the number `n` of `unit`s that were resampled.
 
-    `low` and `high` are None where no interval exists, as for a published figure or a single item.
+    `low` and `high` are None where no interval exists: for a published figure, and for a sample
+    that does not show how its score varies.
     """
 
     value: float
@@ -42,10 +46,19 @@ class Score:
         defined = drawn[np.isfinite(drawn)]
         if not defined.size:
             return cls(float(value), None, None, int(n), unit)
-        if n == 1:  # Every resample is that item, which says nothing of the uncertainty.
-            return cls(float(value), None, None, 1, unit, drawn)
         low, high = np.percentile(defined, [_TAIL_PERCENT, 100 - _TAIL_PERCENT])
-        return cls(float(value), float(low), float(high), int(n), unit, drawn)
+        if n == 1 or np.isclose(low, high, rtol=1e-9, atol=_LEAST_SPREAD):
+            return cls(float(value), None, None, int(n), unit, drawn)
+        ends = float(min(low, value)), float(max(high, value))
+        return cls(float(value), *ends, int(n), unit, drawn)
+
+    @property
+    def why_no_interval(self) -> str:
+        if self.n == 1:
+            return "there is only one item"
+        if self.draws is None:
+            return "there are too few conditions, or too few items in one, to show how they vary"
+        return "nearly every resample gives the same value, which does not show how it varies"
 
     def __str__(self) -> str:
         if self.low is None or self.high is None:
@@ -83,6 +96,44 @@ def resampled_noise(values: ArrayLike, stratum: int = 0) -> Floats:
     return scale * resampled_means(items - items.mean(axis=0), stratum)
 
 
+def widening(n: int) -> float:
+    """What makes the bootstrap's interval of a mean of `n` items as wide as Student's."""
+    level = 1 - _TAIL_PERCENT / 100
+    return np.sqrt(n / (n - 1)) * stdtrit(n - 1, level) / ndtri(level) if n > 1 else np.nan
+
+
+def student_noise(values: ArrayLike, stratum: int = 0) -> Floats:
+    """`resampled_noise` for a sample that is not one of many strata, so is widened further."""
+    items = np.asarray(values, dtype=np.float64)
+    return widening(len(items)) * resampled_means(items - items.mean(axis=0), stratum)
+
+
+def observer_noise(table: ArrayLike) -> Floats:
+    """How each item's mean moves when observers are resampled, as (RESAMPLES, items).
+
+    `table` is (items, observers), with NaN where there is no value. One observer gives zeros.
+    """
+    values = np.asarray(table, dtype=np.float64)
+    if values.shape[1] < 2:
+        return np.zeros((RESAMPLES, len(values)))
+    seen = np.maximum(np.isfinite(values).sum(axis=1), 1)
+    deviations = np.nan_to_num(values.T - np.nansum(values, axis=1) / seen)
+    return student_noise(deviations * len(deviations) / seen, _OBSERVERS)
+
+
+def share_draws(value: float, noise: Floats, n: int, stratum: int = 0, extra: float = 2) -> Floats:
+    """Resamples of the mean of `n` values from 0 to 1, allowing for answers that the sample lacks.
+
+    Ten right answers do not show that the next is right. So a 0 or a 1 joins each resample, with
+    a random weight whose mean is `extra` items. With 2, a binomial rate is covered at any level.
+    It is seeded by the value, so it also widens the difference between two unequal entries.
+    """
+    bits = np.random.PCG64([_SEED, stratum, int((value + 1e-9) * 1e6)])
+    uniform = (bits.random_raw((2, RESAMPLES)) + 1.0) / 2.0**64
+    unseen, weight = uniform[0].round(), -extra * np.log(uniform[1])
+    return (n * np.clip(value + noise, 0, 1) + weight * unseen) / (n + weight)
+
+
 def correlation_change(means: Floats, others: Floats, noise: Floats) -> Floats:
     """How Pearson's r changes when a row of `noise` is added to `means`, to first order.
 
@@ -96,9 +147,18 @@ def correlation_change(means: Floats, others: Floats, noise: Floats) -> Floats:
     return np.asarray(noise @ (other - (own @ other) * own) / spread)
 
 
-def mean_score(values: ArrayLike, unit: str) -> Score:
+def mean_score(values: ArrayLike, unit: str, noise: ArrayLike = 0.0) -> Score:
+    """`noise` is added to the resamples, for what else was sampled, such as observers."""
     items = np.asarray(values, dtype=np.float64)
-    return Score.from_draws(items.mean(), resampled_means(items), len(items), unit)
+    draws = items.mean() + student_noise(items) + np.asarray(noise)
+    return Score.from_draws(items.mean(), draws, len(items), unit)
+
+
+def share_score(values: ArrayLike, unit: str) -> Score:
+    """The mean of values from 0 to 1, such as right and wrong answers."""
+    items = np.asarray(values, dtype=np.float64)
+    draws = share_draws(items.mean(), resampled_noise(items), len(items))
+    return Score.from_draws(items.mean(), draws, len(items), unit)
 
 
 def correlation_score(x: ArrayLike, y: ArrayLike, unit: str, ranks: bool = False) -> Score | None:

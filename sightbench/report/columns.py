@@ -334,7 +334,7 @@ def _remarks(result: Result, boards_differ: bool) -> list[str]:
     training = [f"{k.lower()} {v}" for k, v in get_track(manifest.track).training(manifest).items()]
     remarks = {
         f"a {model.role} row": model.role != "model",
-        ", ".join(training): training and model.role == "model",
+        ", ".join(training): training and model.role != "trivial",
         result.board.variant: boards_differ and not training,
         f"tuned on {model.tuned_on}": model.tuned_on,
         f"{result.coverage.invalid:,} invalid answers": result.coverage.invalid,

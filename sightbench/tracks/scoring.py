@@ -18,8 +18,8 @@ from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import checked
-from sightbench.core.result import Result
-from sightbench.core.submission import Submission, is_submission, read_submission
+from sightbench.core.result import Result, with_model
+from sightbench.core.submission import Manifest, Submission, is_submission, read_submission
 from sightbench.readers.plain_files import PlainFile, opened
 from sightbench.tracks import TRACKS, all_tracks, get_track
 from sightbench.tracks.base import existing_folder
@@ -57,12 +57,49 @@ def open_submission(
 
 
 def score_submission(submission: Submission) -> Result:
-    track = get_track(submission.manifest.track)
-    result = track.score(submission, submission.data_dir)
-    reason = submission.manifest.model.unranked
-    if submission.manifest.quick:
-        reason = f"it is a quick run, on {track.options.QUICK_SUBSET}."
-    return dataclasses.replace(result, unranked=reason or result.unranked, ids=submission.ids)
+    result = get_track(submission.manifest.track).score(submission, submission.data_dir)
+    return dataclasses.replace(with_rank_rules(with_interval_notes(result)), ids=submission.ids)
+
+
+def with_interval_notes(result: Result) -> Result:
+    lacking: dict[str, list[str]] = {}
+    for name, score in result.scores.items():
+        if score.low is None:
+            lacking.setdefault(score.why_no_interval, []).append(name)
+    notes = [f"No interval for {listed(names)}: {why}." for why, names in lacking.items()]
+    return dataclasses.replace(result, notes=(*result.notes, *notes))
+
+
+def with_rank_rules(result: Result) -> Result:
+    """The reasons to take no rank that hold on every track, also for a result stored earlier."""
+    if result.manifest.model.tuned_on == "half of Interiors":  # 0.2.0's mark on guided.
+        result = with_model(result, tuned_on=None)
+    manifest, coverage = result.manifest, result.coverage
+    model, reason = manifest.model, None
+    if manifest.protocol.get("weights") == "engineered":
+        reason = "it was engineered for these tasks, so it is a reference row."
+    elif model.tuned_on and _may_overlap(model.tuned_on, manifest):
+        reason = f"it was fitted on test data ({model.tuned_on}), so it is a reference row."
+    if reason:
+        result = with_model(result, role="reference")
+    elif model.role == "reference":
+        reason = "it is a reference row."
+    if coverage.invalid == coverage.expected - coverage.missing:
+        reason = "it has no valid answer."
+    reason = model.unranked or reason
+    if manifest.quick:
+        reason = f"it is a quick run, on {get_track(manifest.track).options.QUICK_SUBSET}."
+    return dataclasses.replace(result, unranked=reason or result.unranked)
+
+
+def _may_overlap(tuned_on: str, manifest: Manifest) -> bool:
+    """Only the name of a config with other items shows that a model was tuned elsewhere."""
+    for track in all_tracks():
+        if (config := tuned_on.casefold()) in track.configs():
+            return track.name == manifest.track and not {*track.members(config)}.isdisjoint(
+                track.members(manifest.config)
+            )
+    return True
 
 
 def identify(

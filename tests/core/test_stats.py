@@ -6,9 +6,11 @@ from sightbench.core.stats import (
     RESAMPLES,
     correlation_score,
     mean_score,
+    observer_noise,
     resample_counts,
     resampled_means,
     sample_size,
+    share_score,
     tiers,
 )
 
@@ -24,7 +26,35 @@ def test_the_interval_agrees_with_scipy():
 
 def test_a_single_item_has_no_interval():
     assert str(mean_score([1], "items")) == "1.000"
-    assert str(mean_score([0, 1], "items")) == "0.500 [0.000, 1.000]"
+
+
+def test_equal_values_give_no_interval_and_say_why():
+    score = mean_score([0.3] * 11, "items")
+    assert (score.low, score.high) == (None, None) and "same value" in score.why_no_interval
+
+
+def test_a_small_samples_interval_is_students():
+    values = np.random.default_rng(3).normal(size=8)
+    theirs, ours = stats.ttest_1samp(values, 0).confidence_interval(), mean_score(values, "items")
+    assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.08)
+
+
+@pytest.mark.parametrize("n", [5, 10, 40])
+def test_a_shares_interval_holds_every_true_rate(n):
+    scores = [share_score(np.arange(n) < right, "items") for right in range(n + 1)]
+    low, high = np.array([(score.low, score.high) for score in scores]).T
+    rates = np.linspace(0.005, 0.995, 199)[:, None]
+    chances = stats.binom.pmf(np.arange(n + 1), n, rates)
+    assert (chances * ((low <= rates) & (rates <= high))).sum(axis=1).min() >= 0.92
+    assert (high - low).max() < 2.4 / np.sqrt(n), "it is little wider than the normal interval"
+
+
+def test_observers_add_the_standard_error_of_their_means():
+    rng = np.random.default_rng(4)
+    table = rng.normal(size=(1, 200)) + rng.normal(size=(30, 200))
+    noise = observer_noise(table).mean(axis=1)
+    assert noise.std() == pytest.approx(stats.sem(table.mean(axis=0)), rel=0.08)
+    assert not observer_noise(table[:, :1]).any()
 
 
 def test_one_item_is_counted_in_the_singular():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import datasets
 import numpy as np
+import pytest
 
 import sightbench as sb
 from sightbench.board import rescored
@@ -32,13 +33,11 @@ def test_a_version_1_store_rescores_to_what_it_holds(tmp_path):
     stored = {entry.digest: entry.result for entry in store.contents().entries}
     again = dict(rescored(store, stored, {}))
     for digest, result in stored.items():
-        assert (again[digest].scores, again[digest].board.family) == (
-            result.scores,
-            result.board.family,
-        )
-        np.testing.assert_allclose(
-            again[digest].scores["SES"].draws, result.scores["SES"].draws, atol=1e-6
-        )
+        assert again[digest].board.family == result.board.family
+        for name, old in result.scores.items():  # Its intervals had no width, and now have.
+            new = again[digest].scores[name]
+            assert (new.value, new.n) == (pytest.approx(old.value), old.n)
+            assert new.low <= old.low <= old.high <= new.high + 1e-9
 
 
 def test_a_version_1_export_and_folder_hold_the_same_problems_as_today(tmp_path):

@@ -33,7 +33,10 @@ def test_a_worked_example(metric):
 def test_tasks_count_equally_and_are_resampled_apart():
     curve = learning_curve([1] * 9 + [0], [20] * 10, ["a"] * 9 + ["b"], [*range(9), 0])
     score = curve.accuracy(20)
-    assert (score.value, score.low, score.high, score.n) == (0.5, 0.5, 0.5, 10)
+    assert (score.value, score.low, score.n) == (0.5, None, 10), "b's one problem shows no spread"
+    tasks = np.repeat(["a", "b"], [900, 100])
+    score = learning_curve(tasks == "a", [20] * 1000, tasks, range(1000)).accuracy(20)
+    assert 0.495 < score.low < 0.5 < score.high < 0.505
 
 
 def test_the_interval_is_the_binomial_one():

@@ -68,10 +68,16 @@ def scipy_interval(*samples):
 def assert_like_scipy(gap, first, second):
     peer = scipy_interval(np.asarray(first, float), np.asarray(second, float))
     assert gap.value == pytest.approx(np.mean(first) - np.mean(second), abs=1e-5)
+    assert_holds(gap, peer)
+
+
+def assert_holds(gap, peer):
+    """Ours also allows for observers, or for answers that the sample lacks, so is wider."""
+    low, high = peer.confidence_interval
     # The 2.5% point of 1,000 draws has a standard error of 0.085 of their spread.
-    assert [gap.low, gap.high] == pytest.approx(
-        list(peer.confidence_interval), abs=0.35 * peer.standard_error
-    )
+    error = 0.35 * peer.standard_error
+    assert gap.low < low + error and gap.high > high - error
+    assert gap.high - gap.low < 1.4 * (high - low)
 
 
 def test_a_paired_interval_is_scipys(answers, twins):
@@ -111,9 +117,7 @@ def test_stratified_intervals_are_scipys():
 
     peer = stats.bootstrap(strata, agreement, method="percentile", rng=np.random.default_rng(0))
     gap = compare_pair(a, b).differences["agreement"]
-    assert [gap.low, gap.high] == pytest.approx(
-        list(peer.confidence_interval), abs=0.35 * peer.standard_error
-    )
+    assert_holds(gap, peer)
 
 
 def test_stored_results_are_enough(answers, twins):

@@ -57,7 +57,7 @@ def test_a_shipped_row_is_scored_on_the_same_items(card):
     expected = own.scores["agreement"]
     for first in (card, card["brightness"]):
         row = sb.table([first, "highpass"]).loc["highpass", "brightness/illusions (quick)"]
-        assert row.tolist() == pytest.approx([expected.value, expected.low, expected.high])
+        assert row.tolist()[:3] == pytest.approx([expected.value, expected.low, expected.high])
     gap = sb.compare(card, "highpass").to_pandas().set_index("score").loc["agreement"]
     assert gap["second"] == pytest.approx(expected.value)
     assert "highpass" in [

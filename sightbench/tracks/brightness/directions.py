@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from sightbench.core.stats import Score, correlation_score, mean_score
+from sightbench.core.stats import Score, correlation_score, mean_score, share_score
 from sightbench.loaders.brightness import configs
-from sightbench.loaders.brightness.experiments import finding_of
+from sightbench.loaders.brightness.experiments import LEAST_LEAD
 from sightbench.loaders.brightness.human import MURRAY_PAIRS, REPEATED
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.metrics import brightness as metrics
@@ -56,11 +56,11 @@ def add_directions(
         return ranked
     report.tables["differences"] = _normalised(table)
     if len(ranked):
-        _add_agreement(report, ranked)
+        votes = _votes(items)
+        _add_agreement(report, ranked, votes)
         if stimuli.config == configs.OWN:
-            _add_people(report, _left_out([item for item in items if item.id in given]))
-        else:
-            _add_observed(report, ranked)
+            ranked = ranked.assign(human_score=ranked.stimulus.map(_left_out(items)))
+        _add_people(report, ranked)
     _add_doubtful(report, table)
     _add_sizes(report, table, is_judged)
     _add_controls(report, table)
@@ -89,29 +89,44 @@ def _by_stimulus(rows: pd.DataFrame, values: object) -> pd.DataFrame:
     return rows.iloc[first].assign(value=means)
 
 
-def _overall(stimuli: pd.DataFrame, suffix: str = "") -> dict[str, Score]:
+def _votes(items: Iterable[Item]) -> pd.DataFrame:
+    """As (stimulus, observer): 1 for a vote with the majority, -1 against it, and 0 for neither."""
+    votes = {
+        item.stimulus: pd.Series(item.votes_by_observer, dtype=float) * item.expected_sign
+        for item in items
+        if item.votes_by_observer and item.expected_sign and not item.is_copy
+    }
+    return pd.DataFrame(votes).T
+
+
+def _overall(
+    stimuli: pd.DataFrame, suffix: str = "", votes: pd.DataFrame | None = None
+) -> dict[str, Score]:
+    by_observer = None
+    if votes is not None and len(votes):
+        by_observer = 0.5 + votes.loc[stimuli.stimulus].mul(stimuli.value.to_numpy() - 0.5, axis=0)
     return {
-        f"agreement{suffix}": metrics.agreement(stimuli.value, stimuli.stratum),
-        f"share_correct{suffix}": mean_score(stimuli.value, UNIT),
+        f"agreement{suffix}": metrics.agreement(stimuli.value, stimuli.stratum, by_observer),
+        f"share_correct{suffix}": share_score(stimuli.value, UNIT),
     }
 
 
 def _by_group(stimuli: pd.DataFrame) -> dict[str, Score]:
     return {
-        f"{prefix}{group}": mean_score(members.value, UNIT)
+        f"{prefix}{group}": share_score(members.value, UNIT)
         for column, prefix in (("stratum", ""), ("family", "family_"))
         for group, members in stimuli.groupby(column)
     }
 
 
-def _add_agreement(report: Report, ranked: pd.DataFrame) -> None:
+def _add_agreement(report: Report, ranked: pd.DataFrame, votes: pd.DataFrame) -> None:
     parts = {"": ranked}
     if ranked.collection.nunique() > 1 or ranked.turned.any():
         parts["_as_drawn"] = ranked[~ranked.turned]
     for suffix, rows in parts.items():
         if rows.empty:
             continue
-        report.scores |= _overall(_by_stimulus(rows, rows.score), suffix)
+        report.scores |= _overall(_by_stimulus(rows, rows.score), suffix, votes)
         if rows["median"].notna().all():
             by_median = metrics.direction_scores(rows["median"], rows.expected_sign)
             stimuli = _by_stimulus(rows, by_median)
@@ -129,52 +144,51 @@ def _add_agreement(report: Report, ranked: pd.DataFrame) -> None:
     )
 
 
-def _add_people(report: Report, people: pd.DataFrame) -> None:
-    if len(people):
-        report.human |= _overall(people) | _by_group(people)
-        if "agreement_as_drawn" in report.scores:
-            report.human |= _overall(people, "_as_drawn")
-
-
-def _add_observed(report: Report, ranked: pd.DataFrame) -> None:
-    """People's scores, and the model's on the same stimuli where those are fewer than all."""
+def _add_people(report: Report, ranked: pd.DataFrame) -> None:
+    """People's value stands only beside a score of the model's on the same stimuli."""
     observed = ranked[ranked.human_score.notna()]
     if observed.empty:
         return
-    _add_people(report, _by_stimulus(observed, observed.human_score))
+    people = _by_stimulus(observed, observed.human_score)
+    scores = _overall(people) | _by_group(people)
+    if not observed.turned.all():
+        scores |= _overall(people[people.stimulus.isin(observed["id"])], "_as_drawn")
+    for name, own in scores.items():
+        if name in report.scores and own.n == report.scores[name].n:
+            report.human[name] = own
     if len(observed) < len(ranked):
-        model = _by_stimulus(observed, observed.score)
-        report.scores[HUMAN_STIMULI] = metrics.agreement(model.value, model.stratum)
-        report.human[HUMAN_STIMULI] = report.human["agreement"]
+        report.scores[HUMAN_STIMULI] = _overall(_by_stimulus(observed, observed.score))["agreement"]
+        report.human[HUMAN_STIMULI] = scores["agreement"]
 
 
-def _left_out(items: Sequence[Item]) -> pd.DataFrame:
-    """Each observer, scored as a model is: the others decide a stimulus's direction, and whether
-    it has one. Stimuli that were picked with the observer's own vote would flatter them.
+def _left_out(items: Iterable[Item]) -> pd.Series:
+    """By stimulus, the observers' scores against the majority of the others.
+
+    A vote counts only where the stimulus would have its direction whatever that vote had been.
+    Stimuli that were picked with the observer's own vote would flatter them.
     """
-    rows = []
-    for item in (item for item in items if item.finding.votes and not item.is_copy):
-        votes = np.array(item.finding.votes)
-        for vote in np.flatnonzero(votes):
-            others = finding_of(votes - (np.arange(3) == vote), item.border_difference)
-            if others.stratum:
-                score = metrics.direction_scores(1 - vote, others.expected_sign or 0)
-                share = votes[vote] / votes.sum()
-                rows.append((item.stimulus, others.stratum, share, share * score))
+    rows, sides = [], np.array([1, 0, -1])
+    for item in items:
+        if (votes := item.finding.votes) and item.finding.stratum and not item.is_copy:
+            own = sides * np.sign(sides @ votes)
+            least_lead = own @ votes - own - 1
+            shares = np.divide(votes, sum(votes)) * (least_lead >= LEAST_LEAD * sum(votes))
+            rows.append((item.stimulus, item.finding.stratum, shares.sum(), shares @ (1 + own) / 2))
     counted = pd.DataFrame(rows, columns=["stimulus", "stratum", "share", "points"])
-    counted = counted.groupby(["stimulus", "stratum"], as_index=False).sum()
+    counted = counted[counted.share > 0].set_index("stimulus")
     # Values whose plain mean in a stratum, and its spread, are those of the mean weighted by share.
     usual = counted.groupby("stratum")[["share", "points"]].transform("mean")
     mean = usual.points / usual.share
-    value = mean + (counted.points - mean * counted.share) / usual.share
-    return counted.assign(value=value, family=None)
+    return mean + (counted.points - mean * counted.share) / usual.share
 
 
 def _add_doubtful(report: Report, table: pd.DataFrame) -> None:
     for basis in ("transferred", "conflicting"):
         rows = table[(table.basis == basis) & table.score.notna() & (table["name"] != REPEATED)]
         if len(rows):
-            report.scores[f"share_{basis}"] = mean_score(_by_stimulus(rows, rows.score).value, UNIT)
+            report.scores[f"share_{basis}"] = share_score(
+                _by_stimulus(rows, rows.score).value, UNIT
+            )
 
 
 def _add_sizes(report: Report, table: pd.DataFrame, is_judged: bool) -> None:
@@ -214,8 +228,8 @@ def _add_pairs(report: Report, restored: pd.DataFrame, is_judged: bool) -> None:
         report.unsupported["murray_pairs"] = f"it takes the stimuli of {configs.RESTORED}."
     else:
         passed = metrics.difference(stronger, weaker, restored["mean"].abs().mean()) > 0
-        report.scores["murray_pairs"] = mean_score(passed, "pairs")
-        report.human["murray_pairs"] = mean_score(pairs.human_share, "pairs")
+        report.scores["murray_pairs"] = share_score(passed, "pairs")
+        report.human["murray_pairs"] = share_score(pairs.human_share, "pairs")
         report.tables["pairs"] = pairs.assign(
             stronger_effect=stronger, weaker_effect=weaker, passed=passed
         )

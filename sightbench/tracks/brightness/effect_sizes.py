@@ -119,10 +119,23 @@ def add_choices(report: Report, given: Predictions, items: Sequence[Item]) -> No
     copies = images.groupby("stimulus", sort=False)
     table = copies.first().assign(difference=copies.difference.mean())
     counts = table["first"], table.total
-    report.scores["choice_bits"] = metrics.choice_bits(table.difference, *counts)
-    report.zeros["choice_bits"] = metrics.choice_bits(table.pixel_difference, *counts)
+    shares = pd.DataFrame(
+        [{who: first / total for who, (first, total) in own.items()} for own in table.by_observer],
+        table.index,
+    )
+    report.scores["choice_bits"] = metrics.choice_bits(table.difference, *counts, shares)
+    report.zeros["choice_bits"] = metrics.choice_bits(table.pixel_difference, *counts, shares)
+    if not metrics.fitted_slope(table.difference, *counts) and (
+        opposite := metrics.choice_bits(-table.difference, *counts).value
+    ):
+        report.notes.append(
+            "The model predicts people's choices in the wrong direction, so the slope of "
+            f"choice_bits was clipped at 0. With its signs reversed it would score {opposite:.3f}."
+        )
     if len(drawn := images[~images.transposed]):
-        as_drawn = metrics.choice_bits(drawn.difference, drawn["first"], drawn.total)
+        as_drawn = metrics.choice_bits(
+            drawn.difference, drawn["first"], drawn.total, shares.loc[drawn.stimulus]
+        )
         report.scores["choice_bits_as_drawn"] = as_drawn
     predicted, by_pixels = (
         metrics.choice_probabilities(d, metrics.fitted_slope(d, *counts))

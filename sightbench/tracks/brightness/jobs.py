@@ -1,8 +1,10 @@
-"""One job, with a shard for each image."""
+"""A shard for each image: in one job, or in a job for each of seven folds if the model learns."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.checks import checked_map
-from sightbench.loaders.brightness.configs import GAME, ILLUSIONS, OWN
+from sightbench.loaders.brightness.configs import BATTERY, GAME, ILLUSIONS, OWN, TESTS, stimulus_set
 from sightbench.loaders.brightness.drawing import stimulus_row
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.tracks.brightness.options import (
@@ -30,11 +32,72 @@ from sightbench.tracks.brightness.submissions import make_submission, target_row
 from sightbench.tracks.jobs import Job, LoadedModel, Plan
 
 Rows = list[list[Any]]
+FOLDS = 7
 
 
 def plan(loaded: LoadedModel[Any], selection: Selection[BrightnessOptions]) -> Plan:
-    stimuli = stimuli_of(selection.config, selection.data_dir)
-    return plan_for(loaded.model, loaded.info.name, stimuli, selection.options, selection.quick)
+    model, config = loaded.model, selection.config
+    stimuli = stimuli_of(config, selection.data_dir)
+    whole = plan_for(model, loaded.info.name, stimuli, selection.options, selection.quick)
+    fitted_on = getattr(model, "defaults_fitted_on", None)
+    has_folds = config in (BATTERY, *TESTS) or (config == OWN and not fitted_on)
+    jobs, notes = whole.jobs, []
+    if callable(getattr(model, "fit_experiment", None)) and has_folds:
+        # A test run alone has the battery's folds, so that it scores as it does within the battery.
+        seen = stimuli if config == OWN else stimulus_set(BATTERY)
+        jobs, fitted_on = _fold_jobs(seen.items, whole.jobs[""].shards, selection.quick), None
+        notes.append("It was fitted in folds, and is scored on the stimuli that each fit left out.")
+    elif hasattr(model, "fit_experiment"):
+        notes.append("It was not fitted here, and ran with the parameters that it came with.")
+
+    def collect(info: ModelInfo, done: Mapping[str, Mapping[str, Rows]]) -> Submission:
+        stated = {"tuned_on": info.tuned_on or fitted_on, "notes": (*info.notes, *notes)}
+        return whole.collect(info.model_copy(update=stated), done)
+
+    return replace(
+        whole, jobs=jobs, collect=collect, data_key=[whole.data_key, stimuli.references_digest]
+    )
+
+
+def fold_names(items: Sequence[Item]) -> dict[str, str]:
+    """By id, what a fold keeps together: a condition with matches, or a stimulus and its copies."""
+    conditions = {item.stimulus: item.matches.condition for item in items if item.matches}
+    return {item.id: conditions.get(item.stimulus, item.stimulus) for item in items}
+
+
+def folds(items: Sequence[Item]) -> dict[str, int]:
+    """By id. Each test is dealt out in turn, so a fold of betz2015 is one noise frequency."""
+    names, fold_of = fold_names(items), dict[str, int]()
+    repeats: dict[str, str] = {}
+    for item in items:  # A user may list one image under several names.
+        if item.content and not item.matches and names[item.id] == item.stimulus:
+            names[item.id] = repeats.setdefault(item.content, item.stimulus)
+    matched, chosen = [i for i in items if i.matches], [i for i in items if i.choices]
+    judged = sorted((i for i in items if i.finding.stratum), key=lambda i: str(i.finding.stratum))
+    for test in (matched, chosen, judged, items):
+        undealt = dict.fromkeys(names[item.id] for item in test if names[item.id] not in fold_of)
+        fold_of |= {name: position % FOLDS for position, name in enumerate(undealt)}
+    return {image: fold_of[name] for image, name in names.items()}
+
+
+def _fold_jobs(items: Sequence[Item], asked: Sequence[str], quick: bool) -> dict[str, Job]:
+    from sightbench.brench.experiment import Experiment
+
+    fold, seen = folds(items), _quick_subset(items) if quick else items
+    if len({fold[item.id] for item in seen}) < 2:
+        raise SightbenchError(
+            "A model with fit_experiment is fitted on some stimuli and scored on the others, and "
+            "this experiment has too few for that. Give at least two stimuli or conditions."
+        )
+
+    def fit(held_out: int, model: Any) -> None:
+        training = tuple(item for item in seen if fold[item.id] != held_out)
+        model.fit_experiment(Experiment._of(StimulusSet(OWN, training)))
+
+    return {
+        f"fold {own + 1}": Job([image for image in asked if fold[image] == own], partial(fit, own))
+        for own in sorted({fold[image] for image in asked})
+    }
 
 
 def plan_for(
@@ -59,7 +122,8 @@ def plan_for(
         return _ask(model, name, items[identifier])
 
     def collect(info: ModelInfo, done: Mapping[str, Mapping[str, Rows]]) -> Submission:
-        rows = [row for own in done[""].values() for row in own]
+        by_image = {image: own for job in done.values() for image, own in job.items()}
+        rows = [row for image in items for row in by_image[image]]
         return make_submission(info, stimuli, "map" if makes_maps else "judgement", rows)
 
     questions = None if makes_maps else sum(len(item.pairs) for item in items.values())

@@ -13,7 +13,7 @@ NO_SIZES = "a judgement has no size."
 
 @dataclass
 class Report:
-    """The first four fields are the result's.
+    """The first five fields are the result's.
 
     `parts` has, under the name of a test's score, a row for each of its stimuli or conditions: the
     ids that it `covers`, its own `value` of the score, the `weight` of that in the mean, and its
@@ -24,6 +24,7 @@ class Report:
     human: dict[str, Score] = field(default_factory=dict)
     unsupported: dict[str, str] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     parts: dict[str, pd.DataFrame] = field(default_factory=dict)
     zeros: dict[str, Score] = field(default_factory=dict)
 

@@ -30,7 +30,7 @@ Ceilings = Mapping[str, float | None]
 
 _BOARDS = {
     BATTERY: (
-        ("alignment", "agreement", "masking_r", "choice_bits"),
+        ("alignment", "agreement", HUMAN_STIMULI, "masking_r", "choice_bits"),
         "alignment is 0 for the pixel values and 1 at the ceiling of all three tests. People's "
         "agreement is the mean observer's, and their other values are ceilings.",
     ),
@@ -188,7 +188,7 @@ def _unranked(
 
 
 def _notes(stimuli: StimulusSet, report: Report, invalid: int) -> tuple[str, ...]:
-    notes = ["An invalid judgement scores 0."] * bool(invalid)
+    notes = report.notes + ["An invalid judgement scores 0."] * bool(invalid)
     if at_ceiling := [name for name in ("masking_r", "choice_bits") if name in report.human]:
         notes.append(f"For {' and '.join(at_ceiling)}, the human value is the ceiling.")
     undecided = sum(bool(item.finding.votes and not item.expected_sign) for item in stimuli.items)

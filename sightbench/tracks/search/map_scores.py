@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.stats import Floats
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData
 from sightbench.loaders.search.records import known_item
@@ -30,10 +31,12 @@ _RANGES = {"probability": (0, 1), "rank": (0, 1), "z": (-1e4, 1e4), "cell_probab
 class MapScores:
     """`by_image` has a column a score, with gaps where an image has no fixation for it.
 
-    The data has `expected` fixations to predict, on so many `images`.
+    The data has `expected` fixations to predict, on so many `images`. `noise` is what resampling
+    the people adds to each score.
     """
 
     by_image: pd.DataFrame
+    noise: Mapping[str, Floats]
     images: int
     expected: int
     missing: int
@@ -79,14 +82,15 @@ def score_maps(submission: Submission, data: SearchData) -> MapScores | None:
     center = None if no_center else own["center"].to_numpy()
     published = search_maps.fixation_scores(*readings, center)  # type: ignore[call-arg]
     gain = search_maps.gain(on_grid["cell_probability"].to_numpy(), on_grid["blind"].to_numpy())
-    parts = [
-        search_maps.image_means(on_grid["id"], on_grid["subject"], {"gain": gain}),
-        search_maps.image_means(own["id"], own["subject"], published),
-    ]
-    by_image = pd.concat(parts, axis=1).sort_index()
-    return MapScores(
-        by_image, expected["id"].nunique(), len(expected), len(expected) - len(table), no_center
-    )
+    means, noise = [], dict[str, Floats]()
+    for rows, scores in ((on_grid, {"gain": gain}), (own, published)):
+        who = rows["id"], rows["subject"]
+        means.append(search_maps.image_means(*who, scores))
+        noise |= {
+            name: search_maps.subject_noise(*who, scores[name]) for name in scores if len(rows)
+        }
+    by_image, missing = pd.concat(means, axis=1).sort_index(), len(expected) - len(table)
+    return MapScores(by_image, noise, expected["id"].nunique(), len(expected), missing, no_center)
 
 
 def _refuse_impossible(submission: Submission, own: pd.DataFrame) -> None:

@@ -157,7 +157,9 @@ def score(
         scores=scores,
         human={name: Score(each, None, None, _OBSERVERS, "people") for name, each in human.items()},
         unsupported={} if "pattern_r" in scores else {"pattern_r": too_few},
-        unranked=_unranked(submission.manifest.model, len(answers), len(data.trials)),
+        unranked=f"it answers {len(answers):,} of {len(data.trials):,} displays."
+        if missing
+        else None,
         notes=(
             *["The model is given the target's box."] * given_box,
             *["An answer that names no quadrant counts as wrong."] * bool(invalid),
@@ -168,9 +170,3 @@ def score(
         },
         items=displays[["id", "value"]],
     )
-
-
-def _unranked(model: ModelInfo, answered: int, displays: int) -> str | None:
-    if model.role == "reference":
-        return "it is a reference row."
-    return f"it answers {answered:,} of {displays:,} displays." if answered < displays else None

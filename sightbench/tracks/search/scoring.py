@@ -70,17 +70,18 @@ def score(submission: Submission, data: SearchData) -> Result:
         )
     by_image = maps.by_image if maps else pd.DataFrame()
     defined = {name: column.dropna() for name, column in by_image.items() if column.notna().any()}
-    scores = {name: mean_score(column, "images") for name, column in defined.items()}
+    noise = maps.noise if maps else {}
+    scores = {name: mean_score(column, "images", noise[name]) for name, column in defined.items()}
     compared = similarity(scanpaths, data.people)
     people = {image: data.people[image] for image in scanpaths if data.people.get(image)}
     scores |= _scanpath_scores(scanpaths, data) | (compared.scores() if compared else {})
     human = _human_scores(people, data) | (compared.human() if compared else {})
     sequences = _sequence_scores(scanpaths, people, data)
-    for own, values in (
-        (scores, sequences["model"].dropna()),
-        (human, sequences["human"].dropna()),
-    ):
-        own |= {"SS": mean_score(values, "images")} if len(values) else {}
+    if sequences["human"].notna().any():  # People and the model are scored on the same images.
+        sequences = sequences.dropna()
+        human["SS"] = mean_score(sequences["human"], "images")
+    if len(own := sequences["model"].dropna()):
+        scores["SS"] = mean_score(own, "images")
     asked = maps.images if maps and not scanpaths else len(data.trials)
     predicted = set(scanpaths) | set(by_image.index)
     board = _board(data, protocol, "gain" in scores)
@@ -96,9 +97,7 @@ def score(submission: Submission, data: SearchData) -> Result:
         scores={name: _for_pairing(name, scores[name]) for name in order if name in scores},
         human={name: human[name] for name in [*order, *human] if name in human},
         unsupported=_unsupported(scores, data, maps, bool(scanpaths)),
-        unranked=_unranked(
-            submission, protocol, data, maps if "gain" in scores else None, scanpaths
-        ),
+        unranked=_unranked(protocol, data, maps if "gain" in scores else None, scanpaths),
         notes=_notes(submission, protocol, data, maps),
         tables=_tables(submission, data, scanpaths, people, compared) | {PARTS: parts},
         items=pd.DataFrame({"id": first.index, "value": first.to_numpy()}),
@@ -208,14 +207,11 @@ def _unsupported(
 
 
 def _unranked(
-    submission: Submission,
     protocol: SearchProtocol,
     data: SearchData,
     maps: MapScores | None,
     scanpaths: ByImage,
 ) -> str | None:
-    if submission.manifest.model.role == "reference":
-        return "it is a reference row."
     if not data.subjects:
         return "without human data there is no gain to rank by."
     if maps is None:

@@ -104,7 +104,7 @@ def oracle():
 def test_alignment_is_the_mean_of_the_three_scaled_tests(oracle):
     result = sb.score(oracle)
     scores = [result.scores[name].value for name in result.board.columns]
-    assert scores == pytest.approx([(1 + 1 / 0.95 + 0) / 3, 1, 1, 0.218], abs=0.0005)
+    assert scores == pytest.approx([(1 + 1 / 0.95 + 0) / 3, 1, 1, 1, 0.218], abs=0.0005)
     assert result.items.value.sum() == pytest.approx(scores[0])
     assert (result.board.ranked_by, result.unranked) == ("alignment", None)
 
@@ -119,7 +119,7 @@ def test_a_battery_run_stands_on_the_boards_of_its_tests(oracle):
 
 def test_a_rule_about_the_first_target_or_the_image_axes_gains_nothing():
     constant = sb.score(values("betz2015", lambda item: 0.3 * item.matches.stands_for))
-    assert (constant.scores["masking_r"].value, constant.scores["masking_r"].high) == (0, 0)
+    assert (constant.scores["masking_r"].value, constant.scores["masking_r"].high) == (0, None)
     flipped = values("illusion_game", lambda item: first_value(item) * (1 - 2 * item.transposed))
     scores = sb.score(flipped).scores
     assert (scores["choice_bits"].value, round(scores["choice_bits_as_drawn"].value, 3)) == (

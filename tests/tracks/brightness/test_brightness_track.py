@@ -51,7 +51,7 @@ def test_the_border_rows_score_a_half(name, share):
     assert result.scores["agreement"].value == pytest.approx(0.5)
     assert result.scores["share_correct"].value == pytest.approx(share, abs=0.0005)
     assert (result.manifest.model.role, result.unranked) == ("trivial", None)
-    assert result.human["agreement"].n == 41
+    assert "agreement" not in result.human and result.human["agreement_human_stimuli"].n == 41
 
 
 def test_a_models_agreement_on_the_illusions_that_people_rated_stands_beside_theirs():

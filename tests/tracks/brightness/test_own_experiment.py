@@ -122,8 +122,10 @@ def test_our_own_experiments_score_the_same_from_a_folder(tmp_path):
     ours, copy = (
         each.score(Contrast()) for each in (part, brench.Experiment.load(tmp_path / "copy"))
     )
-    for name in ("agreement", "masking_r", "choice_bits"):
+    for name in ("assimilation", "contrast", "masking_r", "choice_bits"):
         assert copy.scores[name] == ours.scores[name]
+    # The folder names observers whom we only count, so its interval covers them too.
+    assert copy.scores["agreement"].value == ours.scores["agreement"].value
 
 
 def test_a_table_may_be_written_as_people_write_them(experiment, folder):

@@ -191,7 +191,7 @@ def test_the_interval_of_pattern_r_covers_the_truth_for_models_near_chance_too(s
 def test_a_model_with_one_accuracy_in_every_cell_scores_zero():
     right = pattern_scores(np.ones((54, 20)), PEOPLE)["pattern_r"]
     one_quadrant = pattern_scores(np.tile([1, 0, 0, 0], (54, 5)), PEOPLE)["pattern_r"]
-    assert (right.value, right.low, right.high) == (0, 0, 0)
+    assert (right.value, right.low, right.high) == (0, None, None) and not right.draws.any()
     assert one_quadrant.value == 0
     assert one_quadrant.high == pytest.approx(1.96 / np.sqrt(54), rel=0.15)
 
