@@ -162,7 +162,7 @@ def read_submission(path: files.StrPath) -> Submission:
         *(EOFError, KeyError, OSError, RuntimeError, ValueError),
     ) as error:
         raise SightbenchError(
-            f"{path} is not a whole sightbench submission ({str(error).strip()[:120]}). "
+            f"{path} is corrupt, or no sightbench submission ({str(error).strip()[:120]}). "
             "Copy it again, or write it again with `sightbench run`."
         ) from error
 

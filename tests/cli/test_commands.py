@@ -124,7 +124,7 @@ def test_show_draws_a_sheet(cli, folder, words):
         ("compare cut.sub cut.sub --out report.pdf", "must end in .html"),
         ("run blind --data-dir nowhere", "nowhere: there is no such folder"),
         ("score absent.sub", "absent.sub: there is no such file"),
-        ("score cut.sub", "cut.sub is not a whole sightbench submission"),
+        ("score cut.sub", "cut.sub is corrupt, or no sightbench submission"),
         ("score mine.py", "Give --track"),
         ("show cvr --out a.doc", "must end in .png"),
         ("export cvr --out . --config 0", "already holds something"),

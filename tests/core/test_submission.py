@@ -120,7 +120,7 @@ def test_a_small_file_cannot_unpack_to_a_huge_or_strange_table(tmp_path, column,
 
 def test_text_that_grows_from_shared_prefixes_is_refused(tmp_path):
     options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
-    with pytest.raises(SightbenchError, match="not a whole"):
+    with pytest.raises(SightbenchError, match="is corrupt"):
         read_submission(with_table(tmp_path / "a.sub", pa.table({"a": ["x", "xx"]}), **options))
 
 
@@ -151,7 +151,7 @@ def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path, method):
         archive.getinfo("predictions/big.parquet").file_size = 10
     tracemalloc.start()
     try:
-        with pytest.raises(SightbenchError, match="not a whole"):
+        with pytest.raises(SightbenchError, match="is corrupt"):
             read_submission(tmp_path / "a.sub")
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
     finally:
