@@ -54,10 +54,15 @@ def different(distances: Array) -> Array:
     return -np.log(_WITHOUT @ distances + _GRAIN)
 
 
+def higher(scores: Array) -> Array:
+    """The support for the claim that the odd panel's number is higher. No outlier outweighs all."""
+    return 3 * np.tanh(scores / 2)
+
+
 def claims(scores: Array) -> Array:
     """The support by each of `CLAIMS`, from numbers in standard units."""
-    higher = 3 * np.tanh(scores / 2)
-    return np.stack([different(differences(scores)), np.log(abs(scores) + _GRAIN), higher, -higher])
+    above = higher(scores)
+    return np.stack([different(differences(scores)), np.log(abs(scores) + _GRAIN), above, -above])
 
 
 def weigh(support: Array, costs: Array, labels: Array) -> Array:
