@@ -18,6 +18,16 @@ MODELS = (
         "the panel that stands out in ink, centroid, colour or components (trivial)",
         demo=True,
     ),
+    ModelEntry(
+        "ink_overlap",
+        f"{__name__}.trivial:InkOverlap",
+        "the panel whose ink overlaps the others' least (trivial)",
+    ),
+    ModelEntry(
+        "moments",
+        f"{__name__}.trivial:Moments",
+        "the shape whose noisy moments stand out (trivial)",
+    ),
     ModelEntry("scl", f"{_LEARNERS}:Scl", "Scattering Compositional Learner (to train)"),
     ModelEntry("wren", f"{_LEARNERS}:Wren", "Wild Relation Network (to train)"),
     ModelEntry("scl_resnet18", f"{_LEARNERS}:SclResnet18", "SCL on a ResNet-18 (to train)"),

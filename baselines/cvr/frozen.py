@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from sightbench.adapters.backbones import Backbone
 from sightbench.core import files
 from sightbench.core.arrays import cached_array
+from sightbench.tracks.cvr.options import QUADRILATERALS
 from sightbench.tracks.cvr.protocol import Panels
 
 BLOCK = 10
@@ -29,12 +31,17 @@ def _cached(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
 
 def _encoded(backbone: Backbone, block: Panels) -> NDArray[np.float32]:
     filled = block[np.arange(BLOCK) % len(block)].reshape(-1, *block.shape[2:])
-    means = backbone.maps(filled, last_only=True)[0].mean(axis=(2, 3))
-    return np.ascontiguousarray(means.reshape(BLOCK, 4, -1)[: len(block)])
+    return np.ascontiguousarray(_means(backbone, filled).reshape(BLOCK, 4, -1)[: len(block)])
+
+
+def _means(backbone: Backbone, images: np.ndarray) -> NDArray[np.float32]:
+    return backbone.tensors(images, last_only=True)[0].mean(dim=(2, 3)).cpu().numpy()
 
 
 class LeastAlike:
     """Picks the panel whose features have the least cosine similarity to the other three."""
+
+    further_configs = (QUADRILATERALS,)
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
@@ -44,7 +51,27 @@ class LeastAlike:
         self.parameters = {"read_out": f"least alike, version {_VERSION}"}
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:
-        features = panel_features(self._backbone, panels).astype(np.float64)
+        features = self._features(panels).astype(np.float64)
         lengths = np.linalg.norm(features, axis=2, keepdims=True)
         unit = features / np.where(lengths > 0, lengths, 1)
         return -(unit * unit.sum(axis=1, keepdims=True)).sum(axis=2)
+
+    def _features(self, panels: Panels) -> NDArray[np.float32]:
+        return panel_features(self._backbone, panels)
+
+
+class LeastAlikeOfFew(LeastAlike):
+    """For problems that are made of a few panels, each of which it encodes once."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone)
+        self._known: dict[bytes, NDArray[np.float32]] = {}
+
+    def _features(self, panels: Panels) -> NDArray[np.float32]:
+        flat = np.ascontiguousarray(panels).reshape(-1, *panels.shape[2:])
+        keys = [xxhash.xxh3_128_digest(panel.data) for panel in flat]
+        if new := {key: at for at, key in enumerate(keys) if key not in self._known}:
+            self._known.update(
+                zip(new, _means(self._backbone, flat[list(new.values())]), strict=True)
+            )
+        return np.reshape([self._known[key] for key in keys], (len(panels), 4, -1))

@@ -6,12 +6,14 @@ import weakref
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
 from sightbench.loaders.cvr.cues import cue_scores
+from sightbench.loaders.cvr.quadrilaterals import CORNERS, POSES, panel
 from sightbench.tracks.cvr.protocol import Panels, Problems
 
 
@@ -45,7 +47,10 @@ class Chance:
 
 
 class Cues:
-    """Picks the panel that stands out most in one cue: the best on the task's training problems."""
+    """Picks the panel that stands out most in one cue: the best on the task's training problems.
+
+    For a task without any, it adds up all cues.
+    """
 
     role = "trivial"
     parallel = True
@@ -61,8 +66,61 @@ class Cues:
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:
         if task not in self._best_cue:
-            raise SightbenchError(f"cues has not seen {task}. Run it with sb.run, which fits it.")
+            return _measured(panels).sum(axis=1)
         return _measured(panels)[:, self._best_cue[task]]
+
+
+class InkOverlap:
+    """Picks the panel whose ink, pixel by pixel, has the least cosine similarity to the others'."""
+
+    role = "trivial"
+
+    def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:
+        ink = _ink(panels).reshape(len(panels), 4, -1)
+        unit = ink / np.maximum(np.linalg.norm(ink, axis=2, keepdims=True), 1)
+        return -(unit @ unit.mT).sum(axis=2)
+
+
+@dataclass
+class Moments:
+    """Describes a shape by three numbers that ignore its pose, blurs them, and picks the outlier.
+
+    They are the sizes of the ink's complex moments 2 to 4, standardised over the quadrilaterals.
+    """
+
+    noise: float = 0.5
+    role = "trivial"
+    notes = "Its noise was chosen on the people's data of quadrilaterals."
+
+    def choose(self, panels: Panels, task: str) -> NDArray[np.float64]:
+        moments = _moments(panels.reshape(-1, *panels.shape[2:])).reshape(-1, 4, 3)
+        noise = [
+            np.random.default_rng(zlib.crc32(each.tobytes())).normal(size=(4, 3)) for each in panels
+        ]
+        seen = moments / _spread_of_moments() + self.noise * np.array(noise)
+        return np.linalg.norm(seen - seen.mean(axis=1, keepdims=True), axis=2)
+
+
+def _ink(panels: Panels) -> NDArray[np.float32]:
+    darkest = np.minimum(np.minimum(panels[..., 0], panels[..., 1]), panels[..., 2])
+    return (255 - darkest).astype(np.float32)
+
+
+def _moments(images: Panels) -> NDArray[np.float64]:
+    sizes = np.zeros((len(images), 3))
+    for own, ink in zip(sizes, _ink(images) / 255, strict=True):
+        rows, columns = np.nonzero(ink)
+        if area := (weights := ink[rows, columns]).sum():
+            places = columns + 1j * rows
+            places = (places - weights @ places / area) / np.sqrt(area)
+            own[:] = np.abs(weights @ np.vander(places, 5, increasing=True)[:, 2:]) / area
+    return sizes
+
+
+@cache
+def _spread_of_moments() -> NDArray[np.float64]:
+    shapes = [panel(shape, pose) for shape in CORNERS for pose in range(POSES)]
+    return _moments(np.array(shapes)).std(axis=0)
 
 
 def _credit(panels: Panels, labels: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -27,6 +27,7 @@ class CvrBuilder(SplitBuilder):
             index=datasets.Value("int64"),
             panels=datasets.List(datasets.Image()),
             label=datasets.Value("int64"),
+            **{name: datasets.Value(kind) for name, kind in self.source.extra_columns.items()},
         )
 
     def warm_up(self) -> None:
@@ -45,4 +46,5 @@ class CvrBuilder(SplitBuilder):
                 "index": index,
                 "panels": [{"bytes": png, "path": None} for png in panels],
                 "label": label,
+                **source.extras(index),
             }

@@ -13,6 +13,11 @@ one relation each), `compositions` (the other 94) or `all`. The config `few_shot
 leaderboard uses, has the first 20 training and 100 test problems of every task, and no validation
 split.
 
+The config `quadrilaterals` asks for the odd one among four shapes. It has only a test split: 40
+problems for each of 110 ordered pairs of 11 shapes. Its rows also have the `pair`, and the
+`human_accuracy` on it of 342 people, who chose among nine shapes. The shapes and those figures are
+from Sablé-Meyer and others (2026), doi:10.7554/eLife.106464. Please cite them if you use it.
+
 | Column | Holds |
 |---|---|
 | `id` | the data's edition, the seed, the task, the split and the index |

@@ -40,7 +40,7 @@ TASK_NAMES = (
     "task_pos_flip_2", "task_flip_contact_1", "task_flip_contact_2",
 )  # fmt: skip
 
-_RESERVED = ("a", "all", "elementary", "few_shot", "compositions")
+_RESERVED = ("a", "all", "elementary", "few_shot", "compositions", "quadrilaterals")
 _FAMILIES = "sightbench.loaders.cvr.tasks"
 _built_in: dict[str, Task] = {}
 _registered: dict[str, Task] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,13 @@ class Source(ABC):
     size: int
     seed: int
     image_size: int
+
+    extra_columns: ClassVar[dict[str, str]] = {}
+    """The types of what `extras` gives."""
+
+    def extras(self, index: int) -> dict[str, Any]:
+        """What else a problem's row says of it."""
+        return {}
 
     @property
     @abstractmethod

@@ -15,11 +15,13 @@ from numpy.typing import ArrayLike
 from sightbench.adapters.backbones.adapter import Backbone, ModuleBackbone
 from sightbench.adapters.repositories import path_name
 from sightbench.baselines.brightness.decoder import Decoder
-from sightbench.baselines.cvr.frozen import LeastAlike
+from sightbench.baselines.cvr.few_shot import FewShotReadOut
+from sightbench.baselines.cvr.frozen import LeastAlike, LeastAlikeOfFew
 from sightbench.baselines.search.features import GuidedByFeatures, SimilarityAlone
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
+from sightbench.tracks.cvr.options import FEW_SHOT, QUADRILATERALS
 from sightbench.tracks.cvr.protocol import Panels
 
 Layers = str | Iterable[str] | None
@@ -28,16 +30,21 @@ Layers = str | Iterable[str] | None
 class BackboneModel:
     """A network with a read-out for each track. `layers` names the submodules that are read.
 
-    `likeness_alone` searches by the features only, as IVSN does, and takes no rank. `parameters`
-    go into every submission.
+    `likeness_alone` searches by the features only, as IVSN does, and takes no rank. Without
+    `examples`, `few_shot` is answered with no learning. `parameters` go into every submission.
     """
 
     def __init__(
-        self, backbone: Backbone, parameters: Mapping[str, Any], likeness_alone: bool = False
+        self,
+        backbone: Backbone,
+        parameters: Mapping[str, Any],
+        likeness_alone: bool = False,
+        examples: bool = True,
     ) -> None:
-        if not isinstance(likeness_alone, bool):
-            raise SightbenchError(f"likeness_alone is {likeness_alone!r}. Give True or False.")
-        self._backbone, self._likeness_alone = backbone, likeness_alone
+        for flag, value in (("likeness_alone", likeness_alone), ("examples", examples)):
+            if not isinstance(value, bool):
+                raise SightbenchError(f"{flag} is {value!r}. Give True or False.")
+        self._backbone, self._flags = backbone, (likeness_alone, examples)
         self.layers = backbone.layer_names
         self.parameters = dict(parameters)
         if self.layers:
@@ -45,16 +52,21 @@ class BackboneModel:
             self.parameters |= {"layers": self.layers, "depth": ends.index(self.layers[-1])}
         self._read_outs: dict[str, Any] = {
             "cvr": LeastAlike(backbone),
+            f"cvr/{FEW_SHOT}": (FewShotReadOut if examples else LeastAlike)(backbone),
+            f"cvr/{QUADRILATERALS}": LeastAlikeOfFew(backbone),
             "brightness": Decoder(backbone),
             "search": (SimilarityAlone if likeness_alone else GuidedByFeatures)(backbone),
         }
         for read_out in self._read_outs.values():
             read_out.parameters = {**read_out.parameters, **self.parameters}
+        self._read_outs[f"cvr/{FEW_SHOT}"].name += "" if examples else " (no examples)"
         # The name is that of the default output, where likeness alone must not replace the other.
         self.name, self.revision = self._read_outs["search"].name, backbone.revision
         # The rows that show what the features add, for the report card.
         untrained = () if self.layers else (f"{backbone.name} (untrained)",)
         alone = () if self.layers else (f"{backbone.name} (likeness alone)",)
+        for config in (FEW_SHOT, QUADRILATERALS):
+            self._read_outs[f"cvr/{config}"].controls = untrained
         self._read_outs["brightness"].controls = (*untrained, "pixel_decoder")
         self._read_outs["search"].controls = (*untrained, "guided (no likeness)", *alone)
 
@@ -80,10 +92,10 @@ class BackboneModel:
         if self.layers:
             backbone = backbone.with_layers(self.layers)
         backbone.row_name = f"{self._backbone.row_name} (untrained)"
-        return BackboneModel(backbone, self.parameters, self._likeness_alone)
+        return BackboneModel(backbone, self.parameters, *self._flags)
 
     def _read_out_for(self, track: str, config: str | None = None) -> Any:
-        return self._read_outs.get(track)
+        return self._read_outs.get(f"{track}/{config}") or self._read_outs.get(track)
 
     def _varied(self, layers: Layers, name: str | None) -> BackboneModel:
         """The same network at other layers, or under another name."""
@@ -94,7 +106,7 @@ class BackboneModel:
             backbone = backbone.with_layers(layer_names(layers))
             backbone.row_name += f" ({', '.join(backbone.layer_names)})"
         backbone.row_name = name or backbone.row_name
-        return BackboneModel(backbone, self.parameters, self._likeness_alone)
+        return BackboneModel(backbone, self.parameters, *self._flags)
 
 
 def layer_names(layers: Any) -> list[str]:
@@ -113,6 +125,7 @@ def from_repository(
     /,
     pretrained: bool = True,
     likeness_alone: bool = False,
+    examples: bool = True,
     trust_remote_code: bool = False,
     layers: Layers = None,
     name: str | None = None,
@@ -120,7 +133,7 @@ def from_repository(
 ) -> BackboneModel:
     """A timm or transformers model by its Hub id or folder."""
     backbone = Backbone(source, pretrained, trust_remote_code, 0 if pretrained else seed or 0)
-    return BackboneModel(backbone, _seed(seed), likeness_alone)._varied(layers, name)
+    return BackboneModel(backbone, _seed(seed), likeness_alone, examples)._varied(layers, name)
 
 
 def from_module(
@@ -138,6 +151,7 @@ def from_module(
     seed: int | None = None,
     trained_on: str = "",
     likeness_alone: bool = False,
+    examples: bool = True,
 ) -> BackboneModel:
     """A copy of a torch module. `parameters` are those that it was built with."""
     from sightbench.adapters.backbones import from_module as modules
@@ -156,7 +170,7 @@ def from_module(
     # Seeds are pooled only within one architecture, and a name such as Sequential tells none.
     used["architecture"] = files.digest(repr(module))[:8]
     backbone = ModuleBackbone(network, trained_on)
-    model = BackboneModel(backbone, {**parameters, **used, **_seed(seed)}, likeness_alone)
+    model = BackboneModel(backbone, {**parameters, **used, **_seed(seed)}, likeness_alone, examples)
     return model._varied(layers, name)
 
 

@@ -34,6 +34,7 @@ _FOR_A_MODULE = {
     "seed",
     "trained_on",
     "likeness_alone",
+    "examples",
     *_WEIGHTS,
 }
 

@@ -75,7 +75,8 @@ class Objects:
     def _rule(self, task: str) -> _Rule:
         if task not in self._rules:
             raise SightbenchError(
-                f"objects has not seen {task}. Run it with sb.run, which fits it."
+                f"objects has not seen {task}, and answers only what it has learned from examples. "
+                "Run it with sb.run, on a config that has a training split."
             )
         return self._rules[task]
 

@@ -13,14 +13,17 @@ from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.options import Selection
 from sightbench.loaders.cvr import original
 from sightbench.loaders.cvr.problems import check_image_size
+from sightbench.loaders.cvr.quadrilaterals import Quadrilaterals
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Generated, Source
 from sightbench.tracks.cvr.options import (
     FEW_SHOT,
     FEW_SHOT_SIZES,
     GROUPS,
-    QUICK_FEW_SHOT_PROBLEMS,
+    QUADRILATERALS,
+    QUICK_FEW_SHOT_TASKS,
     QUICK_PROBLEMS,
+    QUICK_PROBLEMS_OF,
     SIZE_OPTIONS,
     CvrOptions,
     standard_sizes,
@@ -32,7 +35,7 @@ RunOptions = TypeVar("RunOptions", bound=CvrOptions)
 def task_names(config: str, data_dir: Path | None = None) -> list[str]:
     """A config's tasks. In a folder, a group stands for those of its tasks that are there."""
     names = list(GROUPS.get(config, [config]))
-    if data_dir is None:
+    if data_dir is None or config == QUADRILATERALS:
         return names
     if not (present := [name for name in names if (data_dir / name).is_dir()]):
         raise SightbenchError(
@@ -50,6 +53,8 @@ def for_run(selection: Selection[RunOptions]) -> Selection[RunOptions]:
     """
     options, root = selection.options, selection.data_dir
     implied: dict[str, object] = {}
+    if options.test_gen and options.skip_test_gen:
+        raise SightbenchError("--test-gen and --skip-test-gen contradict each other. Give one.")
     if selection.config == FEW_SHOT:
         if options.val_size:
             raise SightbenchError(
@@ -57,6 +62,8 @@ def for_run(selection: Selection[RunOptions]) -> Selection[RunOptions]:
             )
         if "samples" not in options.model_fields_set:
             implied["samples"] = (FEW_SHOT_SIZES["train"],)
+        if not (options.test_gen or options.test_gen_size):
+            implied["skip_test_gen"] = True
     if options.test_size and not options.test_gen_size and len(answered_splits(selection)) > 1:
         tasks = task_names(selection.config, root)
         whole = min(each.size for each in sources(selection, "test_gen", tasks))
@@ -70,6 +77,13 @@ def source(selection: Selection[CvrOptions], task: str, split: str, size: int | 
     options, root = selection.options, selection.data_dir
     if not (standard := standard_sizes(selection.config).get(split)):
         raise SightbenchError(f"{selection.config} has no {split} split. The config all has one.")
+    if task == QUADRILATERALS:
+        if root or options.image_size not in (None, PANEL_SIZE):
+            raise SightbenchError(
+                f"quadrilaterals is drawn here, at {PANEL_SIZE} pixels. Leave out --data-dir and "
+                "--image-size."
+            )
+        return Quadrilaterals(task, split, size or standard, options.seed, PANEL_SIZE)
     if root is None:
         side = options.image_size or PANEL_SIZE
         check_image_size(side)
@@ -117,14 +131,21 @@ def asked_sources(
 ) -> list[Source]:
     """All that a model is asked, split by split."""
     if selection.quick:
-        most = QUICK_FEW_SHOT_PROBLEMS if selection.config == FEW_SHOT else QUICK_PROBLEMS
-        return [replace(s, size=min(s.size, most)) for s in sources(selection, tasks=tasks)]
+        most, own = (
+            QUICK_PROBLEMS_OF.get(selection.config, QUICK_PROBLEMS),
+            sources(selection, tasks=tasks),
+        )
+        if selection.config == FEW_SHOT:
+            own = [each for each in own if each.task in QUICK_FEW_SHOT_TASKS] or own
+        return [replace(each, size=min(each.size, most)) for each in own]
     return [s for split in answered_splits(selection) for s in sources(selection, split, tasks)]
 
 
 def answered_splits(selection: Selection[CvrOptions]) -> list[str]:
     """A submission on `test` may answer `test_gen` too, where the data has that split."""
     root = selection.data_dir
+    if selection.config == QUADRILATERALS:
+        return [selection.split]
     has_test_gen = root is None or all(
         original.split_folder(root, task, "test_gen").is_dir()
         for task in task_names(selection.config, root)
@@ -144,6 +165,8 @@ def write_original(
     """Write the original's folders, and return how many problems were (written, already there)."""
     parts = [part for selection in selections for part in sources(selection)]
     generated = list(dict.fromkeys(part for part in parts if isinstance(part, Generated)))
+    if any(isinstance(part, Quadrilaterals) for part in parts):
+        raise SightbenchError("The original CVR has no quadrilaterals. Choose another format.")
     if not generated:
         raise SightbenchError(f"{selections[0].data_dir} has the original's layout already.")
     return original.write_folders(out, generated, selections[0].options.workers, shard)

@@ -20,7 +20,7 @@ from sightbench.loaders.cvr.builder import CvrBuilder
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.declarations import CvrProtocol, Declarations
-from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.options import QUADRILATERALS, CvrOptions, standard_sizes
 from sightbench.tracks.cvr.protocol import Panels, Problems
 from sightbench.tracks.cvr.submissions import (
     INVALID,
@@ -39,12 +39,14 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[CvrOptions]) ->
     options, declared = selection.options, loaded.declared
     options.refuse("weights", purpose="plain files; a model sets pretrained or engineered = True")
     options.refuse("first_choice", purpose="plain files")
+    learns = loaded.learns and "train" in standard_sizes(selection.config)
     protocol, trained_size = declared.cvr_training or (None, 0)
     protocol = protocol or CvrProtocol(
-        training=options.training if loaded.learns else "none", weights=declared.weights
+        training=options.training if learns else "none", weights=declared.weights
     )
     asked = data.asked_sources(selection)
-    train = _training_sources(selection) if loaded.learns else []
+    tasks = list(dict.fromkeys(source.task for source in asked))
+    train = _training_sources(selection, tasks) if learns else []
     prepare_parts([CvrBuilder(source) for source in (*asked, *train)], options.workers)
     Problems(asked[:1]).panels([0])  # Or each job's process would load the decoder anew.
     batches = {
@@ -52,17 +54,20 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[CvrOptions]) ->
         for source in asked
         for start in range(0, source.size, BATCH_SIZE)
     }
-    tasks = data.task_names(selection.config, selection.data_dir)
     groups = {"joint": tasks} if protocol.training == "joint" else {task: [task] for task in tasks}
-    explained = {f"{task}/rule": task for task in tasks if _explains(loaded.model)}
+    explained = {
+        f"{task}/rule": task
+        for task in tasks
+        if selection.config != QUADRILATERALS and _explains(loaded.model)
+    }
     jobs, sizes, questions = {}, {}, 0
     for group, members in groups.items():
         shards = [name for name, (source, _) in batches.items() if source.task in members]
         shards += [name for name, task in explained.items() if task in members]
         own = [source for source in train if source.task in members]
-        for size in options.samples if loaded.learns else [trained_size]:
+        for size in options.samples if learns else [trained_size]:
             name = f"{group} from {size}" if size else group
-            fit = partial(_fit, selection, own, size) if loaded.learns else None
+            fit = partial(_fit, selection, own, size) if learns else None
             jobs[name], sizes[name] = Job(shards, fit), size
             questions += sum(source.size for source in asked if source.task in members)
     read = _BatchReader()
@@ -122,7 +127,7 @@ class _BatchReader:
         return self._batch[2]
 
 
-def _training_sources(selection: Selection[CvrOptions]) -> list[Source]:
+def _training_sources(selection: Selection[CvrOptions], tasks: Sequence[str]) -> list[Source]:
     options = selection.options
     largest = max(options.samples)
     if options.train_size is not None and options.train_size < largest:
@@ -130,7 +135,7 @@ def _training_sources(selection: Selection[CvrOptions]) -> list[Source]:
             f"Training on {largest:,} problems needs more than train_size {options.train_size:,}. "
             "Choose the sizes of training set with --samples."
         )
-    return data.sources(selection, "train", size=largest)
+    return data.sources(selection, "train", tasks, largest)
 
 
 def _fit(selection: Selection[CvrOptions], train: Sequence[Source], size: int, model: Any) -> None:

@@ -21,6 +21,7 @@ SIZE_OPTIONS = {
 DEFAULT_SIZES = {"train": 10_000, "validation": 500, "test": 1000, "test_gen": 1000}
 FEW_SHOT = "few_shot"
 FEW_SHOT_SIZES = {"train": 20, "test": 100, "test_gen": 100}
+QUADRILATERALS = "quadrilaterals"
 GROUPS = {
     FEW_SHOT: TASK_NAMES,
     "elementary": TASK_NAMES[:9],
@@ -28,13 +29,14 @@ GROUPS = {
     "all": TASK_NAMES,
 }
 QUICK_PROBLEMS = 40
-QUICK_FEW_SHOT_PROBLEMS = 10
+QUICK_PROBLEMS_OF = {FEW_SHOT: 10, QUADRILATERALS: 110 * 8}
+QUICK_FEW_SHOT_TASKS = TASK_NAMES[::3]
 _LARGEST_SIZE = 10_000_000
 
 
 def standard_sizes(config: str) -> Mapping[str, int]:
     """A config's splits, with the problems a task in each."""
-    return FEW_SHOT_SIZES if config == FEW_SHOT else DEFAULT_SIZES
+    return {FEW_SHOT: FEW_SHOT_SIZES, QUADRILATERALS: {"test": 110 * 40}}.get(config, DEFAULT_SIZES)
 
 
 def _size(split: str) -> int | None:
@@ -47,9 +49,10 @@ def _size(split: str) -> int | None:
 
 class CvrOptions(Options):
     QUICK_SUBSET: ClassVar[str] = (
-        f"the first {QUICK_PROBLEMS} problems of each task ({QUICK_FEW_SHOT_PROBLEMS} in few_shot)"
+        f"the first {QUICK_PROBLEMS} problems of each task (in few_shot, 10 of every third task; "
+        "in quadrilaterals, 8 of each pair)"
     )
-    RUN_ONLY: ClassVar[tuple[str, ...]] = ("samples", "skip_test_gen", "workers")
+    RUN_ONLY: ClassVar[tuple[str, ...]] = ("samples", "test_gen", "skip_test_gen", "workers")
 
     seed: int = Field(0, ge=0, lt=2**32, description="the dataset's seed")
     train_size: int | None = _size("train")
@@ -68,7 +71,8 @@ class CvrOptions(Options):
     weights: Weights = Field(
         "scratch", description="for a plain file: scratch, pretrained or engineered"
     )
-    skip_test_gen: bool = Field(False, description="on test, do not answer test_gen as well")
+    test_gen: bool = Field(False, description="in few_shot, answer test_gen as well as test")
+    skip_test_gen: bool = Field(False, description="in the other configs, leave test_gen out")
     first_choice: int | None = Field(
         None, ge=0, le=1, description="for a plain file: the first panel's number, 0 or 1"
     )

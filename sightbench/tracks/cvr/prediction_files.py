@@ -21,7 +21,13 @@ from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table, has_columns, read_table
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.answer_key import marked
-from sightbench.tracks.cvr.options import FEW_SHOT, FEW_SHOT_SIZES, GROUPS, CvrOptions
+from sightbench.tracks.cvr.options import (
+    FEW_SHOT,
+    FEW_SHOT_SIZES,
+    GROUPS,
+    QUADRILATERALS,
+    CvrOptions,
+)
 from sightbench.tracks.cvr.submissions import INVALID, CvrProtocol, make_submission
 
 _ALIASES = {"choice": "prediction", "train_size": "n_samples"}
@@ -39,6 +45,8 @@ def config_of(source: PlainFile, data_dir: Path | None, options: Mapping[str, An
     table = _read(source)
     ids = set(table.texts("id"))
     prefixes = {text.rpartition("/")[0] for text in ids}
+    if all(f"/{QUADRILATERALS}/" in prefix for prefix in prefixes):
+        return QUADRILATERALS
     tasks = {prefix.split("/")[-2] for prefix in prefixes if "/" in prefix} & {*GROUPS["all"]}
     groups = [name for name in ("elementary", "compositions") if tasks <= {*GROUPS[name]}]
     if groups and data_dir is None:

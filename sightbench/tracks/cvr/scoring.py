@@ -17,12 +17,12 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
 from sightbench.tracks.base import DataUnavailable, Track
-from sightbench.tracks.cvr import boards, data, transfer
+from sightbench.tracks.cvr import boards, data, quadrilaterals, transfer
 from sightbench.tracks.cvr.answer_key import marked
 from sightbench.tracks.cvr.breakdown import Breakdown
 from sightbench.tracks.cvr.curricula import COMPONENTS, trained_tasks
 from sightbench.tracks.cvr.editions import Earlier, answered_editions, as_answered
-from sightbench.tracks.cvr.options import FEW_SHOT, CvrOptions, standard_sizes
+from sightbench.tracks.cvr.options import FEW_SHOT, QUADRILATERALS, CvrOptions, standard_sizes
 from sightbench.tracks.cvr.people import human_note
 from sightbench.tracks.cvr.submissions import (
     COLUMNS,
@@ -56,9 +56,12 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
             f"{submission.source} answers no problem of {selection.split}. "
             "Name its split with --split."
         )
+    tasks, title = [source.task for source in own], _dataset_title(selection, own)
+    coverage = _coverage(answers, own, answers["train_size"].nunique(), teachers)
+    if selection.config == QUADRILATERALS:
+        return quadrilaterals.result(submission, answers, coverage, data.digest(own), title)
     curve = _curve(answers)
     sizes = curve.train_sizes.tolist()
-    coverage = _coverage(answers, own, len(sizes), teachers)
     scores, unsupported = _summaries(curve, protocol)
     if selection.config == FEW_SHOT and "SES" not in scores:
         unsupported = {}
@@ -94,7 +97,6 @@ def score(track: Track[CvrOptions], submission: Submission, data_dir: Path | Non
         notes.append(f"accuracy is after training on {sizes[-1]:,} problems a {unit}.")
     if breakdown.human():
         notes.append(human_note(breakdown.tasks))
-    tasks, title = [source.task for source in own], _dataset_title(selection, own)
     return Result(
         manifest=submission.manifest,
         board=boards.board(submission.manifest, data.digest(own), title, tasks, sizes[-1]),

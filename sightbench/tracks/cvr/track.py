@@ -10,7 +10,13 @@ from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Selection
 from sightbench.tracks.base import Track
 from sightbench.tracks.cvr.declarations import Declarations
-from sightbench.tracks.cvr.options import DEFAULT_SIZES, FEW_SHOT, CvrOptions, standard_sizes
+from sightbench.tracks.cvr.options import (
+    DEFAULT_SIZES,
+    FEW_SHOT,
+    QUADRILATERALS,
+    CvrOptions,
+    standard_sizes,
+)
 
 if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
@@ -21,6 +27,7 @@ Chosen = Selection[CvrOptions]
 
 _GROUPS = {
     FEW_SHOT: "the main board: all 103 tasks, from 20 examples each",
+    QUADRILATERALS: "the odd one among four shapes, beside 342 people's errors on 110 pairs",
     "elementary": "tasks 0 to 8, one relation each",
     "compositions": "tasks 9 to 102, which combine relations",
     "all": "all 103 tasks, with the published six sizes of training set",
@@ -45,6 +52,8 @@ class CvrTrack(Track[CvrOptions]):
             f"relation_{name}": f"Accuracy on the tasks whose rule involves {name}."
             for name in _RELATIONS
         },
+        "pattern_r": "The correlation of the model's accuracy with people's, over 110 pairs of "
+        "quadrilaterals.",
         "difficulty_r": "The correlation of the model's accuracy with people's, over tasks. Few "
         "people did each task, so it is too noisy to rank by.",
         "Training": "individual: one model for each task. joint: one model for all tasks. none: "
@@ -60,6 +69,7 @@ class CvrTrack(Track[CvrOptions]):
         "Finding hard what people find hard": ("difficulty_r",),
     }
     chance = 0.25
+    ceilings = ("pattern_r",)
     chance_levels = {
         **dict.fromkeys(("accuracy", "accuracy_human_tasks", "SES", "AUC"), 0.25),
         "pattern_r": 0.0,
@@ -81,6 +91,9 @@ class CvrTrack(Track[CvrOptions]):
 
         tasks = {name: f"{index}: {get_task(name).rule}" for index, name in enumerate(TASK_NAMES)}
         return {**_GROUPS, **tasks}
+
+    def configs_for(self, model: object) -> Sequence[str]:
+        return [FEW_SHOT, *getattr(model, "further_configs", ())]
 
     def resolve_config(self, config: str | None, data_dir: Path | None) -> str:
         from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
@@ -113,7 +126,7 @@ class CvrTrack(Track[CvrOptions]):
     def export_configs(self, data_dir: Path | None) -> Sequence[str]:
         from sightbench.tracks.cvr.data import task_names
 
-        return task_names("all", data_dir) if data_dir else [FEW_SHOT]
+        return task_names("all", data_dir) if data_dir else [FEW_SHOT, QUADRILATERALS]
 
     def members(self, config: str) -> Sequence[str]:
         from sightbench.tracks.cvr.data import task_names

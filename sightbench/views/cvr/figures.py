@@ -14,6 +14,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
 from sightbench.core.result import Result
 from sightbench.loaders.cvr.png import decode_panels
+from sightbench.loaders.cvr.quadrilaterals import CORNERS
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
 from sightbench.tracks.cvr import data
@@ -47,6 +48,8 @@ def _problem(pngs: Sequence[bytes], odd: int, caption: str) -> Drawing:
 
 def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy against the size of the training set, with its interval."""
+    if any("pairs" in result.tables for result in results):
+        return by_pair(results, data_dir)
     if all(r.manifest.config == FEW_SHOT and len(r.tables["curve"]) == 1 for r in results):
         return by_relation(results, data_dir)
     figure = style.new_figure(7, 4)
@@ -97,14 +100,14 @@ def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
 
 def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy on elementary and composed tasks and by relation, and beside people's."""
+    if all(len(_last_by_task(result)) == 1 for result in results):
+        raise SightbenchError("One task has no accuracy by relation. Plot the kind tasks.")
     for result in results:
         if "groups" not in result.tables:
             raise SightbenchError(
                 f"The result of {result.manifest.model.name} is from an earlier release, and has "
                 "no accuracy by relation. Score its submission again."
             )
-    if all(len(_last_by_task(result)) == 1 for result in results):
-        raise SightbenchError("One task has no accuracy by relation. Plot the kind tasks.")
     tables = [result.tables["groups"].set_index("group").astype(float) for result in results]
     groups = list(dict.fromkeys(group for table in tables for group in table.index))
     tables = [table.reindex(groups) for table in tables]
@@ -166,7 +169,38 @@ def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
     return figure
 
 
+def by_pair(results: Sequence[Result], data_dir: Path | None) -> Figure:
+    """People's and each model's errors on quadrilaterals, for every pair of shapes."""
+    if not all("pairs" in result.tables for result in results):
+        raise SightbenchError("Only quadrilaterals has pairs of shapes. Plot it alone.")
+    shapes = list(CORNERS)
+    grids = [("People", results[0].tables["pairs"], "human")]
+    for result, (name, _) in zip(results, _legend(results), strict=True):
+        r = f"\npattern_r {result.scores['pattern_r']}" if "pattern_r" in result.scores else ""
+        grids.append((name + r, result.tables["pairs"], "accuracy"))
+    columns = min(len(grids), 3)
+    rows = -(-len(grids) // columns)
+    figure = style.new_figure(2.2 + 3 * columns, 1.4 + 3.3 * rows)
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    names = [shape.replace("_", " ") for shape in shapes]
+    for axes, (title, table, column) in zip(panels, grids, strict=False):
+        accuracy = table.pivot(index="reference", columns="intruder", values=column)
+        errors = 1 - accuracy.reindex(index=shapes, columns=shapes).to_numpy(float)
+        image = axes.imshow(errors, cmap="viridis", vmin=0, vmax=1)
+        axes.set_xticks(range(len(shapes)), names, rotation=60, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(shapes)), names)
+        axes.set_title(title, fontsize="medium")
+    for axes in panels[len(grids) :]:
+        axes.remove()
+    figure.supxlabel("the odd shape", fontsize="medium")
+    figure.supylabel("the other shapes", fontsize="medium")
+    figure.colorbar(image, ax=panels[: len(grids)], label="share of errors", shrink=0.8)
+    return figure
+
+
 def _last_by_task(result: Result) -> pd.DataFrame:
+    if "pairs" in result.tables:
+        raise SightbenchError("quadrilaterals has no tasks. Plot the kind pairs.")
     table = result.tables["tasks"]
     return table[table["train_size"] == table["train_size"].max()].set_index("task")
 
@@ -221,5 +255,6 @@ FIGURES = {
     "relations": by_relation,
     "people": against_people,
     "tasks": by_task,
+    "pairs": by_pair,
     "curriculum": curriculum_gains,
 }

@@ -11,13 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sightbench.core.options import Selection
+from sightbench.core.result import PARTS
 from sightbench.core.submission import Submission
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.png import decode_panels
+from sightbench.loaders.cvr.quadrilaterals import PAIR_NAMES, PAIRS, PEOPLE, PEOPLES_ACCURACY
 from sightbench.loaders.cvr.registry import get_task
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.options import CvrOptions
+from sightbench.tracks.cvr.options import QUADRILATERALS, CvrOptions
 from sightbench.tracks.cvr.submissions import COLUMNS, FOLDER_VERSION, INVALID, RULES_TABLE, TABLE
 from sightbench.views.drawings import GREEN, ORANGE, Bitmap, Drawing, frame
 from sightbench.views.gallery import ALL, NO_ANSWER, Gallery, Outcome, ShownEntry
@@ -32,13 +34,15 @@ def gallery_of(entry: ShownEntry, data_dir: Path | None) -> CvrGallery:
     manifest = entry.manifest
     folder = data_dir if manifest.dataset.version == FOLDER_VERSION else None
     options = CvrOptions.model_validate(manifest.dataset.options)
-    return CvrGallery(Selection(manifest.config, manifest.split, folder, options))
+    kind = QuadrilateralGallery if manifest.config == QUADRILATERALS else CvrGallery
+    return kind(Selection(manifest.config, manifest.split, folder, options))
 
 
 def galleries(entries: Sequence[ShownEntry], data: Mapping[str, Path]) -> list[CvrGallery]:
     """The standard problems. Those of every config are the first so many of them."""
     options = CvrOptions.model_validate({})
-    return [CvrGallery(Selection("all", split, None, options)) for split in _TITLES]
+    tasks = [CvrGallery(Selection("all", split, None, options)) for split in _TITLES]
+    return [*tasks, QuadrilateralGallery(Selection(QUADRILATERALS, "test", None, options))]
 
 
 class CvrGallery(Gallery):
@@ -81,13 +85,17 @@ class CvrGallery(Gallery):
         """The tasks of which the entry has answered these very problems."""
         dataset, own = entry.manifest.dataset, self._selection
         is_same_data = (
-            (entry.manifest.split == own.split or own.split in entry.result.scores)
+            (entry.manifest.config == QUADRILATERALS) == (own.config == QUADRILATERALS)
+            and (entry.manifest.split == own.split or own.split in entry.result.scores)
             and (dataset.version == FOLDER_VERSION) == (own.data_dir is not None)
             and dataset.options.get("seed", 0) == own.options.seed
             and (dataset.options.get("image_size") or PANEL_SIZE)
             == (own.options.image_size or PANEL_SIZE)
         )
-        return set(entry.result.tables["tasks"]["task"].tolist()) if is_same_data else set()
+        if not is_same_data:
+            return set()
+        tables = entry.result.tables
+        return set(tables["tasks"]["task"].tolist()) if "tasks" in tables else {QUADRILATERALS}
 
     def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
         """The task's first problem that one entry gets right and another wrong."""
@@ -122,6 +130,66 @@ class CvrGallery(Gallery):
             answers=[people(task), *(_answer(each, source, index, label) for each in entries)],
             notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
         )
+
+
+class QuadrilateralGallery(CvrGallery):
+    group_noun = "Pair"
+
+    def __init__(self, selection: Selection[CvrOptions]) -> None:
+        super().__init__(selection)
+        self.key, self.title = QUADRILATERALS, "Quadrilaterals"
+        self._source = self.source(QUADRILATERALS)
+
+    def groups(self) -> Mapping[str, str]:
+        return {ALL: "All pairs"} | {name: name.replace("_", " ") for name in PAIR_NAMES}
+
+    def group_of(self, item: str) -> str:
+        number = item.rpartition("/")[2][:9]
+        return PAIR_NAMES[int(number) % len(PAIRS)] if number.isdecimal() else ALL
+
+    def items(self, group: str) -> Mapping[str, str]:
+        numbered = list(enumerate(self._source.ids()))
+        own = numbered if group == ALL else numbered[PAIR_NAMES.index(group) :: len(PAIRS)]
+        return {item: str(index) for index, item in own}
+
+    def answered_by(self, entry: ShownEntry, group: str) -> bool:
+        return super().answered_by(entry, ALL)
+
+    def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
+        every = super().outcomes(entry, ALL)
+        return {item: every[item] for item in self.items(group) if item in every}
+
+    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
+        items, outcomes = self.items(part), [self.outcomes(entry, part) for entry in entries]
+        return max(items, key=lambda item: len({o[item].wrong for o in outcomes if item in o}))
+
+    def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
+        index = int(item.rpartition("/")[2])
+        pair, (pngs, label) = index % len(PAIRS), self._source.shuffled(index)
+        reference, intruder = (shape.replace("_", " ") for shape in PAIRS[pair])
+        detail = (
+            f"{PEOPLE} people in Sablé-Meyer et al. (2026), who chose among nine shapes. They did "
+            "not see this problem."
+        )
+        answers = [Answer("People", f"{PEOPLES_ACCURACY[pair]:.1%} on the pair", "people", detail)]
+        for entry in entries:
+            choice, table = choice_of(entry, self._source, index), entry.result.tables[PARTS]
+            own = table["accuracy"][table["id"] == PAIR_NAMES[pair]]
+            overall = "".join(f"{accuracy:.1%} on the pair" for accuracy in own)
+            verdict = _verdict(choice, label)
+            answers.append(Answer(entry.name, choice_text(choice), verdict, overall, entry.tag))
+        return ItemView(
+            title=f"Quadrilaterals, problem {index}",
+            lead=f"The odd shape: {intruder}. The other three, turned and scaled: {reference}.",
+            drawings=panel_drawings(pngs, odd=label),
+            columns=PANEL_COLUMNS,
+            answers=answers,
+            notes=[f"Its id is {item}. In the data, panels A to D are 0 to 3."],
+        )
+
+
+def _verdict(choice: int | None, label: int) -> Any:
+    return "neither" if choice is None else "right" if choice == label else "wrong"
 
 
 def panel_drawings(
@@ -195,7 +263,7 @@ def _answer(entry: ShownEntry, source: Source, index: int, label: int) -> Answer
     return Answer(
         entry.name,
         choice_text(choice),
-        "neither" if choice is None else "right" if choice == label else "wrong",
+        _verdict(choice, label),
         detail,
         entry.tag,
         explanation=" ".join(f"The rule that it learned: {rule}" for rule in learned),

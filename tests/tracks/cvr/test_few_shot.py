@@ -103,6 +103,12 @@ def test_an_explain_for_another_purpose_is_not_called(folder):
     assert {name: len(table) for name, table in tables.items()} == {"choices": 20}
 
 
+@pytest.mark.parametrize("asked", [{}, {"test_gen": True}, {"test_gen_size": 2}])
+def test_test_gen_is_answered_only_on_request(folder, asked):
+    result = sb.score(sb.run("chance", "cvr", data_dir=folder, workers=1, **asked))
+    assert ("test_gen" in result.scores) == bool(asked) and result.unranked is None
+
+
 @pytest.mark.parametrize(
     ("options", "asked"),
     [({"test_size": 5}, 10), ({"test_size": 5, "test_gen_size": 2}, 7), ({"test_size": 20}, 28)],
