@@ -241,6 +241,7 @@ def score(
     *,
     data_dir: StrPath | None = None,
     name: str | None = None,
+    people: Any = None,
     **options: Any,
 ) -> Result:
     """Score a model's predictions.
@@ -250,7 +251,9 @@ def score(
         track, config, split: What a plain file answers, where its columns and ids do not tell.
         data_dir: The folder of the data, if it is your own or a copy of a download.
         name: The model's name. By default, that in the submission, or the file's.
-        options: How to read a plain file, from `sightbench list options`.
+        people: Your own participants' answers: a table, a folder or a list of files.
+        options: How to read a plain file, from `sightbench list options`. With `people`, `keys`
+            and `column` are for their files.
 
     Returns:
         A `Result`, with an interval for each score, and people's values.
@@ -260,6 +263,15 @@ def score(
     """
     from sightbench.tracks.scoring import open_submission, score_submission
 
+    if people is not None:
+        from sightbench.report import sources
+        from sightbench.tracks.own_people import with_people
+
+        reading, options = sources.people_options(options)
+        result = score(submission, track, config, split, data_dir=data_dir, name=name, **options)
+        query = sources.Query(data_dir=data_dir, options=reading, people=people)
+        ((_, beside),) = sources.with_own_people([[sources.LoadedResult(result)]], query)
+        return with_people(result, beside.result)
     if isinstance(submission, str) and not Path(submission).expanduser().exists():
         from sightbench.report.sources import Query, shipped_result
 
@@ -275,6 +287,7 @@ def compare(
     config: str | int | None = None,
     split: str | None = None,
     data_dir: StrPath | None = None,
+    people: Any = None,
     **options: Any,
 ) -> Comparison:
     """Paired differences between the first model and each of the others, on the same items.
@@ -282,7 +295,7 @@ def compare(
     Args:
         models: Each is a report card, a result, anything that `score` takes, a folder that
             `sightbench run` wrote, or the name of a shipped row.
-        track, config, split, data_dir, options: As for `score`.
+        track, config, split, data_dir, people, options: As for `score`.
 
     Returns:
         A `Comparison`, which prints as tables and saves as an HTML report.
@@ -293,7 +306,7 @@ def compare(
     from sightbench.report import comparison
     from sightbench.report.sources import Query
 
-    return comparison.compare(models, Query(track, config, split, data_dir, options))
+    return comparison.compare(models, Query(track, config, split, data_dir, options, people))
 
 
 def table(
@@ -303,6 +316,8 @@ def table(
     config: str | int | None = None,
     data_dir: StrPath | None = None,
     layout: str = "tracks",
+    people: Any = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """A row for people and for each model, and a column for each track. Seeds pool into one row.
 
@@ -312,6 +327,7 @@ def table(
         track, config: Only this track, and the config of shipped rows that stand alone.
         data_dir: The folder of a dataset that files are to be scored on.
         layout: "paper" sets trained CVR models as the CVR paper does, above its reported figures.
+        people, options: As for `score`. They add a column.
 
     Returns:
         A DataFrame whose columns are by track and score, as in `table["cvr", "accuracy"]`. Beside
@@ -325,7 +341,9 @@ def table(
     from sightbench.report.paper import laid_out
     from sightbench.report.sources import Query
 
-    return laid_out(table_of([models, *more], Query(track, config, data_dir=data_dir)), layout)
+    return laid_out(
+        table_of([models, *more], Query(track, config, None, data_dir, options, people)), layout
+    )
 
 
 def methods(results: Any, *, track: str | None = None, data_dir: StrPath | None = None) -> str:
@@ -355,6 +373,8 @@ def plot(
     out: StrPath | None = None,
     data_dir: StrPath | None = None,
     overwrite: bool = False,
+    people: Any = None,
+    **options: Any,
 ) -> Figure:
     """A matplotlib figure of one model's results, or of several models'.
 
@@ -365,6 +385,7 @@ def plot(
         out: Also save it, as PNG, SVG or PDF.
         data_dir: The folder of the scenes, for the figures that show them.
         overwrite: Replace a file even if sightbench did not write it.
+        people, options: As for `score`. They give the figure "trials".
 
     Returns:
         The matplotlib figure.
@@ -380,7 +401,7 @@ def plot(
     if out is not None:
         outputs.check_output(out, overwrite, outputs.FIGURE)
     owners = [track.name for track in all_tracks() if kind in figures_of(track.name)]
-    query = Query(owners[0] if len(owners) == 1 else None, data_dir=data_dir)
+    query = Query(owners[0] if len(owners) == 1 else None, None, None, data_dir, options, people)
     figure = draw(table_of([results], query), kind)
     if out is not None:
         save_figure(figure, out, overwrite)

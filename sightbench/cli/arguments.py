@@ -44,6 +44,14 @@ Parameters = Annotated[
 Quick = Annotated[
     bool, typer.Option("--quick", help="Answer a small, fixed subset. It takes no rank.")
 ]
+People = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="PATH",
+        help="Your own participants' answers: a table or a folder; repeatable. To read them, "
+        "--keys KEY=ANSWER,... and --column NAME=HEADING,... may follow.",
+    ),
+]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace a file even if sightbench did not write it.")
 ]
@@ -64,6 +72,10 @@ SlurmParameters = Annotated[
 TrustRemoteCode = Annotated[
     bool, typer.Option("--trust-remote-code", help="Let the model's repository run its code.")
 ]
+
+
+def people_of(paths: list[Path] | None) -> Path | list[Path] | None:
+    return paths[0] if paths and not paths[1:] else paths
 
 
 def split_at_options(words: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -96,6 +96,7 @@ def score(
     split: arguments.Split = None,
     data_dir: arguments.DataDir = None,
     name: arguments.ModelName = None,
+    people: arguments.People = None,
     json: arguments.Json = False,
     figure: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
@@ -123,7 +124,16 @@ def score(
     options = arguments.track_options(context.args)
     if table:
         outputs.check_output(table, overwrite, outputs.TABLE)
-    result = api.score(str(file), track, config, split, data_dir=data_dir, name=name, **options)
+    result = api.score(
+        str(file),
+        track,
+        config,
+        split,
+        data_dir=data_dir,
+        name=name,
+        people=arguments.people_of(people),
+        **options,
+    )
     if figure:
         api.plot(result, out=figure, data_dir=data_dir, overwrite=overwrite)
     if table:
@@ -147,6 +157,7 @@ def compare(
     config: arguments.Config = None,
     split: arguments.Split = None,
     data_dir: arguments.DataDir = None,
+    people: arguments.People = None,
     json: arguments.Json = False,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a report, as one .html file.")
@@ -164,7 +175,13 @@ def compare(
     if out:
         outputs.check_output(out, overwrite, outputs.REPORT)
     comparison = api.compare(
-        *sources, track=track, config=config, split=split, data_dir=data_dir, **options
+        *sources,
+        track=track,
+        config=config,
+        split=split,
+        data_dir=data_dir,
+        people=arguments.people_of(people),
+        **options,
     )
     if out:
         comparison.save(out, overwrite=overwrite)

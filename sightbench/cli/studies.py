@@ -110,6 +110,13 @@ def table(
         str | None,
         typer.Option(metavar="NAME", help="The figure: profile, steps or layers."),
     ] = None,
+    people: arguments.People = None,
+    keys: Annotated[
+        str | None, typer.Option(metavar="KEY=ANSWER,...", help="What people's keys meant.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME=HEADING,...", help="The headings in people's files.")
+    ] = None,
     layout: Annotated[
         str, typer.Option(metavar="NAME", help="tracks, or paper for the CVR paper's table.")
     ] = "tracks",
@@ -131,9 +138,9 @@ def table(
     seeds = {
         name: paths.split(",") for name, paths in arguments.assignments(pool, "--pool").items()
     }
-    found = table_of(
-        [sources or [], *[seeds] * bool(seeds)], Query(track, config, data_dir=data_dir)
-    )
+    options = {name: text for name, text in (("keys", keys), ("column", column)) if text}
+    query = Query(track, config, None, data_dir, options, arguments.people_of(people))
+    found = table_of([sources or [], *[seeds] * bool(seeds)], query)
     frame = paper.laid_out(found, layout)
     if figure:
         save_figure(figures.draw(found, kind or figures.fitting_kind(found)), figure, overwrite)

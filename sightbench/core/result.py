@@ -18,6 +18,7 @@ from sightbench.core.submission import Manifest, Submission
 
 FORMAT_VERSION = 1
 PARTS = "parts"
+OWN_PEOPLE = "own_people"
 STORED_DECIMALS = 6
 
 
@@ -138,6 +139,8 @@ class Result:
         extent = f"quick run, {self.coverage}" if manifest.quick else self.coverage
         lines = [f"{manifest.model.name} on {manifest.track}/{manifest.config} ({extent})"]
         lines.append(aligned(rows if self.human else [row[:-1] for row in rows]))
+        if OWN_PEOPLE in self.tables:
+            lines.append(self.tables[OWN_PEOPLE].round(3).to_string(index=False, na_rep=""))
         lines += [f"No {', '.join(names)}: {reason}" for reason, names in by_reason.items()]
         lines += [f"Unranked: {self.unranked}"] if self.unranked else []
         return "\n".join([*lines, *manifest.model.notes, *self.notes])

@@ -19,7 +19,7 @@ import pandas as pd
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
-from sightbench.core.result import PARTS, Result, with_model
+from sightbench.core.result import OWN_PEOPLE, PARTS, Result, with_model
 from sightbench.core.stats import Score
 from sightbench.report.pairs import Pair, compare_pair, same_items
 from sightbench.report.sources import (
@@ -33,6 +33,7 @@ from sightbench.report.sources import (
     without_seed,
 )
 from sightbench.tracks import TRACKS, get_track
+from sightbench.tracks.own_people import ACCURACY
 
 PEOPLE, CHANCE = "people", "chance"
 
@@ -201,8 +202,15 @@ def _numbered(names: Sequence[str]) -> list[str]:
     ]
 
 
+def is_beside_people(result: Result) -> bool:
+    """Whether it is the one that `people=` adds."""
+    return OWN_PEOPLE in result.tables and ACCURACY in result.board.columns
+
+
 def other_data(result: Result) -> list[str]:
     """How its test data differs from that which its config stands for."""
+    if is_beside_people(result):
+        return []
     manifest, family = result.manifest, result.board.family
     if departures := get_track(manifest.track).departures(result):
         return list(departures)
@@ -226,6 +234,8 @@ class Column:
     @property
     def scores(self) -> list[str]:
         """The leading score, and the one that people have if it is another."""
+        if is_beside_people(self.first):
+            return list(self.first.scores)
         names = [self.first.first_score, *([self.people.name] if self.people else [])]
         return [name for name in dict.fromkeys(names) if name in self.first.scores]
 
@@ -306,6 +316,8 @@ class Column:
 
     @property
     def notes_on_people(self) -> list[str]:
+        if is_beside_people(self.first):
+            return ["people are your participants, and their error_consistency is its ceiling"]
         if self.people is None:
             return []
         caveat, track = self.people.caveat, get_track(self.first.manifest.track)
@@ -348,17 +360,16 @@ def column_of(rows: Sequence[Row], data_dir: StrPath | None = None) -> Column:
     return Column(rows, _title(rows), data_dir)
 
 
-def board_name(result: Result | LoadedResult) -> str:
-    track, config = result.manifest.track, result.manifest.config
-    return track if config == get_track(track).default_config else f"{track}/{config}"
-
-
 def _title(rows: Sequence[Row]) -> str:
     """The track's name alone stands for all of its main config."""
     result = rows[0].result
-    manifest, title = result.manifest, board_name(result)
+    manifest = result.manifest
+    is_main = manifest.config == get_track(manifest.track).default_config
+    title = manifest.track if is_main else f"{manifest.track}/{manifest.config}"
+    if is_beside_people(result):
+        return f"{title} (own people)"
     marks = [manifest.split] if manifest.split != "test" else []
-    marks += other_data(result) if title == manifest.track else []
+    marks += other_data(result) if is_main else []
     marks += ["quick"] if manifest.quick else ["partial"] if result.coverage.missing else []
     if not marks and all(row.result.unranked and row.seeds[0].origin != "shipped" for row in rows):
         marks = ["unranked"]

@@ -13,7 +13,7 @@ from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.result import aligned
 from sightbench.core.stats import sample_size
-from sightbench.report.columns import Row, board_name, column_of, pooled
+from sightbench.report.columns import Row, column_of, is_beside_people, pooled
 from sightbench.report.pairs import Pair
 from sightbench.report.sources import Query, load
 from sightbench.report.tables import wrapped
@@ -78,7 +78,8 @@ def compare(sources: Sequence[Any], query: Query) -> Comparison:
     left_out, shown = {}, list[str]()
     for board in sorted(boards, key=lambda board: list(TRACKS).index(board[0])):
         is_only = [track for track, _ in boards].count(board[0]) == 1
-        title = board[0] if is_only else board_name(boards[board])
+        is_main = board[1] == get_track(board[0]).default_config
+        title = board[0] if is_only or is_main else "/".join(board)
         try:
             if without := [who for who, own in zip(names, models, strict=True) if board not in own]:
                 what = title if is_only else "/".join(board)
@@ -103,7 +104,8 @@ def _as_text(pair: Pair) -> str:
     for name, gap in pair.differences.items():
         values = (f"{result.scores[name].value:z.3f}" for result in (pair.first, pair.second))
         scores.append([name, *values, str(gap), sample_size(gap)])
-    lines = [f"{manifest.track}/{manifest.config}: A is {a}, B is {b}", aligned(scores)]
+    data = f"{manifest.track}/{manifest.config}" + " (own people)" * is_beside_people(pair.first)
+    lines = [f"{data}: A is {a}, B is {b}", aligned(scores)]
     lines += map(pair.verdict, pair.tested)
     if len(parts := pair.most_different):
         rows = [

@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sightbench.core.errors import SightbenchError, listed, unknown_name
-from sightbench.core.result import with_model
-from sightbench.report.columns import CHANCE, PEOPLE, Column, Row, Table
+from sightbench.core.result import OWN_PEOPLE, PARTS, with_model
+from sightbench.report.columns import CHANCE, PEOPLE, Column, Row, Table, is_beside_people
 from sightbench.tracks import get_track
 from sightbench.tracks.base import existing_folder
+from sightbench.tracks.own_people import ACCURACY
 from sightbench.views import figures_of
 from sightbench.views.style import (
     HUMAN_COLOUR,
@@ -89,10 +90,40 @@ def layers(table: Table) -> Figure:
     return figure
 
 
+def trials(table: Table) -> Figure:
+    """Accuracy by task or condition and error consistency, beside your own participants'."""
+    column = next((each for each in table.columns if is_beside_people(each.first)), None)
+    if column is None:
+        raise SightbenchError("This figure shows your own participants. Name them with --people.")
+    people = column.rows[0].seeds[0].result.tables[OWN_PEOPLE].sort_values("people")
+    groups, score = people.iloc[:, 0], column.first.first_score
+    figure = new_figure(9, 2.6 + 0.17 * max(len(groups), len(column.rows)))
+    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    left.hlines(range(len(groups)), people["low"], people["high"], color=HUMAN_COLOUR)
+    left.plot(people["people"], range(len(groups)), "|", color=HUMAN_COLOUR, ms=9)
+    for place, ((name, row), colour) in enumerate(
+        zip(_having(column, score).items(), cycle(PALETTE))
+    ):
+        own = row.result.tables[PARTS].set_index("id")[ACCURACY][groups]
+        left.plot(own, range(len(groups)), "o", color=colour, label=literal(name))
+        value, *bar = _with_bar(row, score)
+        right.errorbar(value, place, xerr=np.c_[bar], fmt="o", color=colour)
+    left.axvline(column.chance("accuracy") or 0, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE)
+    right.axvline(0, color=TRIVIAL_COLOUR, linestyle=":")
+    if ceiling := column.human(score):
+        right.axvline(ceiling.value, color=HUMAN_COLOUR, linewidth=1.2, label=PEOPLE)
+    left.set_yticks(range(len(groups)), list(map(literal, groups)), fontsize="small")
+    tidy(left, xlabel="accuracy", xlim=(-0.02, 1.02), ylim=(-0.7, len(groups) - 0.3))
+    tidy(right, xlabel=score.replace("_", " "), yticks=[], ylim=(len(column.rows) - 0.5, -0.5))
+    caption = "People's bars are 95% intervals over participants, and the models' over items too."
+    return _with_legend(figure, caption)
+
+
 FIGURES: Mapping[str, Callable[[Table], Figure]] = {
     "profile": profile,
     "steps": steps,
     "layers": layers,
+    "trials": trials,
 }
 
 
@@ -108,7 +139,7 @@ def draw(table: Table, kind: str | None) -> Figure:
         return FIGURES[kind](table)
     if kind not in own:
         raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *FIGURES])
-    rows = [row for column in table.columns for row in column.rows]
+    rows = [row for c in table.columns if not is_beside_people(c.first) for row in c.rows]
     results = [
         with_model(seed.result, name=row.name) if row.seeds == [seed] else seed.result
         for row in rows
@@ -123,6 +154,8 @@ def draw(table: Table, kind: str | None) -> Figure:
 
 def fitting_kind(table: Table) -> str:
     """The figure of whatever varies among the rows."""
+    if any(is_beside_people(column.first) for column in table.columns):
+        return "trials"
     for kind, points in (("steps", _steps(table)), ("layers", _layers(table))):
         if len({point.x for point in points.values()}) > 1:
             return kind
@@ -221,6 +254,13 @@ def _panels(
 
 
 def _finished(figure: Figure, table: Table) -> Figure:
+    caveats = [f"On {c.title}, {note}." for c in table.columns for note in c.notes_on_people]
+    if trivial := [c.trivial.manifest.model.name for c in table.columns if c.trivial]:
+        caveats.append(f"The best trivial rows, from left to right: {', '.join(trivial)}.")
+    return _with_legend(figure, " ".join([_BARS, *caveats]))
+
+
+def _with_legend(figure: Figure, caption: str) -> Figure:
     lines = {
         label: handle
         for axes in figure.axes
@@ -231,9 +271,6 @@ def _finished(figure: Figure, table: Table) -> Figure:
         figure.legend(
             lines.values(), lines, loc="outside upper center", ncols=columns, frameon=False
         )
-    caveats = [f"On {c.title}, {note}." for c in table.columns for note in c.notes_on_people]
-    if trivial := [c.trivial.manifest.model.name for c in table.columns if c.trivial]:
-        caveats.append(f"The best trivial rows, from left to right: {', '.join(trivial)}.")
-    caption = textwrap.fill(" ".join([_BARS, *caveats]), int(16 * figure.get_figwidth()))
+    caption = textwrap.fill(caption, int(16 * figure.get_figwidth()))
     figure.supxlabel(literal(caption), fontsize="x-small", color="#555555")
     return figure

@@ -22,6 +22,8 @@ _PARTS_SHOWN = 6
 _SIMILARITY_TO_PEOPLE = (
     "pattern_r",
     "difficulty_r",
+    "difficulty_r_people",
+    "response_time_r",
     "error_consistency",
     "masking_r",
     "agreement",

@@ -10,6 +10,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from sightbench.board import Leaderboard
 from sightbench.board.store import Entry
 from sightbench.core.errors import SightbenchError, listed, unknown_name
@@ -19,6 +21,7 @@ from sightbench.core.result import Result, with_model
 from sightbench.core.submission import Submission, is_submission
 from sightbench.tracks import TRACKS, get_track
 from sightbench.tracks.base import existing_folder
+from sightbench.tracks.own_people import beside_people, marked_trials
 from sightbench.tracks.scoring import open_submission, score_submission
 
 _FILE_SUFFIXES = (".sub", ".csv", ".tsv", ".json", ".xlsx", ".parquet", ".mat", ".zip", ".eval")
@@ -40,6 +43,8 @@ class Query:
     split: str | None = None
     data_dir: StrPath | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    people: Any = None
+    """The user's own participants. The `options` keys and column then say how to read them."""
 
 
 class LoadedResult:
@@ -62,6 +67,10 @@ class LoadedResult:
 
 def load(sources: Any, query: Query) -> list[list[LoadedResult]]:
     """Each model's results. Plain files and shipped rows follow the data of the others."""
+    if query.people is not None:
+        reading, rest = people_options(query.options)
+        own_results = load(sources, replace(query, people=None, options=rest))
+        return with_own_people(own_results, replace(query, options=reading))
     flat = list(_flat(sources))
     models = [_open_ours(source, query) for source, _ in flat]
     names = {at: source for at, (source, _) in enumerate(flat) if _is_name(source)}
@@ -94,6 +103,44 @@ def load(sources: Any, query: Query) -> list[list[LoadedResult]]:
         [_as_member(each, group) for each in model or ()]
         for model, (_, group) in zip(models, flat, strict=True)
     ]
+
+
+def people_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for people's files, and the others."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: given.pop(name) for name in ("keys", "column") if name in given}, given
+
+
+def with_own_people(models: list[list[LoadedResult]], query: Query) -> list[list[LoadedResult]]:
+    """Each model gains a result beside the people, for the boards whose items they answered."""
+    read: dict[str, tuple[pd.DataFrame, str] | None] = {}
+    errors = []
+    for model in models:
+        for each in list(model):
+            manifest, track = each.manifest, get_track(each.manifest.track)
+            if manifest.dataset.digest not in read:
+                read[manifest.dataset.digest] = None
+                folder = each.submission.data_dir if each.submission else query.data_dir
+                try:
+                    if key := track.answer_key(manifest, Path(folder) if folder else None):
+                        trials = marked_trials(query.people, key, query.options)
+                        read[manifest.dataset.digest] = trials, key.groups
+                except SightbenchError as error:
+                    errors.append(error)
+            if found := read[manifest.dataset.digest]:
+                model.append(LoadedResult(beside_people(each.result, *found), each.origin))
+                model[-1].seed_group = each.seed_group
+                model[-1].board = (manifest.track, f"{manifest.config} (own people)")
+    if not any(read.values()):
+        raise (
+            errors[0]
+            if errors
+            else SightbenchError(
+                "people is for reasoning and for search's burden2025. On brightness and on scenes, "
+                "give your experiment's folder as --data-dir."
+            )
+        )
+    return models
 
 
 def shipped_result(name: str, query: Query) -> Result:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
     from sightbench.tracks.jobs import LoadedModel, Plan
+    from sightbench.tracks.own_people import AnswerKey
 
 
 class DataUnavailable(SightbenchError):
@@ -153,6 +154,10 @@ class Track(ABC, Generic[TrackOptions]):
     def training(self, manifest: Manifest) -> Mapping[str, str]:
         """How an entry was trained, by column title. A board shows and filters by each."""
         return {}
+
+    def answer_key(self, manifest: Manifest, data_dir: Path | None) -> AnswerKey | None:
+        """Where people can be marked right or wrong on the items of this submission."""
+        return None
 
     def departures(self, result: Result) -> Sequence[str]:
         """The options in which its test data differs from the config's standard."""

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError
+from sightbench.core.options import Selection
 from sightbench.loaders.cvr.sources import Source
-from sightbench.tracks.cvr.options import SIZE_OPTIONS
+from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.options import SIZE_OPTIONS, CvrOptions
 from sightbench.tracks.cvr.submissions import INVALID
+from sightbench.tracks.own_people import AnswerKey
 
 ID = re.compile(
     r"(?P<edition>[^/]+)/seed(?P<seed>\d{1,10})/(?P<task>[^/]+)/(?P<split>[^/]+)/(?P<index>\d+)"
@@ -42,6 +45,7 @@ def marked(
             f"{place(row)}: the id {text!r} is repeated"
             + (f" for train_size {size}. Keep one answer." if size else ". Keep one answer, or ")
             + ("" if size else "tell the regimes apart with a column train_size.")
+            + " People's answers go with a model's: sightbench score MODEL --people FILE"
         )
     for row in np.flatnonzero(~table["choice"].between(INVALID, 3)):
         raise SightbenchError(
@@ -51,6 +55,14 @@ def marked(
     for column in ("id", "train_size", "choice"):
         answers[column] = table[column].to_numpy()
     return answers.assign(correct=answers["choice"] == answers["label"])
+
+
+def for_people(selection: Selection[CvrOptions]) -> AnswerKey:
+    tables = (
+        pd.DataFrame({"group": source.task, "answer": source.labels()}, source.ids())
+        for source in data.sources(selection)
+    )
+    return AnswerKey(pd.concat(tables), "tasks", "choice", range(4))
 
 
 def _advice(text: str, sources: Sequence[Source]) -> str:

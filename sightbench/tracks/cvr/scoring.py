@@ -328,4 +328,5 @@ def _items(answers: pd.DataFrame, by_ses: bool) -> pd.DataFrame:
     if by_ses:
         weight = sizes.map(dict(zip(REGIMES, ses_weights(REGIMES), strict=True)))
     value = (weight * answers["correct"]).groupby(answers["id"]).sum()
-    return value.rename("value").reset_index()
+    last = answers[sizes == sizes.max()].set_index("id")["correct"].astype(float)
+    return pd.DataFrame({"value": value, "correct": last}).reset_index()

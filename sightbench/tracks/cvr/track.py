@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.own_people import AnswerKey
 
 Chosen = Selection[CvrOptions]
 
@@ -150,6 +151,12 @@ class CvrTrack(Track[CvrOptions]):
         from sightbench.tracks.cvr.boards import training
 
         return training(manifest)
+
+    def answer_key(self, manifest: Manifest, data_dir: Path | None) -> AnswerKey:
+        from sightbench.tracks.cvr.answer_key import for_people
+
+        selection = self.select(manifest.config, manifest.split, data_dir, manifest.dataset.options)
+        return for_people(selection)
 
     def departures(self, result: Result) -> Sequence[str]:
         return result.board.title.removesuffix(f": {result.board.variant}").split(", ")[1:]

@@ -19,6 +19,7 @@ from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search import pattern
 from sightbench.metrics.search.scanpaths import Scanpath, Size
+from sightbench.tracks.own_people import AnswerKey
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.submissions import SearchProtocol, make_submission, refuse_repeats
 
@@ -42,6 +43,12 @@ def quadrant_of(x: float, y: float, size: Size) -> int:
 def target_quadrant(item: Item) -> int:
     top, left, bottom, right = item.box
     return quadrant_of((left + right) / 2, (top + bottom) / 2, item.size)
+
+
+def for_people(data: SearchData) -> AnswerKey:
+    rows = [(item.cell, target_quadrant(item)) for item in data.trials.values()]
+    items = pd.DataFrame(rows, list(data.trials), ["group", "answer"])
+    return AnswerKey(items, "conditions", "quadrant", range(1, 5))
 
 
 def searched_quadrant(path: Scanpath, item: Item) -> int:

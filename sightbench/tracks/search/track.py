@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
     from sightbench.loaders.export import Card
+    from sightbench.tracks.own_people import AnswerKey
 
 Chosen = Selection[SearchOptions]
 
@@ -145,6 +146,12 @@ class SearchTrack(Track[SearchOptions]):
 
         data = scoring_data(submissions[0].manifest.config, data_dir)
         return score_on_common_people(submissions, data)
+
+    def answer_key(self, manifest: Manifest, data_dir: Path | None) -> AnswerKey | None:
+        from sightbench.tracks.search.quadrants import for_people
+
+        is_classic = manifest.config == "burden2025"
+        return for_people(scoring_data(manifest.config, None)) if is_classic else None
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
         from sightbench.tracks.search.scoring import reported_rows
