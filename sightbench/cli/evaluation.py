@@ -135,7 +135,15 @@ def score(
         **options,
     )
     if figure:
-        api.plot(result, out=figure, data_dir=data_dir, overwrite=overwrite)
+        reading = {key: options[key] for key in ("keys", "column") if people and key in options}
+        api.plot(
+            result,
+            out=figure,
+            data_dir=data_dir,
+            overwrite=overwrite,
+            people=arguments.people_of(people),
+            **reading,
+        )
     if table:
         save_table(result.to_pandas(), table, overwrite=overwrite)
     if eval_results:

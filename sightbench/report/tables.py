@@ -13,15 +13,11 @@ from pathlib import Path
 import pandas as pd
 
 from sightbench.core import files, outputs
+from sightbench.report import latex
 
 SPREAD = ("low", "high", "sd", "seeds")
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-# What pandas leaves as it is, although LaTeX prints it wrongly or takes it for a command's option.
-_LATEX = str.maketrans(
-    {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "−": "$-$", "±": r"$\pm$"}
-)
-_NOTE_WIDTH, _NOTE_WIDTH_A_COLUMN = 80, 20
 
 
 def save_table(
@@ -83,46 +79,18 @@ def wrapped(note: str) -> str:
 
 
 def to_latex(table: pd.DataFrame, decimals: int = 3) -> str:
-    """A `tabular` with booktabs rules. Intervals stand under their scores, notes at the foot."""
-
-    def cell(value: object) -> str:
-        text = _text(value, decimals)
-        if isinstance(value, float):
-            return text and f"${text}$"
-        small = re.fullmatch(r"\[[−\d., ]+\]|± [\d.]+ \(\d+ seeds\)", text)
-        return rf"{{\scriptsize {text.translate(_LATEX)}}}" if small else text.translate(_LATEX)
-
-    def latex(frame: pd.DataFrame, **layout: object) -> str:
-        style = frame.style.hide().format(cell, escape="latex")
-        with pd.option_context("styler.render.max_elements", frame.size + 1):
-            return style.format_index(cell, axis="columns", escape="latex").to_latex(**layout)
-
+    """Intervals stand under their scores. `attrs` may have a "title" and "notes"."""
     flat = _for_print(table, decimals, stacked=True)
     others = "c" if _is_of_models(table) else "l"
-    columns = ["r" if dtype.kind in "iuf" else others for dtype in flat.dtypes]
-    columns[0] = columns[0].replace("c", "l")
-    edge = "@{}" if _is_of_models(table) else ""
-    layout = "".join([edge, *columns, edge])
-    text = latex(flat, hrules=True, column_format=layout, multicol_align="c")
-    if _is_of_models(table):
-        text = _with_track_rules(text, flat.columns.get_level_values(0))
-    # A note that is wider than the table would stretch its last column.
-    width = min(_NOTE_WIDTH, _NOTE_WIDTH_A_COLUMN * len(columns))
-    lines = [line for note in table.attrs.get("notes", ()) for line in textwrap.wrap(note, width)]
-    escaped = latex(pd.DataFrame({"": lines})).splitlines()[2:-1] if lines else []
-    foot = [
-        rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\scriptsize {line[:-3]}}} \\[-2pt]"
-        for line in escaped
+    aligns = ["r" if dtype.kind in "iuf" else others for dtype in flat.dtypes]
+    aligns[0] = aligns[0].replace("c", "l")
+    names = [each if isinstance(each, tuple) else ("", each) for each in flat.columns]
+    headings = [
+        (str(group), str(own)) if own != "" else ("", str(group)) for group, *_, own in names
     ]
-    return text.replace(r"\end{tabular}", "\n".join([*foot, r"\end{tabular}"]))
-
-
-def _with_track_rules(text: str, tracks: pd.Index) -> str:
-    """A rule under each track's name, and each line of intervals close under its scores."""
-    places = pd.Series(range(1, len(tracks) + 1), tracks).iloc[1:].groupby(level=0, sort=False)
-    rules = " ".join(rf"\cmidrule(lr){{{own.min()}-{own.max()}}}" for _, own in places)
-    top, _, rest = text.partition("\\\\\n")
-    return f"{top}\\\\\n{rules}\n" + rest.replace("\\\\\n & ", "\\\\[-3pt]\n & ")
+    rows = [[_text(cell, decimals) for cell in row] for row in flat.itertuples(index=False)]
+    title, notes = table.attrs.get("title", ""), table.attrs.get("notes", ())
+    return latex.table(headings, rows, "".join(aligns), title, notes)
 
 
 def _is_of_models(table: pd.DataFrame) -> bool:
