@@ -17,6 +17,7 @@ from sightbench.board.leaderboard import Leaderboard
 from sightbench.board.models import Model, Placing
 from sightbench.board.store import Entry
 from sightbench.core.stats import Score
+from sightbench.core.version import VERSION
 from sightbench.report import columns
 from sightbench.report.pairs import Pair, compare_pair
 from sightbench.report.sources import LoadedResult
@@ -119,9 +120,25 @@ class BoardTable:
                 table["rank"] = [str(rank or "") for rank in table["rank"]]
             # Without a byte-order mark, Excel garbles every name that is not ASCII.
             return "\ufeff" + to_csv(table).removeprefix("\ufeff")
-        table = self._frame(self._for_print).drop(columns=["digest", "source"], errors="ignore")
-        kinds = {"rank": "Int64"} | dict.fromkeys(self.standings.board.columns, "float")
-        return to_latex(table.astype({name: kinds[name] for name in table if name in kinds}))
+        table = self._frame(self._for_print).drop(columns="digest", errors="ignore")
+        sources = table.pop("source").dropna().unique() if "source" in table else ()
+        board, first = self.standings.board, self.standings.first_score
+        kinds = {"rank": "Int64"} | dict.fromkeys(board.columns, "float")
+        # Where the table is set in parts, the first has what a reader needs most.
+        leading = ["rank", "model", "entry", first, "95% interval", "status", *board.columns]
+        table = table[[name for name in dict.fromkeys([*leading, *table]) if name in table]]
+        table = table.astype({name: kinds[name] for name in table if name in kinds})
+        table.attrs["title"] = f"{get_track(self.standings.track).title}: {self.standings.title}"
+        chosen = ", ".join(f"{name} {value}" for name, value in self.query.items())
+        notes = [
+            board.note,
+            chosen and f"The rows were chosen by: {chosen}.",
+            *(f"Reported rows: {source}" for source in sources),
+            f"From the leaderboard of sightbench {VERSION}.",
+            "A rank is 1 plus the number of entries that are reliably above." * ("rank" in table),
+        ]
+        table.attrs["notes"] = list(filter(None, notes))
+        return to_latex(table)
 
     def _filtered(self, rows: Sequence[Row]) -> Sequence[Row]:
         if "verified" in self.query:

@@ -20,7 +20,7 @@ _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"${character}$" for character in "<>|"},
     **{character: f"{{{character}}}" for character in "[*"},  # They may follow a line's end.
-    **{character: character for character in "“”‘’–—ßøØæÆœŒłŁ"},
+    **{character: character for character in "“”\u2018\u2019\u2013—ßøØæÆœŒłŁ"},
     **{"\\": r"\textbackslash ", "~": r"\textasciitilde ", "^": r"\textasciicircum "},
     **{"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "°": r"$^\circ$", "²": "$^2$"},
 }

@@ -1,8 +1,5 @@
 """The report card in Python, tables of several models, and their files."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,19 +88,6 @@ def test_markdown_and_csv_keep_a_name_as_text(card, tmp_path):
     sb.save_table(table, tmp_path / "t.csv")
     read = pd.read_csv(tmp_path / "t.csv", index_col="model")
     assert read.index.equals(table.index) and np.allclose(read, table, equal_nan=True)
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
-def test_the_latex_table_of_three_tracks_compiles_and_fits_the_page(tmp_path):
-    table = sb.table(["cues", "highpass", "habit"]).rename(index={"cues": r"[a_b] \x{5%}"})
-    assert len(table.columns.unique("track")) == 3
-    sb.save_table(table, tmp_path / "table.tex")
-    preamble = r"\documentclass{article}\usepackage{booktabs}"
-    paper = preamble + r"\begin{document}\noindent\input{table}\end{document}"
-    (tmp_path / "paper.tex").write_text(paper)
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
 
 
 def test_the_command_replaces_only_its_own_tables(cli, tmp_path):

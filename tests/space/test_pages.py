@@ -283,10 +283,8 @@ def test_published_rows_filters_and_order_reach_the_table_and_its_files(
         assert names(page) == rows
         table = web.get(page.link("Download CSV")).content.decode("utf-8-sig")
         assert [row["model"] for row in csv.DictReader(io.StringIO(table))] == rows
-        assert (
-            re.findall(rf"\b({'|'.join(rows)})\b", web.get(page.link("Download LaTeX")).text)
-            == rows
-        )
+        first_part = web.get(page.link("Download LaTeX")).text.partition("bottomrule")[0]
+        assert re.findall(rf"\b({'|'.join(rows)})\b", first_part) == rows
     *_, reason, paper = shown(board).tables[board.boards()[0].title]
     assert reason == ["Published results, not comparable with the rows above. A et al."]
     assert paper[:2] == ["", "paper reported, not comparable weights: scratch"]
