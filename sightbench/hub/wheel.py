@@ -22,6 +22,7 @@ _CODE = ("**/*.py", "**/*.pyi", "**/*.css", "**/*.js", "**/*.svg", "**/*.jinja")
 # Data files are named, so that data which someone keeps inside a clone stays there.
 _DATA = (
     "py.typed",
+    "core/references.bib",
     "loaders/brightness/betz2015.csv",
     "loaders/brightness/illusion_game.csv",
     "loaders/search/burden2025.csv",

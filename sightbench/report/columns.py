@@ -253,12 +253,13 @@ class Column:
         is_own = self.people and self.people.name == score
         return self.people.score if self.people and is_own else self.first.human.get(score)
 
-    def chance(self, score: str) -> float | None:
+    def chance(self, score: str) -> tuple[str, float] | None:
+        """What a model that sees nothing gets: "chance", or the name of the row that shows it."""
         level = get_track(self.first.manifest.track).chance_levels.get(score)
-        if isinstance(level, str):
-            row = self._shipped_row(lambda entry: entry.name == level)
-            return row.scores[score].value if row and score in row.scores else None
-        return level
+        if not isinstance(level, str):
+            return None if level is None else (CHANCE, level)
+        row = self._shipped_row(lambda entry: entry.name == level)
+        return (level, row.scores[score].value) if row and score in row.scores else None
 
     def values(self) -> dict[str, dict[str, float | None]]:
         """By heading and by row: each score, and after the first its interval and its seeds."""
@@ -299,8 +300,8 @@ class Column:
                 line(row.name + f" [{role}]" * (role != "model"), row.result.scores.get, gap)
             )
             lines[-1][0] = ">" * (row is own)
-        if (chance := self.chance(first)) is not None and CHANCE not in [r.name for r in self.rows]:
-            lines.append(["", CHANCE, f"{chance:z.3f}", "", *[""] * len(others)])
+        if (chance := self.chance(first)) and chance[0] not in [row.name for row in self.rows]:
+            lines.append(["", chance[0], f"{chance[1]:z.3f}", "", *[""] * len(others)])
         return lines
 
     def _shipped_row(self, is_wanted: Callable[[Entry], bool]) -> Result | None:

@@ -108,7 +108,7 @@ def trials(table: Table) -> Figure:
         left.plot(own, range(len(groups)), "o", color=colour, label=literal(name))
         value, *bar = _with_bar(row, score)
         right.errorbar(value, place, xerr=np.c_[bar], fmt="o", color=colour)
-    left.axvline(column.chance("accuracy") or 0, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE)
+    _add_levels(left.axvline, column, "accuracy")
     right.axvline(0, color=TRIVIAL_COLOUR, linestyle=":")
     if ceiling := column.human(score):
         right.axvline(ceiling.value, color=HUMAN_COLOUR, linewidth=1.2, label=PEOPLE)
@@ -228,8 +228,9 @@ def _add_levels(line: Callable[..., object], column: Column, score: str) -> None
         line(people.value, color=HUMAN_COLOUR, linewidth=1.2, label=PEOPLE)
     if column.trivial and (trivial := column.trivial.scores.get(score)):
         line(trivial.value, color=TRIVIAL_COLOUR, linestyle="--", label="best trivial row")
-    if (chance := column.chance(score)) is not None:
-        line(chance, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE)
+    if chance := column.chance(score):
+        label = "chance level" if chance[0] == CHANCE else f"{chance[0]}, which sees nothing"
+        line(chance[1], color=TRIVIAL_COLOUR, linestyle=":", label=label)
 
 
 def _with_bar(row: Row, name: str) -> tuple[float, float, float]:

@@ -10,7 +10,8 @@ from math import ceil
 
 _PAGE_WIDTH_PT = 345  # Of the class article, at 10 points.
 _PAGE_LINES = 46
-_SMALL, _SCRIPT = 0.85, 0.8  # The widths of \footnotesize and \scriptsize, as shares of 10 points'.
+_SMALL = 0.85  # The width of \footnotesize, as a share of 10 points'.
+_SPREAD_SIZE = 0.88  # Spreads are in \scriptsize.
 _NAME_WIDTH_PT, _TEXT_WIDTH_PT = 112, 62
 _LONG_WORD = 10
 _NUMBER = re.compile(r"[-−]?\d+\.\d+")
@@ -49,10 +50,12 @@ def table(
     is_small = sum(widths) + 12 * (len(widths) - 1) > _PAGE_WIDTH_PT
     parts = [list(range(len(widths)))]
     if is_small:
-        for at, width in enumerate(widths):
-            most = _NAME_WIDTH_PT if at == keys - 1 else _TEXT_WIDTH_PT
-            widths[at] = min(width * _SMALL, most)
-            wraps |= {at: most} if width * _SMALL > most else {}
+        small = [width * _SMALL for width in widths]
+        widths = [min(width, _TEXT_WIDTH_PT) for width in small]
+        room = _PAGE_WIDTH_PT - sum(widths) - 6 * (len(widths) - 1) + widths[keys - 1]
+        is_enough = room >= min(small[keys - 1], 0.8 * _TEXT_WIDTH_PT)
+        widths[keys - 1] = min(small[keys - 1], int(room) if is_enough else _NAME_WIDTH_PT)
+        wraps = {at: width for at, width in enumerate(widths) if width < small[at]}
         parts = list(_parts(widths, keys))
     tabulars = [
         _tabular([headings[at] for at in part], page, part, aligns, wraps)
@@ -114,14 +117,18 @@ def _tabular(
         for group, members in groupby(range(len(part)), lambda at: headings[at][0]):
             first, *others = members
             text = cell(group, part[first], len(others) + 1, "b")
-            tops.append(rf"\multicolumn{{{len(others) + 1}}}{{@{{}}c@{{}}}}{{{text}}}")
+            edge = "@{}" * (first + len(others) + 1 == len(part))
+            tops.append(rf"\multicolumn{{{len(others) + 1}}}{{c{edge}}}{{{text}}}")
             rules += [rf"\cmidrule(lr){{{first + 1}-{first + len(others) + 1}}}"] * bool(group)
         lines += [" & ".join(tops) + r" \\", " ".join(rules)]
     own = (cell(heading, at, place="b") for (_, heading), at in zip(headings, part, strict=True))
     lines += [" & ".join(own) + r" \\", r"\midrule"]
     for row in rows:
         if not row[0] and any(map(_SPREAD.fullmatch, row)):  # Close under its scores.
-            lines[-1] += "[-3pt]"
+            name, _, rest = lines[-1].partition(" & ")
+            if name.startswith(r"\parbox"):  # Its last line goes beside the spreads.
+                name = rf"\raisebox{{0pt}}[\height][\dimexpr\depth-8pt]{{{name}}}"
+            lines[-1] = f"{name} & {rest}[-3pt]"
         lines.append(" & ".join(cell(row[at], at) for at in part) + r" \\")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%", ""])
 
@@ -135,7 +142,7 @@ def _width(text: str) -> float:
         usual = 5.6 if character.islower() or character in "-_/" else 7.9
         return next((width for each, width in _WIDTHS_PT.items() if character in each), usual)
 
-    return sum(map(own, text)) * (_SCRIPT if _SPREAD.fullmatch(text) else 1)
+    return sum(map(own, text)) * (_SPREAD_SIZE if _SPREAD.fullmatch(text) else 1)
 
 
 def _wrapped(text: str) -> str:

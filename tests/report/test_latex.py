@@ -43,7 +43,8 @@ def test_any_name_compiles_and_fits(tmp_path):
     for name in NAMES:
         tables.append(models.rename(index={"cues": name}, columns={"cvr": name}))
         tables[-1].attrs = {"title": name, "notes": [name]}
-    tables.append(pd.DataFrame({"model": NAMES * 30, "by": NAMES[::-1] * 30, "score": -0.5}))
+    tables.append(pd.DataFrame({"model": NAMES * 2, "by": NAMES[::-1] * 2, "score": -0.5}))
+    tables.append(pd.DataFrame({"model": ["a"] * 99, "score": 0.5}))
     compile_all(map(to_latex, tables), tmp_path)
 
 

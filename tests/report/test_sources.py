@@ -41,6 +41,7 @@ def test_seeds_pool_by_their_recorded_group_and_not_by_their_names(runs):
     table = seeds(["baseline", "baseline", "augmented", "augmented"])
     assert table["seeds"].tolist() == [2, 2] and table.index.is_unique
     assert np.allclose(table["accuracy"], np.reshape(accuracies(runs), (2, 2)).mean(axis=1))
+    assert seeds([None] * 4)["accuracy"].tolist() == accuracies(runs)
 
 
 def test_seeds_pool_at_the_user_s_word(runs, cli, tmp_path):
@@ -125,6 +126,6 @@ def test_figures_and_cards_show_the_best_trivial_row_and_chance():
         for entry in shipped().boards("cvr")[0].entries
         if entry.role == "trivial"
     )
-    assert levels == {"best trivial row": best, "chance": 0.25}
+    assert levels == {"best trivial row": best, "chance level": 0.25}
     card = repr(sb.evaluate("highpass", config="illusions", quick=True, workers=1))
     assert "[trivial]" in card and ["chance", "0.500"] in [x.split() for x in card.splitlines()]
