@@ -23,6 +23,9 @@ DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md"), *ROOT.glob("metrics/*/README.md")])
 TEXT = {page: page.read_text(encoding="utf-8") for page in PAGES}
 
+IN_TURNS = DOCS / "people.md"
+"""Its Python reads what its commands wrote, so they run in the page's order."""
+
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 # Python runs unless it is marked, and shell commands only where they are.
 PYTHON = re.compile(
@@ -62,7 +65,7 @@ def mentioned_commands(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if PYTHON.search(TEXT[page]) or SHELL.search(TEXT[page])],
+    [p for p in PAGES if p != IN_TURNS and (PYTHON.search(TEXT[p]) or SHELL.search(TEXT[p]))],
     ids=name,
 )
 def test_examples_run_and_print_what_they_show(page, tmp_path, monkeypatch, capsys, cli):
@@ -80,6 +83,23 @@ def test_examples_run_and_print_what_they_show(page, tmp_path, monkeypatch, caps
         if line.startswith("sightbench "):
             done = cli(*shlex.split(line, comments=True)[1:])
             assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def test_simulated_people_go_from_exported_stimuli_to_tables(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    blocks, scope = [*PYTHON.finditer(TEXT[IN_TURNS]), *SHELL.finditer(TEXT[IN_TURNS])], {}
+    for block in sorted(blocks, key=re.Match.start):
+        if block.re is PYTHON:
+            exec(block[1], scope)
+        else:
+            done = cli(*shlex.split(block[1])[1:])
+            assert done.returncode == 0, done.stderr
+    assert "error consistency" in (tmp_path / "reasoning.tex").read_text("utf-8")
+    pse = scope["results"][0].tables["pse"].set_index("group")["human"]
+    assert pse.to_dict() == pytest.approx({"weak": -0.02, "strong": -0.08}, abs=0.01)
+    assert all(
+        Path(name).is_file() for name in ("reasoning.pdf", "brightness.pdf", "brightness.tex")
+    )
 
 
 @pytest.fixture(scope="module")

@@ -120,8 +120,8 @@ class BoardTable:
                 table["rank"] = [str(rank or "") for rank in table["rank"]]
             # Without a byte-order mark, Excel garbles every name that is not ASCII.
             return "\ufeff" + to_csv(table).removeprefix("\ufeff")
-        table = self._frame(self._for_print).drop(columns="digest", errors="ignore")
-        sources = table.pop("source").dropna().unique() if "source" in table else ()
+        table = self._frame(self._for_print).drop(columns=["digest", "source"], errors="ignore")
+        reasons = table.pop("apart").dropna().drop_duplicates() if "apart" in table else pd.Series()
         board, first = self.standings.board, self.standings.first_score
         kinds = {"rank": "Int64"} | dict.fromkeys(board.columns, "float")
         # Where the table is set in parts, the first has what a reader needs most.
@@ -129,11 +129,12 @@ class BoardTable:
         table = table[[name for name in dict.fromkeys([*leading, *table]) if name in table]]
         table = table.astype({name: kinds[name] for name in table if name in kinds})
         table.attrs["title"] = f"{get_track(self.standings.track).title}: {self.standings.title}"
+        table.attrs["rules"] = list(reasons.index)
         chosen = ", ".join(f"{name} {value}" for name, value in self.query.items())
         notes = [
             board.note,
             chosen and f"The rows were chosen by: {chosen}.",
-            *(f"Reported rows: {source}" for source in sources),
+            *(f"From {table['model'][at]} down: {reason}" for at, reason in reasons.items()),
             f"From the leaderboard of sightbench {VERSION}.",
             "A rank is 1 plus the number of entries that are reliably above." * ("rank" in table),
         ]
@@ -201,6 +202,7 @@ class BoardTable:
                     "status": ", ".join(filter(None, marks)),
                     "digest": row.digest,
                     "source": getattr(row, "source", None) or None,
+                    "apart": self.apart(row) or None,
                 }
             )
         table = pd.DataFrame(records, dtype=object).dropna(axis="columns", how="all")

@@ -36,6 +36,7 @@ def table(
     notes: Sequence[str] = (),
 ) -> str:
     """Each heading has its group's and its own. `aligns` has l, c or r for each column.
+    An empty row is a rule.
 
     A table that is too wide is set smaller with its text wrapped, and if need be in several parts.
     Each part repeats the columns up to the first of text, which name the rows.
@@ -129,7 +130,8 @@ def _tabular(
             if name.startswith(r"\parbox"):  # Its last line goes beside the spreads.
                 name = rf"\raisebox{{0pt}}[\height][\dimexpr\depth-8pt]{{{name}}}"
             lines[-1] = f"{name} & {rest}[-3pt]"
-        lines.append(" & ".join(cell(row[at], at) for at in part) + r" \\")
+        cells = " & ".join(cell(row[at], at) for at in part)
+        lines.append(rf"{cells} \\" if any(row) else r"\midrule")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}%", ""])
 
 

@@ -79,7 +79,10 @@ def wrapped(note: str) -> str:
 
 
 def to_latex(table: pd.DataFrame, decimals: int = 3) -> str:
-    """Intervals stand under their scores. `attrs` may have a "title" and "notes"."""
+    """Intervals stand under their scores.
+
+    `attrs` may have a "title", "notes", and as "rules" the numbers of rows with a line above.
+    """
     flat = _for_print(table, decimals, stacked=True)
     others = "c" if _is_of_models(table) else "l"
     aligns = ["r" if dtype.kind in "iuf" else others for dtype in flat.dtypes]
@@ -89,6 +92,8 @@ def to_latex(table: pd.DataFrame, decimals: int = 3) -> str:
         (str(group), str(own)) if own != "" else ("", str(group)) for group, *_, own in names
     ]
     rows = [[_text(cell, decimals) for cell in row] for row in flat.itertuples(index=False)]
+    for at in reversed(table.attrs.get("rules", ())):
+        rows.insert(at, [""] * len(headings))
     title, notes = table.attrs.get("title", ""), table.attrs.get("notes", ())
     return latex.table(headings, rows, "".join(aligns), title, notes)
 
