@@ -5,6 +5,7 @@ A `Table` has a `Column` for each set of test items, and a column has a `Row` fo
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -36,6 +37,7 @@ from sightbench.tracks import TRACKS, get_track
 from sightbench.tracks.own_people import ACCURACY
 
 PEOPLE, CHANCE = "people", "chance"
+_DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{8})[0-9a-f]{8,}")
 
 
 class HumanValue(NamedTuple):
@@ -152,12 +154,9 @@ def name_rows(columns: Sequence[Sequence[Row]]) -> None:
         rivals = [(a, b) for a, b in combinations(rows, 2) if column_of[a] == column_of[b]]
         telling = []
         for key in dict.fromkeys(key for own in facts.values() for key in own):
-            if (
-                alike := [(a, b) for a, b in rivals if facts[a].get(key) == facts[b].get(key)]
-            ) != rivals:
-                telling.append(key)
-                rivals = alike
-
+            alike = [(a, b) for a, b in rivals if facts[a].get(key) == facts[b].get(key)]
+            telling += [key] * (alike != rivals)
+            rivals = alike
         _label(name, facts, telling)
         if any(a.name == b.name and _are_other_weights(a, b) for a, b in combinations(rows, 2)):
             _label(name, facts, [*telling, "revision"])
@@ -180,12 +179,8 @@ def _facts(row: Row) -> dict[str, str]:
         # `depth` is the place of a layer, for figures, and not the network's depth.
         if key != "depth" and not (key in SEEDS and row.seeds[1:]):
             facts[key] = "+".join(map(str, value)) if isinstance(value, list) else str(value)
-    revision = (manifest.model.revision or "").removeprefix("sha256:")[:8]
-    return facts | {
-        "revision": revision,
-        "board": row.result.board.variant,
-        "": row.seeds[0].origin,
-    }
+    facts["revision"] = _DIGEST.sub(r"\1", manifest.model.revision or "")
+    return facts | {"board": row.result.board.variant, "": row.seeds[0].origin}
 
 
 def _are_other_weights(a: Row, b: Row) -> bool:
@@ -265,9 +260,8 @@ class Column:
         """By heading and by row: each score, and after the first its interval and its seeds."""
         values: dict[str, dict[str, float | None]] = {}
         for name in self.scores:
-            every = {PEOPLE: self.human(name)} | {
-                r.name: r.result.scores.get(name) for r in self.rows
-            }
+            every = {row.name: row.result.scores.get(name) for row in self.rows}
+            every[PEOPLE] = self.human(name)
             scores = {row: score for row, score in every.items() if score}
             values[name] = {row: score.value for row, score in scores.items()}
             if name == self.first.first_score:
@@ -284,22 +278,20 @@ class Column:
 
         def line(label: str, get: Callable[[str], Score | None], gap: object = "") -> list[str]:
             rest = (f"{score.value:z.3f}" if (score := get(name)) else "" for name in others)
-            return ["", label, str(get(first) or ""), str(gap), *rest]
+            return [label, str(get(first) or ""), str(gap), *rest]
 
         for_people = self.people and self.people.caveat
         is_paired = own is not None and len(self.rows) > 1
         lines = [["", "", f"{first} [95%]", "this model - row, paired" * is_paired, *others]]
         if any(map(self.human, scores)) and all(row.name != for_people for row in self.rows):
-            lines.append(line(PEOPLE, self.human))
-        for row in sorted(
-            self.rows, key=lambda r: -getattr(r.result.scores.get(first), "value", -np.inf)
-        ):
+            lines.append(["", *line(PEOPLE, self.human)])
+        scored = [row for row in self.rows if first in row.result.scores]
+        scored.sort(key=lambda row: -row.result.scores[first].value)
+        for row in dict.fromkeys([*scored, *self.rows]):
             role = PEOPLE if row.name == for_people else row.role or row.result.manifest.model.role
+            label = row.name if role == "model" else f"{row.name} [{role}]"
             gap = own.against(row).differences[first] if own and row is not own else ""
-            lines.append(
-                line(row.name + f" [{role}]" * (role != "model"), row.result.scores.get, gap)
-            )
-            lines[-1][0] = ">" * (row is own)
+            lines.append([">" * (row is own), *line(label, row.result.scores.get, gap)])
         if (chance := self.chance(first)) and chance[0] not in [row.name for row in self.rows]:
             lines.append(["", chance[0], f"{chance[1]:z.3f}", "", *[""] * len(others)])
         return lines
@@ -372,7 +364,8 @@ def _title(rows: Sequence[Row]) -> str:
     marks = [manifest.split] if manifest.split != "test" else []
     marks += other_data(result) if is_main else []
     marks += ["quick"] if manifest.quick else ["partial"] if result.coverage.missing else []
-    if not marks and all(row.result.unranked and row.seeds[0].origin != "shipped" for row in rows):
+    is_unranked = all(row.result.unranked and row.seeds[0].origin != "shipped" for row in rows)
+    if is_main and is_unranked and not marks:
         marks = ["unranked"]
     return f"{title} ({', '.join(dict.fromkeys(marks))})" if marks else title
 

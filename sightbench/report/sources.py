@@ -25,7 +25,10 @@ from sightbench.tracks.own_people import beside_people, marked_trials
 from sightbench.tracks.scoring import open_submission, score_submission
 
 _FILE_SUFFIXES = (".sub", ".csv", ".tsv", ".json", ".xlsx", ".parquet", ".mat", ".zip", ".eval")
-
+_NO_PLACE_FOR_PEOPLE = (
+    "people is for reasoning and for search's burden2025. On brightness and on scenes, give your "
+    "experiment's folder as --data-dir."
+)
 SEEDS = ("seed", "train_seed")
 _SEED_IN_A_NAME = re.compile(r"(?<![a-z])(seed[-_= ]?)\d+", re.IGNORECASE)
 _Group = tuple[str, int] | Path | None
@@ -83,16 +86,12 @@ def load(sources: Any, query: Query) -> list[list[LoadedResult]]:
     track, config, split = query.track, query.config, query.split
     if len(known) == 1:
         like = next(iter(known.values())).manifest
-        track, config, split = (
-            like.track,
-            like.config if config is None else config,
-            split or like.split,
-        )
+        track, split = like.track, split or like.split
+        config = like.config if config is None else config
     for at in plain:
-        opened = open_submission(
-            flat[at][0], track, config, split, query.data_dir, None, query.options
-        )
-        models[at] = [LoadedResult(opened, _origin(flat[at][0]))]
+        source = flat[at][0]
+        opened = open_submission(source, track, config, split, query.data_dir, None, query.options)
+        models[at] = [LoadedResult(opened, _origin(source))]
     own = {each.board: each for model in reversed(models) for each in model or ()}
     boards = list(own) or _boards_of(list(names.values()), query)
     for at, name in names.items():
@@ -132,14 +131,7 @@ def with_own_people(models: list[list[LoadedResult]], query: Query) -> list[list
                 model[-1].seed_group = each.seed_group
                 model[-1].board = (manifest.track, f"{manifest.config} (own people)")
     if not any(read.values()):
-        raise (
-            errors[0]
-            if errors
-            else SightbenchError(
-                "people is for reasoning and for search's burden2025. On brightness and on scenes, "
-                "give your experiment's folder as --data-dir."
-            )
-        )
+        raise errors[0] if errors else SightbenchError(_NO_PLACE_FOR_PEOPLE)
     return models
 
 
@@ -173,7 +165,8 @@ def _as_member(loaded: LoadedResult, group: _Group) -> LoadedResult:
         name, seed = group
         changes = {"seed_group": f"named {name}", "parameters": {**model.parameters, "seed": seed}}
         return LoadedResult(with_model(loaded.result, name=name, **changes), loaded.origin)
-    if group and not loaded.seed_group and model.parameters.keys() & SEEDS:
+    is_old = loaded.manifest.package_version.startswith(("0.1.", "0.2."))
+    if group and is_old and not loaded.seed_group and model.parameters.keys() & SEEDS:
         loaded.seed_group = _group_in_a_folder(model, group)
     return loaded
 
@@ -260,19 +253,16 @@ def _boards_of(names: Sequence[str], query: Query) -> list[tuple[str, str]]:
     """Where names stand alone: each track's main boards, or else the first that they share."""
     boards = []
     for track in map(get_track, [query.track] if query.track else TRACKS):
-        having = [
-            configs
-            for name in names
-            if (
-                configs := [e.result.manifest.config for e in _named(name) if e.track == track.name]
-            )
-        ]
+        rows = (
+            [e.result.manifest for e in _named(name) if e.track == track.name] for name in names
+        )
+        having = [[manifest.config for manifest in own] for own in rows if own]
         main = [track.default_config, *track.further_configs]
         shared = [c for own in having[:1] for c in own if all(c in each for each in having)]
         if query.config is not None:
             chosen = [str(query.config)]
         elif shared:
-            chosen = main if track.default_config in shared else shared[:1]
+            chosen = main if {*main} & {*shared} else shared[:1]
         else:
             chosen = [own[0] for own in having]
         boards += [(track.name, config) for config in dict.fromkeys(chosen)]
@@ -291,12 +281,9 @@ def _shipped_rows(
         if like := others.get(board):
             data = like.manifest.dataset.digest
             entries = [e for e in entries if e.result.manifest.dataset.digest == data]
-        if entries:
-            entry = (
-                min(entries, key=lambda each: _unlikeness(each, like))
-                if entries[1:]
-                else entries[0]
-            )
+        if entries[1:]:
+            entries.sort(key=lambda entry: _unlikeness(entry, like))
+        for entry in entries[:1]:
             rows.append(on_items_of(entry, like, query.data_dir, rescore=True))
     if not rows:
         places = dict.fromkeys(f"{e.track}/{e.result.manifest.config}" for e in named)

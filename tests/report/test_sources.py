@@ -53,13 +53,13 @@ def test_seeds_pool_at_the_user_s_word(runs, cli, tmp_path):
     assert f"{np.mean(accuracies(runs[:2])):.3f} ±" in done.stdout
 
 
-@pytest.mark.parametrize(("revision", "rows"), [("old", 1), ("new", 2)])
+@pytest.mark.parametrize(("revision", "rows"), [("checkpoint-1", 1), ("checkpoint-2", 2)])
 def test_a_row_never_mixes_revisions(runs, tmp_path, revision, rows):
     other = sb.run("pixels", "brightness", "domijan2015", workers=1)
-    with_model(runs[0], name="mine", revision="old").save(tmp_path / "cvr.sub")
+    with_model(runs[0], name="mine", revision="checkpoint-1").save(tmp_path / "cvr.sub")
     with_model(other, name="mine", revision=revision).save(tmp_path / "brightness.sub")
     table = sb.table(tmp_path).drop("people")
-    assert len(table) == rows and (rows == 1 or "mine (revision old)" in table.index)
+    assert len(table) == rows and (rows == 1 or "mine (revision checkpoint-1)" in table.index)
 
 
 def test_a_folder_holds_several_boards_of_a_track(runs, tmp_path):

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sightbench.core.errors import SightbenchError
-from sightbench.core.options import Selection
+from sightbench.core.submission import Manifest
 from sightbench.loaders.cvr.sources import Source
+from sightbench.tracks.base import Track
 from sightbench.tracks.cvr import data
 from sightbench.tracks.cvr.options import SIZE_OPTIONS, CvrOptions
-from sightbench.tracks.cvr.submissions import INVALID
+from sightbench.tracks.cvr.submissions import FOLDER_VERSION, INVALID
 from sightbench.tracks.own_people import AnswerKey
 
 ID = re.compile(
@@ -57,7 +59,9 @@ def marked(
     return answers.assign(correct=answers["choice"] == answers["label"])
 
 
-def for_people(selection: Selection[CvrOptions]) -> AnswerKey:
+def for_people(track: Track[CvrOptions], manifest: Manifest, data_dir: Path | None) -> AnswerKey:
+    folder = data_dir if manifest.dataset.version == FOLDER_VERSION else None
+    selection = track.select(manifest.config, manifest.split, folder, manifest.dataset.options)
     tables = (
         pd.DataFrame({"group": source.task, "answer": source.labels()}, source.ids())
         for source in data.sources(selection)

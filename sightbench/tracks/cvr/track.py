@@ -155,8 +155,7 @@ class CvrTrack(Track[CvrOptions]):
     def answer_key(self, manifest: Manifest, data_dir: Path | None) -> AnswerKey:
         from sightbench.tracks.cvr.answer_key import for_people
 
-        selection = self.select(manifest.config, manifest.split, data_dir, manifest.dataset.options)
-        return for_people(selection)
+        return for_people(self, manifest, data_dir)
 
     def departures(self, result: Result) -> Sequence[str]:
         return result.board.title.removesuffix(f": {result.board.variant}").split(", ")[1:]
