@@ -17,7 +17,7 @@ from sightbench.report.pairs import compare_pair, same_items
 from sightbench.report.sources import LoadedResult, cut_to, on_items_of, peers, shipped
 from sightbench.report.tables import wrapped
 from sightbench.tracks import TRACKS, get_track
-from sightbench.tracks.scoring import score_submission
+from sightbench.tracks.scoring import score_submission, with_rank_rules
 
 _BEST_SHOWN = {"model": 3, "trivial": 2, "reference": 1}
 
@@ -164,7 +164,8 @@ def _beside_shipped(own: LoadedResult, controls: Sequence[str], notes: list[str]
     try:
         if submission and any(entry.result.board.family != board.family for entry in entries):
             theirs = [cut_to(shipped().submission(e.digest), submission) for e in entries]
-            results = track.score_alike([submission, *theirs], submission.data_dir)
+            alike = track.score_alike([submission, *theirs], submission.data_dir)
+            results = list(map(with_rank_rules, alike))
         else:
             results = [own.result, *(on_items_of(entry, own).result for entry in entries)]
         for each in results[1:]:

@@ -49,7 +49,7 @@ class Track(ABC, Generic[TrackOptions]):
     chance: ClassVar[float] = 0.0
     """What a model that sees nothing scores on the main board."""
     chance_levels: ClassVar[Mapping[str, float | str]] = {}
-    """By score: what guessing gets, or the name of the shipped row that guesses."""
+    """By score: what guessing gets, or the name of the shipped row that sees nothing."""
     figures_without_trivial: ClassVar[tuple[str, ...]] = ()
     """The kinds of figure that have no place for the board's best trivial row."""
     figures_of_data: ClassVar[tuple[str, ...]] = ()

@@ -63,7 +63,7 @@ class SearchTrack(Track[SearchOptions]):
     glossary = _GLOSSARY
     human_row = "other_people"
     ceilings = ("pattern_r",)
-    chance_levels = {"gain": "uniform", "pattern_r": 0.0, "accuracy": 0.25}
+    chance_levels = {"gain": "habit", "pattern_r": 0.0, "accuracy": 0.25}
     figures_without_trivial = ("scanpaths", "maps", "multimatch")
     figures_of_data = ("scanpaths", "maps")
     model_needs = (
