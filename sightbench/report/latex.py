@@ -9,11 +9,10 @@ from itertools import groupby
 from math import ceil
 
 _PAGE_WIDTH_PT = 345  # Of the class article, at 10 points.
-_PAGE_LINES = 46
+_PAGE_LINES = 42
 _SMALL = 0.85  # The width of \footnotesize, as a share of 10 points'.
 _SPREAD_SIZE = 0.88  # Spreads are in \scriptsize.
 _NAME_WIDTH_PT, _TEXT_WIDTH_PT = 112, 62
-_LONG_WORD = 10
 _NUMBER = re.compile(r"[-−]?\d+\.\d+")
 _SPREAD = re.compile(r"\[[−\d., ]+\]|± [\d.]+ \(\d+ seeds\)")
 _WIDTHS_PT = {"ijlftr.,:;'[]()| ": 4.0, "0123456789": 5.0, "mwMW%@&#": 10.3, "−±+=<>×": 7.8}
@@ -107,9 +106,8 @@ def _tabular(
         if _SPREAD.fullmatch(text):
             return rf"{{\scriptsize {_escaped(text)}}}"
         if at in wraps and _width(text) * _SMALL > wraps[at] * share:
-            return (
-                rf"\parbox[{place}]{{{wraps[at] * share}pt}}{{\raggedright {_wrapped(text)}\strut}}"
-            )
+            most = wraps[at] * share
+            return rf"\parbox[{place}]{{{most}pt}}{{\raggedright {_wrapped(text, most)}\strut}}"
         return _escaped(text)
 
     lines = [rf"\begin{{tabular}}{{@{{}}{''.join(aligns[at] for at in part)}@{{}}}}", r"\toprule"]
@@ -147,14 +145,14 @@ def _width(text: str) -> float:
     return sum(map(own, text)) * (_SPREAD_SIZE if _SPREAD.fullmatch(text) else 1)
 
 
-def _wrapped(text: str) -> str:
-    """A long word may break between its parts."""
+def _wrapped(text: str, most: float = _PAGE_WIDTH_PT / 2) -> str:
+    """A word that is wider than `most` may break after a sign, and if need be anywhere."""
 
     def word(letters: str) -> str:
-        if _width(letters) * _SMALL <= _TEXT_WIDTH_PT:
+        pieces = re.findall(r"[^/_.-]+[/_.-]?|.", letters)
+        if _width(letters) * _SMALL <= most:
             return _escaped(letters)
-        pieces = re.findall(rf"[a-z\d]{{1,{_LONG_WORD}}}|.", letters)
-        return r"\allowbreak{}".join(map(_escaped, pieces))
+        return r"\allowbreak{}".join(map(word, pieces if pieces[1:] else letters))
 
     return " ".join(map(word, text.split()))
 
@@ -163,7 +161,7 @@ def _escaped(text: str) -> str:
     """A character that pdfLaTeX may not know is written as its code, so that any name compiles."""
 
     def own(character: str) -> str:
-        base, *marks = unicodedata.normalize("NFD", character)
+        base, *marks = list(unicodedata.normalize("NFD", character))
         if character in _ESCAPES or " " <= character <= "~":
             return _ESCAPES.get(character, character)
         if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:

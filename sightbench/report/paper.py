@@ -145,7 +145,7 @@ def _published_layout(table: Table) -> pd.DataFrame:
     notes = [note for note in column.notes if note not in column.notes_on_people]
     frame.attrs["notes"] = [
         f"Ours are on “{first.board.title}”; {'; '.join(notes)}.",
-        f"Reported rows are on all 103 tasks, with MoCo-v3 as SSL: {reported[0].source}",
+        f"SSL is MoCo-v3. Reported rows: {reported[0].source}",
     ]
     return frame
 

@@ -95,7 +95,8 @@ def load(sources: Any, query: Query) -> list[list[LoadedResult]]:
     own = {each.board: each for model in reversed(models) for each in model or ()}
     boards = list(own) or _boards_of(list(names.values()), query)
     for at, name in names.items():
-        models[at] = _shipped_rows(name, boards, own, query)
+        models[at] = rows = _shipped_rows(name, boards, own, query)
+        own = {each.board: each for each in rows} | own
     if not any(models):
         raise SightbenchError("There is no result here. Give results, submissions or rows' names.")
     return [
