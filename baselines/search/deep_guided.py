@@ -31,6 +31,7 @@ from sightbench.baselines.search.similarity import (
     similarity_blocks,
     similarity_named,
 )
+from sightbench.core.progress import progress
 from sightbench.metrics.search.scanpaths import GRID, Fixations, cells
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
 
@@ -120,7 +121,7 @@ class DeepGuided:
         """The second stage is one Newton step on the log-likelihood, with a ridge."""
         self._first.fit(training_trials)
         gradient, curvature = 0.0, 0.0
-        for seen in training_trials:
+        for seen in progress(training_trials, "Fitting the second stage", unit="scene"):
             self.start(seen.trial)
             own_gradient, own_curvature = self._derivatives(seen.scanpaths)
             gradient, curvature = gradient + own_gradient, curvature + own_curvature

@@ -28,6 +28,7 @@ from sightbench.baselines.search.similarity import (
     similarity_named,
 )
 from sightbench.core.errors import SightbenchError
+from sightbench.core.progress import progress
 from sightbench.metrics.search.maps import UNIFORM_SHARE
 from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, Size, as_fixations, cells
 from sightbench.tracks.search.protocol import TrainingTrial, Trial
@@ -91,7 +92,8 @@ class Habit:
                 for paths in scanpaths
             ]
         self.notes = [] if training_trials else [_UNFITTED]
-        self._model.fit([self._stacked(seen.trial) for seen in training_trials], scanpaths)
+        scenes = progress(training_trials, "Preparing the scenes to fit on", unit="scene")
+        self._model.fit([self._stacked(seen.trial) for seen in scenes], scanpaths)
 
     def start(self, trial: Trial) -> None:
         self._scene_maps = self._stacked(trial)
