@@ -113,3 +113,14 @@ def test_people_on_the_classic_displays():
     assert len(result.tables["own_people"]) == 54 and "1 trials without an answer" in repr(result)
     with pytest.raises(sb.SightbenchError, match="for reasoning and for search's burden2025"):
         sb.score("odog", people=people)
+
+
+def test_quadrilaterals_are_grouped_by_their_pairs_of_shapes():
+    submission = sb.run("chance", "cvr", "quadrilaterals", test_size=330, workers=1)
+    people = submission.tables["choices"][["id", "choice"]].assign(participant="twin")
+    result = sb.score(submission, people=people)
+    own = result.tables["own_people"].set_index("pairs")["people"]
+    assert own.to_dict() == pytest.approx(
+        result.tables["parts"].set_index("id")["accuracy"].to_dict(), abs=1e-5
+    )
+    assert result.scores["error_consistency"].value == pytest.approx(1)

@@ -11,10 +11,11 @@ import pandas as pd
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.submission import Manifest
+from sightbench.loaders.cvr.quadrilaterals import PAIR_NAMES
 from sightbench.loaders.cvr.sources import Source
 from sightbench.tracks.base import Track
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.options import SIZE_OPTIONS, CvrOptions
+from sightbench.tracks.cvr.options import QUADRILATERALS, SIZE_OPTIONS, CvrOptions
 from sightbench.tracks.cvr.submissions import FOLDER_VERSION, INVALID
 from sightbench.tracks.own_people import AnswerKey
 
@@ -66,7 +67,12 @@ def for_people(track: Track[CvrOptions], manifest: Manifest, data_dir: Path | No
         pd.DataFrame({"group": source.task, "answer": source.labels()}, source.ids())
         for source in data.sources(selection)
     )
-    return AnswerKey(pd.concat(tables), "tasks", "choice", range(4))
+    items = pd.concat(tables)
+    if manifest.config == QUADRILATERALS:
+        items["group"] = np.resize(PAIR_NAMES, len(items))
+    return AnswerKey(
+        items, "pairs" if manifest.config == QUADRILATERALS else "tasks", "choice", range(4)
+    )
 
 
 def _advice(text: str, sources: Sequence[Source]) -> str:
