@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import sys
 import threading
 import warnings
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 from urllib.parse import SplitResult, urljoin, urlsplit
 
@@ -16,7 +18,7 @@ from PIL import Image
 
 from sightbench.adapters.vlm.pictures import Picture
 from sightbench.adapters.vlm.prompts import Question
-from sightbench.adapters.vlm.reading import named_option
+from sightbench.adapters.vlm.reading import end_of_thoughts, named_option
 from sightbench.adapters.vlm.replies import CUT_OFF, Reply
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.readers.images import data_uri, file_content
@@ -30,6 +32,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PLAIN_HEADERS = ("host", "content-length", "content-type")
 _LASTING = ("insufficient_quota", "not support", "unsupported")
 _SHORTEST_SECRET = 4
+_STRUCTURED = re.compile(r'\s*\{\s*"answer"\s*:\s*"[A-D]"\s*\}\s*')
 _TOO_LONG = ("context length", "context size", "context window", "max_new_tokens")
 OPTIONAL_FIELDS = {
     "response_format": ("response_format", "json_schema", "json schema", "json mode", "structured"),
@@ -61,6 +64,7 @@ class Connection:
         path = path.removesuffix("/chat/completions") if path else "/v1"
         self.url = f"{address.scheme}://{address.netloc}{path}"
         host = str(address.hostname)
+        self.is_remote = host not in _LOOPBACK
         self._is_openai = address.scheme == "https" and f".{host}".endswith(".api.openai.com")
         self.key_variable = key_variable or (OPENAI_KEY if self._is_openai else None)
         self.key = _key_from(self.key_variable, required=bool(key_variable))
@@ -79,7 +83,7 @@ class Connection:
                 event_hooks={"request": [self._before_sending], "response": [self._on_response]},
             ),
         )
-        if self.key and address.scheme == "http" and host not in _LOOPBACK:
+        if self.key and address.scheme == "http" and self.is_remote:
             warnings.warn(
                 f"The key in {key_variable} goes unencrypted to {self.url}. Use https, or leave "
                 "out key_variable if the server needs no key.",
@@ -107,7 +111,8 @@ class Connection:
         """The server's list of models, which is empty if it gives none."""
         try:
             listing: Any = self._client.get("models", cast_to=object, options={"max_retries": 0})
-            return [str(entry["id"]) for entry in self._without_key(listing)["data"]]
+            names = [str(entry["id"]) for entry in self._without_key(listing)["data"]]
+            return [name.removeprefix("models/") for name in names]  # As Gemini lists them.
         except openai.APIConnectionError as error:
             raise SightbenchError(
                 f"{self.url} cannot be reached ({self._without_key(str(error.__cause__))}). Check "
@@ -244,7 +249,11 @@ def reply_in_completion(completion: Any, options: str, likelihoods: bool) -> Rep
         choice = completion["choices"][0]
         message, ending = choice.get("message") or {}, str(choice.get("finish_reason")).lower()
         said = message.get("content") or message.get("refusal") or ""
-        text = said if isinstance(said, str) else "".join(p.get("text", "") for p in said)
+        text = said if isinstance(said, str) else "".join(map(_text_of, said))
+        # Some servers file a structured answer as reasoning. Anything else there is a thought.
+        filed = str(message.get("reasoning_content") or message.get("reasoning"))
+        text = filed if not text.strip() and _STRUCTURED.fullmatch(filed) else text
+        prompt_tokens = (completion.get("usage") or {}).get("prompt_tokens")
     except (LookupError, TypeError, AttributeError):
         return None
     is_cut_off = ending in ("length", "max_tokens") or not (message or "filter" in ending)
@@ -255,13 +264,23 @@ def reply_in_completion(completion: Any, options: str, likelihoods: bool) -> Rep
         likelihoods=_likelihoods(choice, letter, options) if letter else None,
         model=model[:100] if isinstance(model, str) else None,
         remarks=(CUT_OFF,) if is_cut_off else (),
+        prompt_tokens=prompt_tokens if isinstance(prompt_tokens, int) else 0,
     )
+
+
+def _text_of(part: dict[str, Any]) -> str:
+    is_thought = part.get("thought") or part.get("type") in ("thinking", "reasoning")
+    return "" if is_thought else part.get("text", "")
 
 
 def _likelihoods(choice: Any, letter: str, options: str) -> dict[str, float] | None:
     """The options' probabilities at the token that gives the answer, if just one token does."""
     with suppress(LookupError, TypeError, ValueError, AttributeError, OverflowError):
-        [token] = [t for t in choice["logprobs"]["content"] if _bare(t["token"]) == letter]
+        tokens = choice["logprobs"]["content"]
+        texts = [each["token"] for each in tokens]
+        start = end_of_thoughts("".join(texts))
+        ends = zip(tokens, accumulate(map(len, texts)), strict=True)
+        [token] = [each for each, end in ends if end > start and _bare(each["token"]) == letter]
         spellings = {t["token"]: math.exp(t["logprob"]) for t in (token, *token["top_logprobs"])}
         found = {o: sum(p for s, p in spellings.items() if _bare(s) == o) for o in options}
         if len(spellings) > 1 and 0 < sum(found.values()) < math.inf:

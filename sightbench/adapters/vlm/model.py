@@ -14,7 +14,7 @@ from pydantic import Field
 
 from sightbench.adapters.vlm import pictures, prompts
 from sightbench.adapters.vlm.prompts import Question
-from sightbench.adapters.vlm.replies import MOST_CUT_OFF, Reply, StoredReply, Tally
+from sightbench.adapters.vlm.replies import MOST_CUT_OFF, Reply, StoredReply, Tally, quoted
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Typed
@@ -177,6 +177,12 @@ class Vlm(ABC):
                 f"{len(tally.recent)}), so the run has stopped. Reasoning counts against the limit "
                 f"of {limit:,} tokens. Raise it with --param max_tokens={4 * limit}, or let the "
                 "model reason less. The finished replies are kept, and will not be asked for again."
+            )
+        if tally.starts_without_answer(reply, bool(reply.probabilities(question.prompt.options))):
+            raise SightbenchError(
+                f"The run has stopped, since the first {len(tally.first)} replies of {self.name} "
+                f"were no answer{quoted(each for each, _ in tally.first)}. Check that the model "
+                "takes images and has its chat template, or change structured or likelihoods."
             )
         return reply
 

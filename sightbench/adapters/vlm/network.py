@@ -72,9 +72,10 @@ class ChatNetwork:
         inputs, output = self._generate(question, None, max_new_tokens=max_tokens)
         first = 1 if self._model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         written = output.sequences[0, first:]
-        text = self._processor.tokenizer.decode(written, skip_special_tokens=True)
         ends = self._model.generation_config.eos_token_id
         has_ended = int(written[-1]) in (ends if isinstance(ends, list) else [ends])
+        # Special tokens stay, since they mark the model's thoughts.
+        text = self._processor.tokenizer.decode(written[:-1] if has_ended else written)
         remarks = (CUT_OFF,) if len(written) >= max_tokens and not has_ended else ()
         return Reply(text=text, processed=_processed(question, inputs), remarks=remarks)
 

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import re
 
-_THOUGHT = "think|thinking|thought|reasoning"
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|analysis|scratchpad)"
 _THOUGHTS = re.compile(
-    rf"\A.*(?:[<\[◁]/(?:{_THOUGHT})[>\]▷]|<\|channel\|>final<\|message\|>)"
-    rf"|[<\[◁](?:{_THOUGHT})[>\]▷].*\Z",
+    rf"\A.*(?:[<\[◁]\|?(?:/|end_(?:of_)?){_THOUGHT}\|?[>\]▷]|<channel\|>|<unused95>|assistantfinal"
+    r"|<\|channel\|>final.*?<\|message\|>)",
+    re.S | re.I,
+)
+# A thought that is never closed, or the end of the turn: nothing from there on is the answer.
+_REST = re.compile(
+    rf"(?:[<\[◁]\|?(?:begin_of_|start_)?{_THOUGHT}\|?[>\]▷]|<\|channel\|?>|<unused94>|</s>|<eos>"
+    r"|<[|\uff5c]?(?:im_end|eot(?:_id)?|end|return|turn|endoftext"
+    r"|end[_▁]of[_▁](?:turn|text|utterance|sentence)\w*)[|\uff5c]?>).*",
     re.S | re.I,
 )
 _ANSWER_MARK = re.compile(r"\\boxed|<answer>|<\|begin_of_box\|>")
 _DECORATION = re.compile(
-    r"```\w*|\\text\w*|</answer>|<\|\w+\|>|[*_`#$\"“”{}()\[\]\\]|(?<!\w)['\u2018]|['’](?!\w)"
+    r"```\w*|\\text\w*|</answer>|<\|\w+\|>|<(?:s|pad)>|[*_`#$\"“”{}()\[\]\\]"
+    r"|(?<!\w)['\u2018]|['’](?!\w)"
 )
 _LIST_LETTER = re.compile(r"^[^\w\n]*([A-Z])\)(?= +[A-Z][a-z]| +[a-z]+$)", re.M)
 _PLACES = [
@@ -109,9 +117,13 @@ def named_option(text: str, options: str) -> str | None:
     return letter if settled and letter in options else None
 
 
+def end_of_thoughts(text: str) -> int:
+    return thoughts.end() if (thoughts := _THOUGHTS.match(text)) else 0
+
+
 def _plain(text: str, options: str) -> str:
     """Without reasoning and markup. A reply with no letter gets that of its corner or colour."""
-    text = _ANSWER_MARK.sub(" Answer: ", _THOUGHTS.sub("", text))
+    text = _ANSWER_MARK.sub(" Answer: ", _REST.sub("", text[end_of_thoughts(text) :]))
     text = _DECORATION.sub("", _LIST_LETTER.sub(r"\1.", text))
     text = re.sub(r"[^\S\n]+", " ", re.sub(r"(?<=[a-z]:)\s+", " ", text)).strip()
     small = r"(?i)\b(answer(?::| is) )([a-d])\b(?! \w)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +24,8 @@ _VERSION_1_LIMIT = 1024
 RECENT, MOST_CUT_OFF = 10, 5
 """A run stops when so many of its recent replies were cut off."""
 RANKED_CUT_OFF_SHARE = 0.01
+FIRST_REPLIES = 10
+"""A run stops when none of its first so many replies is an answer."""
 _QUOTED, _QUOTE_LENGTH = 3, 100
 
 
@@ -43,6 +45,7 @@ class Reply(Typed):
     structured: bool = False
     """Whether it was asked for as JSON."""
     max_tokens: int = 0
+    prompt_tokens: int = Field(0, exclude=True)
     run: str = ""
     """The same for all the replies that one run got."""
 
@@ -130,12 +133,20 @@ class Tally:
     checked: Counter[str] = field(default_factory=Counter)
     """How many replies of each earlier run were asked for again."""
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=RECENT))
+    first: list[tuple[Reply, bool]] = field(default_factory=list)
+    token_limit: int = 0
+    """The limit that replies have needed so far."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def keeps_being_cut_off(self, reply: Reply) -> bool:
         with self.lock:
             self.recent.append(reply.is_cut_off)
             return sum(self.recent) >= MOST_CUT_OFF
+
+    def starts_without_answer(self, reply: Reply, valid: bool) -> bool:
+        with self.lock:
+            self.first += [(reply, valid)] * (len(self.first) < FIRST_REPLIES)
+            return len(self.first) == FIRST_REPLIES and not any(ok for _, ok in self.first)
 
     def ways_read(self) -> dict[str, int]:
         read = Counter(
@@ -146,13 +157,10 @@ class Tally:
 
     def notes(self) -> list[str]:
         of_all = f"of {len(self.replies):,} replies"
-        invalid = Counter(_excerpt(reply.text) for reply, valid in self.replies if not valid)
-        quoted = "; ".join(f"{n:,} × {text}" for text, n in invalid.most_common(_QUOTED))
         remarks = Counter(remark for reply, _ in self.replies for remark in reply.remarks)
         notes = [f"{count:,} {of_all} {remark}." for remark, count in remarks.items()]
-        if invalid:
-            such_as = ", such as" if len(invalid) > _QUOTED else ":"
-            notes.insert(0, f"{invalid.total():,} {of_all} were no answer{such_as} {quoted}.")
+        if invalid := [reply for reply, valid in self.replies if not valid]:
+            notes.insert(0, f"{len(invalid):,} {of_all} were no answer{quoted(invalid)}.")
         return notes
 
     def unranked(self) -> str | None:
@@ -163,6 +171,12 @@ class Tally:
             f"{cut_off:,} of its {len(self.replies):,} replies were cut off. Run it again with a "
             "higher max_tokens, which asks only those questions."
         )
+
+
+def quoted(replies: Iterable[Reply]) -> str:
+    counts = Counter(_excerpt(reply.text) for reply in replies)
+    commonest = "; ".join(f"{n:,} × {text}" for text, n in counts.most_common(_QUOTED))
+    return f"{', such as' if len(counts) > _QUOTED else ':'} {commonest}"
 
 
 def _excerpt(text: str) -> str:

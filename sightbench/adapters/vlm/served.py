@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -22,6 +24,10 @@ from sightbench.core.options import checked
 
 MAX_TOKENS = 16_384
 """Room for hidden reasoning, which counts against the limit."""
+FIRST_TOKENS, _MORE_TOKENS = 256, 8
+"""Servers count the limit against a rate limit, so it starts low and grows after a cut-off."""
+UNCONFIRMED = 500
+"""So many questions go to another machine without the user's word."""
 CHECKS = 8
 """How many of an earlier run's replies are asked for again, where a name is all we know."""
 
@@ -29,7 +35,7 @@ _DATED = re.compile(r"(?<!\d)20\d\d-?(?:0[1-9]|1[0-2])")
 _SAME_SHARE = 0.1
 _ALTERNATIVES = 5  # The most that some servers give.
 _OUR_FIELDS = {"model", "messages", "stream", "n"}
-_UNRECORDED = {"key_variable", "concurrency", "timeout_s", "check_replies", "examples"}
+_UNRECORDED = {"key_variable", "concurrency", "timeout_s", "check_replies", "examples", "yes"}
 _SHORTEST_REAL_KEY = 12
 _SAMPLED = "were sampled, since the server refuses a temperature of 0"
 
@@ -46,6 +52,7 @@ class _ServedSettings(Settings):
     concurrency: int = Field(4, ge=1, le=256, strict=True)
     timeout_s: float = Field(600, gt=0, le=86_400)
     check_replies: bool = True
+    yes: bool = False
 
 
 class ServedVlm(Vlm):
@@ -54,6 +61,7 @@ class ServedVlm(Vlm):
         self._given = given = checked(_ServedSettings, parameters, "model parameter")
         self._connection = Connection(given.server, given.key_variable, given.timeout_s)
         self._rejected: set[str] = set()
+        self._unconfirmed: list[int] = []  # Its copies for the tracks share this.
         settings = given.model_dump(exclude=_UNRECORDED) | {"server": self._connection.url}
         if fixed := sorted(_OUR_FIELDS & given.request.keys()):
             raise SightbenchError(f"The parameter request cannot set {listed(fixed)}. Remove it.")
@@ -75,6 +83,16 @@ class ServedVlm(Vlm):
     def parameters(self) -> dict[str, Any]:
         structured = sum(reply.structured for reply, _ in self._tally.replies)
         return super().parameters | {"structured_requests": structured}
+
+    def before_run(self, questions: int) -> None:
+        super().before_run(questions)
+        self._unconfirmed.append(self._tally.expected or 0)
+        count, connection = sum(self._unconfirmed), self._connection
+        if count > UNCONFIRMED and connection.is_remote and not self._given.yes:
+            cost = f"Up to {count:,} questions would go to {connection.url}, which may cost money."
+            if not sys.stdin.isatty() or input(f"{cost} Go on? [y/N] ").lower() not in ("y", "yes"):
+                raise SightbenchError(f"{cost} To send them, add --yes (in Python, yes=True).")
+            self._unconfirmed.clear()
 
     def _each(
         self, work: Callable[[Question], Reply], questions: Sequence[Question]
@@ -112,6 +130,7 @@ class ServedVlm(Vlm):
             first = self._stamped(self._reply(question))
             if self._tally.served_as is None:
                 return first
+            self._check_whole_prompt(question, first)
         place = self._place_of(question)
         if (stored := place.read()) is None:
             files.check_writable(place.path)
@@ -122,6 +141,19 @@ class ServedVlm(Vlm):
             again = first if first and is_alike else self._reply(question, stored.structured)
             self._check_same(stored, again, question.prompt.options)
         return stored
+
+    def _check_whole_prompt(self, question: Question, reply: Reply) -> None:
+        """Some servers cut a long prompt in silence, so its tokens must grow with each example."""
+        if not (count := len(question.examples)) or not reply.prompt_tokens:
+            return
+        shorter = (dataclasses.replace(question, examples=question.examples[:n]) for n in (0, 1))
+        none, one = (self._reply(each).prompt_tokens for each in shorter)
+        if reply.prompt_tokens - none <= (count - 0.5) * (one - none):
+            raise SightbenchError(
+                f"{self._connection.url} cut the prompt: it read {reply.prompt_tokens:,} tokens "
+                f"with {count:,} examples, {one:,} with one and {none:,} with none. Raise its "
+                "context length (OLLAMA_CONTEXT_LENGTH in Ollama), or ask for fewer examples."
+            )
 
     def _is_to_check(self, stored: Reply) -> bool:
         """Other weights can be served under one name, unless it is dated or the user vouches."""
@@ -147,12 +179,21 @@ class ServedVlm(Vlm):
             )
 
     def _reply(self, question: Question, structured: bool = True) -> Reply:
+        most, tally = self._given.max_tokens, self._tally
+        limit = max(FIRST_TOKENS, tally.token_limit) if most == MAX_TOKENS else most
+        while (reply := self._request(question, structured, limit)).is_cut_off and limit < most:
+            tally.token_limit = limit = min(most, _MORE_TOKENS * limit)
+        return reply
+
+    def _request(self, question: Question, structured: bool, limit: int) -> Reply:
         messages, options = connection.messages(question), question.prompt.options
         rejected, guesses = set(self._rejected), list[set[str]]()
         unwanted = set() if structured else {"response_format"}
         while True:
             left_out = rejected.union(unwanted, *guesses[-1:])
-            body = {"model": self.name, "messages": messages} | self._fields(options, left_out)
+            body = {"model": self.name, "messages": messages} | self._fields(
+                options, left_out, limit
+            )
             try:
                 completion = self._connection.complete(body | self._given.request)
                 break
@@ -187,10 +228,10 @@ class ServedVlm(Vlm):
                 "again for the new model, or name a version that the server keeps fixed."
             )
 
-    def _fields(self, options: str, left_out: set[str]) -> dict[str, Any]:
+    def _fields(self, options: str, left_out: set[str], tokens: int = 0) -> dict[str, Any]:
         given = self._given
         limit = "max_completion_tokens" if "max_tokens" in left_out else "max_tokens"
-        fields: dict[str, Any] = {limit: given.max_tokens, "temperature": 0}
+        fields: dict[str, Any] = {limit: tokens, "temperature": 0}
         if given.structured:
             fields["response_format"] = connection.answer_format(options)
         if given.likelihoods and "logprobs" not in left_out:
@@ -217,7 +258,7 @@ class ServedVlm(Vlm):
 
     def _explained(self, refusal: RefusalError, question: Question) -> SightbenchError:
         url, variable = self._connection.url, self._connection.key_variable
-        said = f"It answered {refusal}."
+        said, name = f"It answered {refusal}.", self.name.removeprefix("models/")
         if refusal.status in (401, 403) or refusal.mentions("api key", "api_key"):
             if variable is None:
                 return SightbenchError(
@@ -243,12 +284,12 @@ class ServedVlm(Vlm):
                     f"{self.name} at {url} takes one image a request, and a judgement needs two. "
                     f"Raise the server's limit, or give --track cvr. {said}"
                 )
-            if self.name in (self._connection.models() or [self.name]):
+            if name in (self._connection.models() or [name]):
                 return SightbenchError(
                     f"{self.name} at {url} does not take these images. Name a vision-language "
                     f"model. {said}"
                 )
-        if (known := self._connection.models()) and self.name not in known:
+        if (known := self._connection.models()) and name not in known:
             return unknown_name(f"model at {url}:", self.name, known, said)
         if refusal.status in (404, 405):
             return SightbenchError(

@@ -18,6 +18,7 @@ from torchvision import models, transforms
 
 import sightbench as sb
 
+FEW = {"train_size": 1, "val_size": 1, "test_gen_size": 1}
 AS_GIVEN = {"mean": 0, "std": 1, "size": 64}
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
 PANELS = np.random.default_rng(1).integers(0, 256, (3, 4, 32, 32, 3), np.uint8)
@@ -129,7 +130,7 @@ def test_a_module_with_its_own_choose_answers_in_evaluation_mode_and_is_untouche
     before = state(net)
     answers = sb.run(net, "cvr", "task_size", test_size=10, skip_test_gen=True).tables["choices"]
     assert state(net) == before and not net.asked
-    rows = sb.load_dataset("cvr", "task_size", "test", train_size=1, val_size=1, test_size=10)
+    rows = sb.load_dataset("cvr", "task_size", "test", test_size=10, **FEW)
     expected = net.eval().choose(np.array([row["panels"] for row in rows]), "task_size")
     assert answers["choice"].tolist() == expected.argmax(1).tolist()
 

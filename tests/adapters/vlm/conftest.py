@@ -41,7 +41,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer = lambda body: "A"
         self.bodies, self.keys, self.headers = [], [], []
-        self.model = "seer-2026-01"
+        self.model, self.listed = "seer-2026-01", "seer"
 
     def answer_in_turn(self, *answers):
         waiting = list(answers)
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.keys.append(self.headers["Authorization"])
         self.server.headers.append(str(self.headers))
         found = self.path == "/v1/models"
-        self._send(*(200, {"data": [{"id": "seer"}]}) if found else (404, "Not Found"))
+        self._send(*(200, {"data": [{"id": self.server.listed}]}) if found else (404, "Not Found"))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -150,3 +150,27 @@ def test_a_target_may_be_named_by_the_colour_of_its_mark():
 @given(st.text("ABC .:\n*") | st.text())
 def test_no_text_gives_a_letter_that_it_lacks_or_that_was_not_offered(text):
     assert named_option(text, "AB") in {None} | (set(text.upper()) & set("AB"))
+
+
+MARKINGS = [
+    ("<think>", "</think>"),
+    ("[THINK]", "[/THINK]"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<unused94>thought\n", "<unused95>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+]
+ENDS = ["", "<end_of_turn>", "<turn|>", "</s>", "<|im_end|>", "<|eot_id|>", "<|return|>"]
+ENDS += ["<end_of_utterance>", "<\uff5cend▁of▁sentence\uff5c>", "<eos>\nuser: The answer is D."]
+
+
+@pytest.mark.parametrize(("opening", "closing"), MARKINGS)
+def test_a_thought_is_no_answer_and_neither_is_the_end_of_the_turn(opening, closing):
+    thought = "Perhaps the answer is A. Let me measure.\n"
+    for end in ENDS:
+        assert named_option(f"{opening}{thought}{closing}B{end}", "ABCD") == "B"
+        assert named_option(f"{thought}{closing}b{end}", "ABCD") == "B"
+        assert named_option(f"{opening}{thought}{closing}{end}", "ABCD") is None
+        assert named_option(f"{opening}{thought}{end}", "ABCD") is None

@@ -84,7 +84,7 @@ def test_a_run_stops_paying_for_cut_off_replies_and_keeps_the_finished(server, m
     server.answer_in_turn("C", "C", "C", cut_off)
     with pytest.raises(SightbenchError, match=r"keep being cut off.*max_tokens=65536"):
         letters(server, many, concurrency=1)
-    assert len(server.bodies) == 3 + 5 and server.bodies[-1]["max_tokens"] == 16_384
+    assert len(server.bodies) == 3 + 2 + 5 and server.bodies[-1]["max_tokens"] == 16_384
     server.answer_in_turn("D")
     assert letters(server, many, max_tokens=65_536) == "CCC" + "D" * 27
     assert len(server.bodies) == 1 + 27
@@ -102,8 +102,8 @@ def test_a_run_with_cut_off_replies_takes_no_rank_until_they_are_finished(server
         model = ServedVlm("seer", server.url, **parameters)
         return sb.run(model, "cvr", "task_color", test_size=4, skip_test_gen=True)
 
-    server.answer_in_turn("A", server.completion("B", finish_reason="length"), "A")
-    result = sb.score(run())
+    server.answer_in_turn("A", *[server.completion("B", finish_reason="length")] * 3, "A")
+    result = sb.score(run(concurrency=1))
     assert result.coverage.invalid == 1
     assert "1 of its 4 replies were cut off" in result.unranked
     assert run(max_tokens=20_000).manifest.model.unranked is None

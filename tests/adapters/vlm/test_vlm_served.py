@@ -1,5 +1,6 @@
 import json
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from sightbench.adapters.vlm.served import ServedVlm
 from sightbench.core.errors import SightbenchError
 
 KEY = "sk-made-up-0123456789"
+FEW = {"val_size": 1, "test_size": 1, "test_gen_size": 1}
 CVR = ["--track", "cvr", "--config", "task_color", "--test-size", 12, "--skip-test-gen"]
 
 
@@ -66,7 +68,7 @@ def test_the_command_runs_two_tracks_and_a_model_that_sees_scores_as_it_should(
 def test_a_model_that_finds_the_largest_circle_names_its_quadrant(server):
     def answer(body):
         if "Find the largest circle" not in body["messages"][0]["content"][-1]["text"]:
-            return "I see no such digit."
+            return "I see no such digit." if len(server.bodies) > 1 else "A"
         ink = 255 - server.pictures(body)[0].min(axis=2)
         discs, count = ndimage.label(ink > 127)
         largest = ndimage.sum(ink, discs, range(1, count + 1)).argmax() + 1
@@ -76,8 +78,9 @@ def test_a_model_that_finds_the_largest_circle_names_its_quadrant(server):
     server.answer = answer
     result = sb.score(sb.run(ServedVlm("seer", server.url), "search", "burden2025", images=54))
     circles = sum("circle" in json.dumps(body) for body in server.bodies)
-    assert len(server.bodies) == 54 and 0 < circles == 54 - result.coverage.invalid
-    assert result.scores["accuracy"].value == pytest.approx(circles / 54)
+    guessed = "circle" not in json.dumps(server.bodies[0])
+    assert len(server.bodies) == 54 and 0 < circles == 54 - result.coverage.invalid - guessed
+    assert round(54 * result.scores["accuracy"].value) - circles in {0, guessed}
 
 
 def test_an_interrupted_run_resumes_and_shows_every_reply_that_was_no_answer(cli, server, tmp_path):
@@ -107,7 +110,7 @@ def test_the_key_is_sent_and_is_written_nowhere(cli, server, tmp_path, monkeypat
     failed = cli(*command)
     assert failed.returncode == 2 and "refuses the key in MY_KEY" in failed.stderr
     assert len(server.bodies) == 1
-    server.answer_in_turn(f"You sent {KEY}")
+    server.answer_in_turn(f"You sent {KEY}", "A")
     done = cli(*command)
     assert "<key>" in done.stdout and set(server.keys) == {f"Bearer {KEY}"}
     with zipfile.ZipFile(tmp_path / "a.sub") as archive:
@@ -196,7 +199,7 @@ def test_likelihoods_make_no_answer_out_of_a_refusal(server, panels):
         server.completion(None, finish_reason="length"),
         refusal(400, "Filtered", code="content_filter"),
     )
-    model = ServedVlm("seer", server.url)
+    model = ServedVlm("seer", server.url, max_tokens=99)
     assert np.isneginf(model.choose(panels[:3], "task")).all()
     assert "content_filter" in model.notes[0] and "max_tokens" in model.notes[1]
 
@@ -352,7 +355,7 @@ def test_examples_are_the_tasks_own_and_the_entry_counts_them(server, capsys):
     assert not hasattr(ServedVlm("seer", server.url), "fit")
     submission = sb.run(ServedVlm("seer", server.url, examples=2), "cvr", "task_color", **sizes)
     assert "3 questions, each with 2 examples" in capsys.readouterr().err
-    train = sb.load_dataset("cvr", "task_color", split="train", train_size=20)
+    train = sb.load_dataset("cvr", "task_color", split="train", train_size=20, **FEW)
     for body in server.bodies:
         for number, shown in enumerate(server.pictures(body)[:2]):
             assert np.array_equal(shown, pictures.panel_sheet(np.array(train[number]["panels"])))
@@ -374,3 +377,90 @@ model = sb.load_model("org/seer", server=sys.argv[1])
 print(json.dumps(model.choose(np.zeros((1, 4, 8, 8, 3), np.uint8), "task").tolist()))
 """
     assert json.loads(python(code, server.url)) == [[1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"content": None, "reasoning_content": '{"answer": "B"}'}, [0, 1, 0, 0]),
+        ({"content": "B<end_of_turn>", "reasoning_content": '{"answer": "A"}'}, [0, 1, 0, 0]),
+        ({"content": "<|channel>thought\nThe answer is A.<channel|>B"}, [0, 1, 0, 0]),
+        ({"content": [{"type": "reasoning", "text": "Answer: A\n"}, {"text": "B"}]}, [0, 1, 0, 0]),
+        ({"content": "", "reasoning": "The answer is A."}, [-np.inf] * 4),
+    ],
+)
+def test_only_what_the_model_answers_is_read(server, panels, message, expected):
+    server.answer_in_turn({"choices": [{"finish_reason": "stop", "message": message}]})
+    assert ServedVlm("seer", server.url).choose(panels[:1], "task").tolist() == [expected]
+
+
+def test_likelihoods_are_not_taken_from_a_thought(server, panels):
+    marks = [(mark, {mark: 1}) for mark in ("<think>", "</think>")]
+    tokens = [marks[0], ("B", {"B": 0.1, "A": 0.9}), marks[1], ("b", {"b": 1})]
+    server.answer_in_turn(server.completion("<think>B</think>b", tokens))
+    assert ServedVlm("seer", server.url).choose(panels[:1], "task").tolist() == [[0, 1, 0, 0]]
+
+
+def test_a_run_whose_first_replies_are_no_answers_stops_and_quotes_them(server):
+    panels = np.random.default_rng(1).integers(0, 256, (40, 4, 4, 4, 3), dtype=np.uint8)
+    server.answer_in_turn("", "I see no picture.")
+    with pytest.raises(SightbenchError, match=r"first 10 .*9 × 'I see no picture.'; 1 × \(empty"):
+        ServedVlm("seer", server.url).choose(panels, "task")
+    assert len(server.bodies) <= 10 + 4
+    server.answer_in_turn(*["No."] * 9, "A", "No.")
+    assert ServedVlm("shy", server.url, concurrency=1).choose(panels, "task")[9].argmax() == 0
+
+
+def test_many_questions_go_to_another_machine_only_on_the_user_s_word(server, monkeypatch):
+    def plan(*counts, **parameters):
+        model = ServedVlm("seer", server.url, **parameters)
+        for count in counts:
+            model._read_out_for("cvr").before_run(count)
+
+    plan(501)
+    monkeypatch.setattr(connection, "_LOOPBACK", ())  # Our own server stands in for another's.
+    plan(500)
+    plan(501, yes=True)
+    with pytest.raises(SightbenchError, match=r"Up to 501 questions.*--yes"):
+        plan(300, 201)
+    typed = iter(["y", ""])
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    plan(501, 100)
+    with pytest.raises(SightbenchError, match="--yes"):
+        plan(501)
+    assert not server.keys
+
+
+def test_the_command_needs_yes_for_many_questions(cli, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "_LOOPBACK", ())
+    monkeypatch.setattr("sightbench.adapters.vlm.served.UNCONFIRMED", 11)
+    command = ["run", "seer", "--server", server.url, *CVR, "--out", tmp_path / "a.sub"]
+    refused = cli(*command)
+    assert refused.returncode == 2 and "--yes" in refused.stderr and not server.keys
+    assert cli(*command, "--yes").returncode == 0 and len(server.bodies) == 12
+
+
+def test_few_tokens_are_asked_for_until_a_reply_needs_more(server, panels):
+    cut_off = server.completion("", finish_reason="length")
+    server.answer = lambda body: cut_off if len(server.bodies) == 2 else "B"
+    scores = ServedVlm("seer", server.url, concurrency=1).choose(panels[:3], "task")
+    assert scores.argmax(axis=1).tolist() == [1] * 3
+    assert [body["max_tokens"] for body in server.bodies] == [256, 256, 2048, 2048]
+
+
+def test_a_name_that_the_server_lists_under_models_is_known(server, panels):
+    server.listed, server.answer = "models/seer", lambda body: refusal(400, "Too odd")
+    with pytest.raises(SightbenchError, match=r"refused the request.*Too odd"):
+        ServedVlm("seer", server.url).choose(panels, "task")
+
+
+@pytest.mark.parametrize("context", [120, 300, 360, 450])
+def test_a_prompt_that_the_server_cuts_in_silence_is_noticed(server, context):
+    def answer(body):
+        tokens = min(context, 50 + 100 * len(server.pictures(body)))
+        return server.completion("A") | {"usage": {"prompt_tokens": tokens}}
+
+    server.answer, model = answer, ServedVlm("seer", server.url, examples=3)
+    with pytest.raises(SightbenchError, match="cut the prompt") if context < 450 else nullcontext():
+        sb.run(model, "cvr", "task_color", samples=[20], test_size=1, skip_test_gen=True)
