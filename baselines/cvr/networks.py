@@ -12,6 +12,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from sightbench.adapters.devices import image_layout
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.loaders.cvr.sources import PANEL_SIZE
 
@@ -25,7 +26,8 @@ _PATCH, _VIT_WIDTH = 16, 384
 def normalised(pixels: Tensor) -> Tensor:
     """Images of shape (..., height, width, 3), from 0 to 255, as one batch for a convolution."""
     images = pixels.flatten(0, -4).permute(0, 3, 1, 2).to(torch.float32, copy=True)
-    return images.sub_(255 * _MEAN).div_(255 * _SD)
+    images = images.sub_(255 * _MEAN).div_(255 * _SD)
+    return images.contiguous(memory_format=image_layout(images.device))
 
 
 def mlp(*widths: int) -> nn.Sequential:

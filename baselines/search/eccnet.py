@@ -13,6 +13,7 @@ from scipy.ndimage import correlate1d, gaussian_filter
 from torch import Tensor, nn
 
 from sightbench.adapters.backbones import Backbone
+from sightbench.adapters.devices import without_tf32
 from sightbench.baselines.search.grid import as_rgb, block_means, resized, stretched, target_of
 from sightbench.baselines.search.ivsn import VGG16
 from sightbench.core.errors import SightbenchError
@@ -54,7 +55,7 @@ def last_three_blocks(
     """The rectified last convolution of blocks 3, 4 and 5, each as (channels, side, side)."""
     layers = iter(convolutions)
     outputs: list[np.ndarray] = []
-    with torch.inference_mode():
+    with torch.inference_mode(), without_tf32():
         for block, count in enumerate(_BLOCKS):
             slope, units = _POOLING[block - 1]
             if block > 2 and foveated:

@@ -15,7 +15,7 @@ from accelerate.utils import gather_object
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sightbench.adapters.devices import seeded
+from sightbench.adapters.devices import seeded, without_tf32
 from sightbench.baselines.training import loop
 from sightbench.baselines.training.loop import Batches, Indices, Objective, Progress
 from sightbench.baselines.training.session import Session
@@ -73,7 +73,7 @@ def scores(network: nn.Module, panels: Panels, tasks: Indices) -> NDArray[np.flo
     block, device = _block_size(network), next(network.parameters()).device
     network.eval()
     scored = [np.empty((0, 4), np.float32)]
-    with torch.inference_mode():
+    with torch.inference_mode(), without_tf32():
         for start in range(0, len(panels), block):
             count = min(block, len(panels) - start)
             filled = start + np.arange(block) % count

@@ -9,8 +9,10 @@ from __future__ import annotations
 import json
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -24,10 +26,12 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from sightbench.adapters.devices import seeded
+from sightbench.adapters import devices
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
+from sightbench.core.parallel import core_count
 from sightbench.core.progress import progress_bar
 from sightbench.core.stats import Floats
 from sightbench.tracks.cvr.presets import Schedule
@@ -38,6 +42,7 @@ LocalBatch = tuple[float, Sequence[NDArray[Any]]]
 
 _STATE_FORMAT = 1
 _NOISE_PER_ITEM = 16
+_READERS = 8
 # Reading the loss makes a GPU wait, and synchronises the processes.
 _LOG_EVERY = 10
 _LARGEST_SANE_LOSS = 1e4
@@ -113,11 +118,16 @@ def fit(
         progress = load_state(state_file, objective, optimizer, accelerator.scaler)
     accelerator.wait_for_everyone()
     losses: list[Tensor] = []
-    saved_at = time.monotonic()
+    saved_at, on_cpu = time.monotonic(), accelerator.device.type == "cpu"
+    threads = 1 if on_cpu else min(_READERS, core_count())
     with (
         progress_bar(label, schedule.steps, " steps") as bar,
-        seeded(seed, accelerator.device),
-        ThreadPoolExecutor(1) as reader,
+        devices.seeded(seed, accelerator.device),
+        devices.device_errors(label),
+        devices.without_tf32(),
+        # The fused kernels of attention have a backward pass that differs from run to run.
+        nullcontext() if on_cpu else sdpa_kernel(SDPBackend.MATH),
+        ThreadPoolExecutor(threads) as reader,
     ):
         bar.disable = not accelerator.is_main_process
         bar.update(progress.step)
@@ -126,11 +136,12 @@ def fit(
         def read(step: int) -> LocalBatch:
             return local_batch(accelerator, batches, *batches.draw(step, schedule.batch_size, seed))
 
-        ahead = reader.submit(read, progress.step)
+        ahead = deque(reader.submit(read, progress.step + n) for n in range(threads))
         while progress.step < schedule.steps and not schedule.stops(progress.accuracies):
             objective.before_step(progress.step, optimizer)
-            # The next batch is decoded during this step, or a GPU would wait for it.
-            share, ahead = ahead.result(), reader.submit(read, progress.step + 1)
+            # The next batches are decoded during this step, or a GPU would wait for them.
+            share = ahead.popleft().result()
+            ahead.append(reader.submit(read, progress.step + threads))
             _seed_step(accelerator, seed, progress.step)
             losses.append(take_step(model, optimizer, accelerator, share))
             progress.step += 1
@@ -161,8 +172,8 @@ def fit(
 
 
 def place(module: nn.Module, device: torch.device) -> nn.Module:
-    """Panels come with their channels last, which convolutions are also quickest at."""
-    return module.to(device, memory_format=torch.channels_last)
+    devices.move(module, device)
+    return module.to(memory_format=devices.image_layout(device))
 
 
 def _seed_step(accelerator: Accelerator, seed: int, step: int) -> None:

@@ -14,7 +14,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sightbench.adapters.devices import seeded
+from sightbench.adapters.devices import image_layout, seeded
 from sightbench.baselines.cvr.networks import normalised
 from sightbench.baselines.training import loop
 from sightbench.baselines.training.loop import Progress
@@ -47,7 +47,8 @@ def augmented(images: Tensor, noise: Tensor) -> Tensor:
     turned = torch.stack([cos * mirror, -sin * mirror, sin, cos], dim=1).unflatten(1, (2, 2))
     transform = torch.cat([size[:, :, None] * turned, centre[:, :, None]], dim=2)
     grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
-    cropped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    edge = 1 - 1 / images.shape[-1]  # As padding_mode="border", which MPS may lack.
+    cropped = functional.grid_sample(images, grid.clamp(-edge, edge), align_corners=False)
     return _blurred(cropped, _SIGMAS[0] + (_SIGMAS[1] - _SIGMAS[0]) * blur)
 
 
@@ -58,7 +59,7 @@ def _blurred(images: Tensor, sigmas: Tensor) -> Tensor:
     planes = functional.pad(images, [_BLUR_RADIUS] * 4, mode="replicate").flatten(0, 1)[None]
     planes = functional.conv2d(planes, kernels[:, None, None, :], groups=len(kernels))
     planes = functional.conv2d(planes, kernels[:, None, :, None], groups=len(kernels))
-    return planes.reshape(images.shape).contiguous(memory_format=torch.channels_last)
+    return planes.reshape(images.shape).contiguous(memory_format=image_layout(images.device))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState, is_initialized
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from pydantic import BeforeValidator, Field
@@ -72,6 +73,8 @@ class Session(Typed):
             cpu=kind == "cpu",
             log_with=list(self.log_with) or None,
             project_dir=str(self.folder / "logs"),
+            # The others wait for as long as the main process waits for another command's run.
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(days=7))],
         )
 
     def check_trackers(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -14,6 +14,11 @@ from sightbench.core.errors import SightbenchError
 
 _GIB = 1024**3
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_DEVICE_FAULTS = {
+    "MPS": "it needs what this Mac's GPU lacks",
+    "no kernel image": "this build of torch does not support the card, so install one that does",
+    "same device": "it keeps a tensor on the CPU, so make that a buffer with register_buffer",
+}
 _ADVICE = "Choose a smaller model, or a machine with more memory."
 
 
@@ -53,7 +58,9 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 def free_bytes() -> int:
     if device_kind() == "cuda":
-        return int(torch.cuda.mem_get_info(own_device())[0])
+        device = own_device()  # What torch has cached is free for the next model.
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return int(torch.cuda.mem_get_info(device)[0] + cached)
     free = int(psutil.virtual_memory().available)
     with suppress(OSError, ValueError):
         return min(free, int(_CONTAINER_LIMIT.read_text()))
@@ -85,14 +92,39 @@ def memory_errors(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def mps_errors(name: str) -> Iterator[None]:
-    """An operator that Apple's GPU lacks raises the same kind of error as a wrong size of image."""
+def device_errors(name: str) -> Iterator[None]:
+    """A device's faults raise the same kind of error as a wrong size of image."""
     try:
         yield
     except RuntimeError as error:
-        if "MPS" not in str(error):
+        if not (
+            causes := [cause for words, cause in _DEVICE_FAULTS.items() if words in str(error)]
+        ):
             raise
         raise SightbenchError(
-            f"{name} cannot run on this Mac's GPU ({str(error).partition('. ')[0]}). "
-            "To run it on the processor, set ACCELERATE_USE_CPU=1."
+            f"{name} cannot run on the GPU: {causes[0]} ({str(error).splitlines()[0][:200]}). "
+            "To run it on the CPU, set ACCELERATE_USE_CPU=1."
         ) from error
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """cuDNN would round float32 to TF32's ten bits, and a GPU would not give the CPU's answers."""
+    with ExitStack() as restore:
+        for backend in (torch.backends.cudnn, torch.backends.cuda.matmul):
+            with suppress(RuntimeError):  # It cannot be read once torch's newer setting was used.
+                restore.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
+            backend.allow_tf32 = False
+        yield
+
+
+def move(module: torch.nn.Module, device: torch.device) -> None:
+    """With the tensors that are plain attributes, which `to` leaves behind."""
+    for part in module.to(device).modules():
+        tensors = {name: each for name, each in vars(part).items() if torch.is_tensor(each)}
+        vars(part).update({name: each.to(device) for name, each in tensors.items()})
+
+
+def image_layout(device: torch.device) -> torch.memory_format:
+    """Convolutions are quickest with channels last, but batch norm on MPS may fail to train so."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last

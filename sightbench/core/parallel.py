@@ -58,6 +58,14 @@ def core_count() -> int:
     return int(loky.cpu_count())
 
 
+def holds_gpu() -> bool:
+    """Whether tensors are on a GPU, where each worker would add a context and a copy of them."""
+    if (torch := sys.modules.get("torch")) is None:
+        return False
+    on_mac = torch.backends.mps.is_available() and torch.mps.current_allocated_memory()
+    return bool(on_mac or torch.cuda.memory_allocated())
+
+
 def parallel_map(
     function: Callable[[Item], Outcome],
     items: Sequence[Item],

@@ -12,7 +12,7 @@ from typing import Any
 from sightbench.core.errors import SightbenchError, refusing_exit
 from sightbench.core.models import describe, is_module, origin_of
 from sightbench.core.options import Selection
-from sightbench.core.parallel import core_count
+from sightbench.core.parallel import core_count, holds_gpu
 from sightbench.core.submission import Submission
 from sightbench.runner import identity
 from sightbench.runner.answering import Run
@@ -31,7 +31,8 @@ def run(
     plan = track.plan(loaded, selection)
     if before_run := getattr(loaded.model, "before_run", None):
         before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))
-    workers = selection.options.workers or (core_count() if loaded.declared.parallel else 1)
+    is_parallel = loaded.declared.parallel and not holds_gpu()
+    workers = selection.options.workers or (core_count() if is_parallel else 1)
     keeping: AbstractContextManager[Journal]
     if loaded.declared.keeps_replies:
         workers, keeping = 1, nullcontext(Journal())

@@ -73,9 +73,10 @@ class Network:
                 content.update(tensor.cpu().numpy().tobytes())
         self.fingerprint = content.hexdigest()
         self.device = built.device or devices.own_device()
-        self._mean, self._sd = (torch.as_tensor(v, device=self.device) for v in (mean, sd))
         with self._running():
-            built.module.eval().to(self.device)
+            self._mean, self._sd = (torch.as_tensor(v, device=self.device) for v in (mean, sd))
+            built.module.eval()
+            devices.move(built.module, self.device)
         stages = self._stages()
         self.layers = self._verified(stages)
         if not self.layers:
@@ -206,7 +207,11 @@ class Network:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        with devices.memory_errors(self.name), devices.mps_errors(self.name):
+        with (
+            devices.memory_errors(self.name),
+            devices.device_errors(self.name),
+            devices.without_tf32(),
+        ):
             yield
 
     def _blank(self, height: int, width: int) -> np.ndarray:

@@ -13,7 +13,13 @@ import transformers
 from PIL import Image
 
 from sightbench.adapters.backbones.from_transformers import quiet
-from sightbench.adapters.devices import check_fits, device_kind, memory_errors
+from sightbench.adapters.devices import (
+    check_fits,
+    device_errors,
+    device_kind,
+    memory_errors,
+    without_tf32,
+)
 from sightbench.adapters.repositories import (
     Repository,
     first_line,
@@ -164,7 +170,12 @@ class ChatNetwork:
     @contextmanager
     def _errors(self, what: str) -> Iterator[None]:
         try:
-            with needing_packages(self._name), memory_errors(self._name):
+            with (
+                needing_packages(self._name),
+                memory_errors(self._name),
+                device_errors(self._name),
+                without_tf32(),
+            ):
                 yield
         except SightbenchError:
             raise
