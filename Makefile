@@ -29,5 +29,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-with-extras: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[torch,dev]"
+	$(BIN)/python -m pip install --editable ".[torch,inspect,dev]"
 	touch $@ $(VENV)/.installed

@@ -204,7 +204,7 @@ def run(
 
 
 def load_submission(
-    path: StrPath | pd.DataFrame,
+    path: Submission | StrPath | pd.DataFrame,
     track: str | None = None,
     config: str | int | None = None,
     split: str | None = None,
@@ -216,7 +216,7 @@ def load_submission(
     """Read a submission, or make one for the model `name` from a plain file or a DataFrame.
 
     Args:
-        path: A submission file, or plain predictions: a file, a folder or a DataFrame.
+        path: A submission, a log of Inspect, or plain predictions: a file, folder or DataFrame.
         track, config, split: What a plain file answers, where its columns and ids do not tell.
         data_dir: The folder of the data, if it is your own or a copy of a download.
         name: The model's name. By default, that in the submission, or the file's.
@@ -230,6 +230,10 @@ def load_submission(
     """
     from sightbench.tracks.scoring import open_submission
 
+    if isinstance(path, str | Path) and Path(path).suffix == ".eval":
+        from sightbench.inspect_logs import read_log
+
+        path = read_log(path, data_dir)
     return open_submission(path, track, config, split, data_dir, name, options)
 
 
@@ -261,7 +265,7 @@ def score(
     Example:
         >>> print(sb.score("mine.sub"))
     """
-    from sightbench.tracks.scoring import open_submission, score_submission
+    from sightbench.tracks.scoring import score_submission
 
     if people is not None:
         from sightbench.report import sources
@@ -277,7 +281,7 @@ def score(
 
         return shipped_result(submission, Query(track, config, split, data_dir, options))
     return score_submission(
-        open_submission(submission, track, config, split, data_dir, name, options)
+        load_submission(submission, track, config, split, data_dir=data_dir, name=name, **options)
     )
 
 

@@ -50,6 +50,9 @@ def run(
         str | None,
         typer.Option(metavar="URL", help="An OpenAI-compatible server that has MODEL."),
     ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Send over 500 questions to a remote server unasked.")
+    ] = False,
     overwrite: arguments.Overwrite = False,
 ) -> None:
     """Run a model on each track that it can do, write submissions and print its report card."""
@@ -64,7 +67,7 @@ def run(
     parameters |= arguments.loading_parameters(model, trust_remote_code, server)
     given = {"checkpoint": checkpoint, "layers": layers}
     parameters |= {key: value for key, value in given.items() if value is not None}
-    loaded = sb.load_model(model, **parameters)
+    loaded = sb.load_model(model, **parameters | ({"yes": True} if yes and server else {}))
     words = [track if len(tracks_for(loaded, None)) > 1 else None, config, split]
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}
     stem = default_stem(model, describe(loaded), name, words, parameters, settings)

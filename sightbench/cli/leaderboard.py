@@ -87,6 +87,7 @@ def submit(
     """Put a submission, a plain file, or a run's folder or zip of submissions on a leaderboard."""
     import tempfile
 
+    from sightbench.api import load_submission
     from sightbench.board import Details, Leaderboard, Sender, score_for_store
     from sightbench.board.addresses import open_store
     from sightbench.board.names import name_from
@@ -102,6 +103,8 @@ def submit(
     details = _given(description=description, authors=authors, paper=paper, code=code)
     Details().changed(details)
     scratch = Path(context.with_resource(tempfile.TemporaryDirectory()))
+    if file.suffix == ".eval":  # A log of Inspect, which holds every picture too.
+        load_submission(file, data_dir=data_dir).save(file := scratch / "log.sub")
     paths = files_sent(file, scratch)
     if replaces and paths[1:]:
         raise SightbenchError(f"--replaces is for one file, and {file} has several. Name one.")

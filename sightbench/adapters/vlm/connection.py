@@ -216,7 +216,7 @@ def messages(question: Question) -> list[dict[str, Any]]:
     content = [
         {"type": "text", "text": part}
         if isinstance(part, str)
-        else {"type": "image_url", "image_url": {"url": _data_url(part), "detail": "high"}}
+        else {"type": "image_url", "image_url": {"url": data_url(part), "detail": "high"}}
         for part in question.parts
     ]
     return [{"role": "user", "content": content}]
@@ -293,5 +293,5 @@ def _bare(token: str) -> str:
     return token.strip(" \n*.:(){}\"'Ġ▁")
 
 
-def _data_url(picture: Picture) -> str:
+def data_url(picture: Picture) -> str:
     return data_uri(file_content(Image.fromarray(picture)))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from sightbench.adapters.vlm.pictures import Picture
+from sightbench.core import files
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,14 @@ class Question:
         for picture, letter in self.examples:
             solved += [picture, EXAMPLE.format(letter=letter)]
         return [*solved, *self.pictures, self.prompt.text]
+
+    @cached_property
+    def shown(self) -> list[Any]:
+        """All but the prompt, with each picture as its shape and digest."""
+        return [
+            part if isinstance(part, str) else [part.shape, files.digest(part.tobytes())]
+            for part in self.parts[:-1]
+        ]
 
 
 ODD_PANEL = Prompt(

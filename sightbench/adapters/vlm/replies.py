@@ -100,16 +100,9 @@ class StoredReply:
             if reply and self._served_as in (None, reply.model or self._name):
                 yield reply.model_copy(update={"max_tokens": limit})
 
-    @cached_property
-    def _shown(self) -> list[Any]:
-        return [
-            part if isinstance(part, str) else [part.shape, files.digest(part.tobytes())]
-            for part in self._question.parts[:-1]
-        ]
-
     def _path_for(self, settings: dict[str, Any]) -> Path:
         prompt = self._question.prompt
-        key = files.digest([settings, prompt.version, prompt.text, self._shown])
+        key = files.digest([settings, prompt.version, prompt.text, self._question.shown])
         return files.kept("replies", files.file_stem(self._name), key[:2], f"{key[:32]}.json")
 
 

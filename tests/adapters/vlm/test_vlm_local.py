@@ -171,7 +171,7 @@ def test_a_precision_that_only_the_language_part_states_is_found():
 
 
 def test_examples_reach_the_network(tiny):
-    sizes = {"samples": [20], "test_size": 1, "skip_test_gen": True}
+    sizes = {"samples": [20], "val_size": 1, "test_size": 1, "skip_test_gen": True}
     submission = sb.run(LocalVlm(str(tiny), examples=2), "cvr", "task_color", **sizes)
     [processed] = submission.manifest.model.parameters["processed_pictures"]
     assert processed.startswith("3 of 352 × 352: pixel_values (1, 15, 3, 32, 32)")

@@ -351,7 +351,7 @@ def test_a_bad_parameter_is_named(server, mistake):
 
 def test_examples_are_the_tasks_own_and_the_entry_counts_them(server, capsys):
     server.answer = lambda body: odd_colour(server.pictures(body)[-1])
-    sizes = {"samples": [20], "test_size": 3, "skip_test_gen": True}
+    sizes = {"samples": [20], "val_size": 1, "test_size": 3, "skip_test_gen": True}
     assert not hasattr(ServedVlm("seer", server.url), "fit")
     submission = sb.run(ServedVlm("seer", server.url, examples=2), "cvr", "task_color", **sizes)
     assert "3 questions, each with 2 examples" in capsys.readouterr().err
@@ -463,4 +463,6 @@ def test_a_prompt_that_the_server_cuts_in_silence_is_noticed(server, context):
 
     server.answer, model = answer, ServedVlm("seer", server.url, examples=3)
     with pytest.raises(SightbenchError, match="cut the prompt") if context < 450 else nullcontext():
-        sb.run(model, "cvr", "task_color", samples=[20], test_size=1, skip_test_gen=True)
+        sb.run(
+            model, "cvr", "task_color", samples=[20], val_size=1, test_size=1, skip_test_gen=True
+        )
