@@ -9,7 +9,6 @@ MODELS = (
         "objects",
         f"{__name__}.objects.model:Objects",
         "finds the outlines and learns which relation matters (engineered)",
-        demo=True,
     ),
     ModelEntry("chance", f"{__name__}.trivial:Chance", "guesses (trivial)", demo=True),
     ModelEntry(

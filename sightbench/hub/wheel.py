@@ -29,6 +29,7 @@ _DATA = (
     "loaders/search/pinned.json",
     "metrics/*/README.md",
     "tracks/search/reported.json",
+    "views/search/shelves.png",
 )
 _TAGS = "Wheel-Version: 1.0\nGenerator: sightbench\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

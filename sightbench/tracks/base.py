@@ -38,22 +38,16 @@ class Track(ABC, Generic[TrackOptions]):
     """What is asked of a model, in a sentence for a newcomer."""
     glossary: ClassVar[Mapping[str, str]]
     """A line on each score."""
-    score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    """Titles for scores that are shown apart, each with the beginnings of their names."""
     human_caveat: ClassVar[str] = ""
     """A few words that must stand beside people's values."""
     human_row: ClassVar[str] = ""
     """The reference row that stands for people where a score has no human value."""
     ceilings: ClassVar[tuple[str, ...]] = ()
     """The scores whose human value is a ceiling, not what people themselves scored."""
-    chance: ClassVar[float] = 0.0
-    """What a model that sees nothing scores on the main board."""
     chance_levels: ClassVar[Mapping[str, float | str]] = {}
     """By score: what guessing gets, or the name of the shipped row that sees nothing."""
     figures_without_trivial: ClassVar[tuple[str, ...]] = ()
     """The kinds of figure that have no place for the board's best trivial row."""
-    figures_of_data: ClassVar[tuple[str, ...]] = ()
-    """The kinds of figure that show the data itself, which may be a third party's."""
     model_needs: ClassVar[str]
     """The methods that a model must have, as the end of a sentence."""
     abilities: ClassVar[tuple[tuple[str, ...], ...]]

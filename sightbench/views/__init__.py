@@ -1,6 +1,6 @@
 """How a track is shown. Its package here may have any of these, which are found by their names.
 
-__init__     `SCORE_IN_WORDS` for the first screen, and `SCORE_GROUPS`
+__init__     `SCORE_IN_WORDS`, `SCORE_GROUPS` and `FIGURES_OF_DATA`, for the page
 figures      `FIGURES` of results, and a `contact_sheet` of the data, in matplotlib
 gallery      `gallery_of` and `galleries`: items with the entries' answers, for Explore
 playground   `PLAYGROUND`: what a visitor can try by hand
@@ -98,6 +98,16 @@ def emblem(track: str) -> str:
 def score_in_words(track: str) -> str:
     """For a newcomer: the score on which the main board's models stand beside people."""
     return getattr(_package(track), "SCORE_IN_WORDS", "")
+
+
+def score_groups(track: str) -> Mapping[str, tuple[str, ...]]:
+    """Titles for scores that are shown apart, each with the beginnings of their names."""
+    return getattr(_package(track), "SCORE_GROUPS", {})
+
+
+def figures_of_data(track: str) -> Sequence[str]:
+    """The kinds of figure that show the data itself, which may be a third party's."""
+    return getattr(_package(track), "FIGURES_OF_DATA", ())
 
 
 def _package(track: str) -> Any:

@@ -1,6 +1,6 @@
 """Pictures with marks on them, which item_view.jinja draws as SVG and `sheets` in matplotlib.
 
-Sizes are (height, width), and points are (x, y).
+Sizes are (height, width), and points are (x, y). On the page, marks with a `step` appear in turn.
 """
 
 from __future__ import annotations
@@ -51,6 +51,7 @@ class Line:
     width: float = 2
     opacity: float = 1
     dashed: bool = False
+    step: int | None = None
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,10 @@ class Dot:
     radius: float
     colour: str
     label: int | None = None
+    step: int | None = None
 
 
-@dataclass(frozen=True)
-class Step:
-    """A mark that appears in an animation, after those of lower `number`."""
-
-    kind: ClassVar = "step"
-    number: int
-    mark: Mark
-
-
-Mark = Bitmap | Line | Dot | Step
+Mark = Bitmap | Line | Dot
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.result import with_model
 from sightbench.readers.images import data_uri
 from sightbench.tracks import get_track
-from sightbench.views import figures_of
+from sightbench.views import figures_of, figures_of_data
 
 _FIGURES_KEPT = 256
 _LEGEND_LENGTH = 24
@@ -45,13 +45,13 @@ def draw_figures(entries: Sequence[Entry], data: Mapping[str, Path]) -> Figures:
     Third parties' data is drawn only from `data`.
     """
     track, config = get_track(entries[0].track), entries[0].result.manifest.config
-    withheld = () if track.is_built_in(config) or config in data else track.figures_of_data
+    withheld = () if track.is_built_in(config) or config in data else figures_of_data(track.name)
     captions: dict[Picture, str] = {}  # One kind may fall back on another.
     failed = []
     for kind, draw in figures_of(track.name).items():
         try:
             if kind not in withheld and (own := _picture(tuple(entries), kind, data.get(config))):
-                captions[own] = (inspect.getdoc(draw) or kind).partition("\n")[0]
+                captions[own] = (inspect.getdoc(draw) or kind).partition("\n")[0].replace("`", "")
         except Exception:  # A stranger's entry must not take its page down.
             logging.getLogger(__name__).exception("The figure %s failed.", kind)
             failed.append(kind)

@@ -20,7 +20,7 @@ from sightbench.runner import catalog
 from sightbench.space.pages.links import LINKS
 from sightbench.tracks import all_tracks, get_track
 from sightbench.tracks.base import Track
-from sightbench.views import emblem, score_in_words, starter_kits
+from sightbench.views import emblem, score_groups, score_in_words, starter_kits
 
 TAGLINE = "Where does a vision model see as people do, and where not?"
 MASTHEAD = Markup(
@@ -70,7 +70,7 @@ def further_scores(
     track: Track[Any], holders: Iterable[Any], columns: Sequence[str]
 ) -> dict[str, list[str]]:
     """The scores of these rows that are not among the `columns`, under their titles."""
-    starts = {**track.score_groups, "Further scores": ("",)}
+    starts = {**score_groups(track.name), "Further scores": ("",)}
     groups: dict[str, list[str]] = {title: [] for title in starts}
     for name in dict.fromkeys(name for holder in holders for name in holder.scores):
         if name not in columns:

@@ -41,8 +41,7 @@ def said(view):
 
 
 def dots(drawing):
-    marks = (getattr(mark, "mark", mark) for mark in drawing.marks)
-    return [(mark.x, mark.y) for mark in marks if isinstance(mark, Dot)]
+    return [(mark.x, mark.y) for mark in drawing.marks if isinstance(mark, Dot)]
 
 
 def dataset(entries, title):

@@ -175,13 +175,12 @@ def test_the_search_board_opens_with_the_gain_that_stands_for_peoples():
 
 def test_people_stand_beside_models_on_every_track_and_in_one_picture(holding, plain):
     reasoning = {"accuracy": 0.5, "accuracy_human_tasks": 0.875}, {"accuracy_human_tasks": 0.75}
-    blind = get_track("search").chance_levels["gain"]
     entries = [
         on_main_board(plain[0], "cvr", "alone", *reasoning),
         on_main_board(plain[0], "cvr", "zed", *reasoning),
         on_main_board(plain[0], "brightness", "zed", {"alignment": -0.1}, {"alignment": 1.0}),
         on_main_board(plain[0], "search", "zed", {"gain": 0.4}, {}),
-        on_main_board(plain[0], "search", blind, {"gain": 0.3}, {}, role="trivial"),
+        on_main_board(plain[0], "search", "habit", {"gain": 0.3}, {}, role="trivial"),
         on_main_board(plain[0], "search", "other_people", {"gain": 0.8}, {}, role="reference"),
     ]
     board = holding(*entries)

@@ -207,7 +207,7 @@ def test_a_searcher_ends_on_what_was_clicked_and_leaves_no_file(play, upload):
     (item_view,) = play(waiting.point_link, at="0.25,0.75")
     assert item_view.title == f"greedy: found at fixation {len(item_view.answers) + 1}"
     (scene,) = item_view.drawings
-    last = scene.marks[-1].mark
+    last = scene.marks[-1]
     assert np.abs(np.divide((last.x, last.y), scene.size[::-1]) - (0.25, 0.75)).max() < 0.08
     assert {*home().rglob("*.np[yz]")} == kept
     (flat,) = play(waiting.point_link, shown="blind", at="0.5,0.5")

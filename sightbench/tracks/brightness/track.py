@@ -31,13 +31,6 @@ class BrightnessTrack(Track[BrightnessOptions]):
     figures_without_trivial = ("sweep",)
     ceilings = ("alignment", "masking_r", "choice_bits")
     options = BrightnessOptions
-    score_groups: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "By family of illusion (model-labelled)": ("family_",),
-        "Effect sizes, controls and doubtful directions": (
-            *("size_", "control_", "murray_"),
-            *("share_transferred", "share_conflicting"),
-        ),
-    }
     glossary: ClassVar[Mapping[str, str]] = {
         "alignment": "The mean of agreement, masking_r and choice_bits, each scaled so that the "
         "pixel values score 0 and its ceiling is 1.",

@@ -64,12 +64,6 @@ class CvrTrack(Track[CvrOptions]):
         "Schedule": "full: the published schedule, or the model's own way of learning. quick: our "
         "short preset for a CPU. custom: a changed preset, which takes no rank.",
     }
-    score_groups = {
-        "Elementary and composed tasks": ("accuracy_elementary", "accuracy_composed"),
-        "By relation": ("relation_",),
-        "Finding hard what people find hard": ("difficulty_r",),
-    }
-    chance = 0.25
     ceilings = ("pattern_r",)
     chance_levels = {
         **dict.fromkeys(("accuracy", "accuracy_human_tasks", "SES", "AUC"), 0.25),

@@ -65,7 +65,6 @@ class SearchTrack(Track[SearchOptions]):
     ceilings = ("pattern_r",)
     chance_levels = {"gain": "habit", "pattern_r": 0.0, "accuracy": 0.25}
     figures_without_trivial = ("scanpaths", "maps", "multimatch")
-    figures_of_data = ("scanpaths", "maps")
     model_needs = (
         "start(trial) and priority(fixations), or scanpaths(trial), or name_quadrant(image, target)"
     )

@@ -4,3 +4,4 @@ SCORE_IN_WORDS = (
     "How well a model predicts people's next fixation, in bits. People's value is how well they "
     "predict each other."
 )
+FIGURES_OF_DATA = ("scanpaths", "maps")

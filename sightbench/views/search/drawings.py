@@ -21,7 +21,6 @@ from sightbench.views.drawings import (
     Drawing,
     Line,
     Mark,
-    Step,
     frame,
 )
 
@@ -58,17 +57,15 @@ class Canvas:
         points = fixations[:FIXATIONS_DRAWN]
         radius = max(self.size) * (0.018 if animated else 0.028)  # The others are shown small.
         dots = [
-            Dot(x, y, radius, colour if at else GREEN, at + 1)
+            Dot(x, y, radius, colour if at else GREEN, at + 1, step=at if animated else None)
             for at, (x, y) in enumerate(points.tolist())
         ]
-        # The saccades come first, so that none of them covers a dot.
-        steps: list[tuple[int, Mark]] = [
-            (at, Line(points[at - 1 : at + 1], stroke, width))
+        saccades = [
+            Line(points[at - 1 : at + 1], stroke, width, step=dots[at].step)
             for at in range(1, len(points))
             for stroke, width in (("#fff", 3.5), (colour, 2))
         ]
-        steps += enumerate(dots)
-        return [Step(at, mark) if animated else mark for at, mark in steps]
+        return [*saccades, *dots]  # So that no saccade covers a dot.
 
     def crowd(self, paths: Sequence[Scanpath]) -> list[Mark]:
         """A heat map, with a dot for each fixation. The starting ones say nothing of the search."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,11 @@ from sightbench.views.drawings import Bitmap
 from sightbench.views.item_view import Answer, ItemView
 from sightbench.views.photos import LONGEST_SIDE, fitted, uploaded_photo
 from sightbench.views.playground import UPLOAD, Playground, PlayRequest
-from sightbench.views.search.demo_scene import CLOCK, shelves
 from sightbench.views.search.drawings import Canvas
 from sightbench.views.search.gallery import outcome
 
+_SHELVES = Path(__file__).with_name("shelves.png")  # Our own drawing.
+_CLOCK = (868, 128)
 _BARS = "conjunction_32_0.png"
 _TARGET_PX = 72
 _LIMIT = 16
@@ -57,7 +59,7 @@ def _picture(request: PlayRequest) -> tuple[Image.Image, tuple[int, int] | None]
     if request.picture:
         return fitted(uploaded_photo(request.picture), LONGEST_SIDE), None
     if request.subject == "shelves":
-        return shelves(), CLOCK
+        return uploaded_photo(_SHELVES), _CLOCK
     bars = make_arrays()
     item = bars.trials[_BARS]
     top, left, bottom, right = item.box
