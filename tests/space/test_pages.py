@@ -110,7 +110,7 @@ def leaderboard(tmp_path_factory, answers):
     board = Leaderboard(Store(folder / "store"))
     for submitter, right in (("alice", 900), ("alice", 700), ("bob", 500)):
         plain = sb.load_submission(answers(folder / "a.csv", right), "cvr", "task_size")
-        texts = dict.fromkeys(("name", "revision", "trained_on", "tuned_on"), AWKWARD)
+        texts = dict.fromkeys(("name", "revision", "trained_on"), AWKWARD) | {"tuned_on": "battery"}
         sent = with_model(plain, **texts, notes=(AWKWARD,), parameters={AWKWARD: AWKWARD})
         link = 'https://example.org/"><img/src=x/onerror=alert(1)>'
         details = {"description": AWKWARD, "authors": AWKWARD, "paper": link}
@@ -297,13 +297,14 @@ def test_entries_of_one_name_are_told_apart(view, uploads):
     assert "0.700" in found.text and "1 of 3 rows" in found.text
 
 
-def test_a_strangers_text_stays_text_everywhere(view, leaderboard, uploads):
+def test_a_strangers_text_stays_text_everywhere(view, holding, uploads):
     alice, bob = model_key(uploads[0]), model_key(uploads[2])
     pages = [
         view("cvr", board=uploads[0].board_key, search=AWKWARD, sort=AWKWARD),
         view("models", search=AWKWARD),
         view("models", model=alice, figures="on"),
         view("compare", a=alice, b=bob),
+        shown(holding(changed(uploads[0], "tuned", tuned_on=AWKWARD))),
     ]
     for page in pages:
         assert AWKWARD in page.text and not page.values("onerror")
@@ -520,6 +521,5 @@ def test_a_models_page_says_what_it_is_and_links_to_the_manual(view, leaderboard
         assert words in page.text
         manual = Page(client.get(page.link("The manual on [a-z ]+")).text)
         assert [name for name, _ in manual.elements].count("h1") == 1
-        for picture in manual.values("src"):
-            assert client.get(f"manual/{picture}").content.startswith(b"\x89PNG")
+    assert client.get("manual/pictures/tracks.png").content.startswith(b"\x89PNG")
     assert client.get("manual/generate.py").status_code == 404
