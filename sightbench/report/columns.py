@@ -244,6 +244,13 @@ class Column:
         """The board's best trivial row."""
         return self._shipped_row(lambda entry: entry.role == "trivial")
 
+    @property
+    def for_scale(self) -> list[Result]:
+        """The best trivial row, and the one that sees nothing where that stands for chance."""
+        level = get_track(self.first.manifest.track).chance_levels.get(self.first.first_score)
+        rows = filter(None, [self.trivial, self._shipped_row(lambda entry: entry.name == level)])
+        return list({row.manifest.model.name: row for row in rows}.values())
+
     def human(self, score: str) -> Score | None:
         is_own = self.people and self.people.name == score
         return self.people.score if self.people and is_own else self.first.human.get(score)

@@ -146,9 +146,9 @@ def draw(table: Table, kind: str | None) -> Figure:
         for seed in row.seeds
     ]
     first = table.columns[0]
-    if kind not in get_track(tracks[0]).figures_without_trivial and (trivial := first.trivial):
-        name = trivial.manifest.model.name
-        results += [with_model(trivial, name=f"{name} (trivial)")] * (name not in table.names)
+    for row in () if kind in get_track(tracks[0]).figures_without_trivial else first.for_scale:
+        name = row.manifest.model.name
+        results += [with_model(row, name=f"{name} (trivial)")] * (name not in table.names)
     return own[kind](results, existing_folder(first.data_dir) if first.data_dir else None)
 
 

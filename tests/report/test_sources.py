@@ -127,5 +127,7 @@ def test_figures_and_cards_show_the_best_trivial_row_and_chance():
         if entry.role == "trivial"
     )
     assert levels == {"best trivial row": best, "chance level": 0.25}
+    rows = [each.get_text() for each in sb.plot("guided", "gain").axes[0].get_yticklabels()]
+    assert {"guided", "habit (trivial)"} < set(rows) and len(rows) == 3
     card = repr(sb.evaluate("highpass", config="illusions", quick=True, workers=1))
     assert "[trivial]" in card and ["chance", "0.500"] in [x.split() for x in card.splitlines()]

@@ -24,7 +24,7 @@ from sightbench.tracks.brightness.options import BrightnessOptions, chosen_items
 from sightbench.views.brightness.curves import curves
 from sightbench.views.brightness.drawings import PROFILE_KEY, marked_drawing, response_drawings
 from sightbench.views.sheets import sheet
-from sightbench.views.style import HUMAN_COLOUR, PALETTE, literal, new_figure, tidy
+from sightbench.views.style import HUMAN_COLOUR, PALETTE, TRIVIAL_COLOUR, literal, new_figure, tidy
 
 _MOST_ON_SHEET = 42
 _SEEN = {1: "1 looks brighter", -1: "2 looks brighter", 0: "no effect", None: ""}
@@ -139,6 +139,7 @@ def groups(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
         axes.plot(rows.value, places, marker, color=colour, markersize=4, label=label)
     people = results[0].to_pandas().human.reindex(names)
     axes.plot(people, range(len(names)), "|", color=HUMAN_COLOUR, ms=16, mew=2, label="people")
+    axes.axvline(0.5, color=TRIVIAL_COLOUR, linestyle=":", label="chance level")
     axes.set_yticks(range(len(names)), [name.replace("family_", "family: ") for name in names])
     tidy(axes, xlim=(-0.03, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel="agreement with people")
     figure.legend(loc="outside right upper", frameon=False)

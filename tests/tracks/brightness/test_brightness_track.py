@@ -207,7 +207,7 @@ def test_figures_draw_from_stored_results(odog, tmp_path):
     stored = [result_from_json(result_to_json(result)) for result in results]
     marks = [text.get_text()[0] for text in sb.plot(stored).axes[0].texts]
     assert (marks.count("✓"), marks.count("✗"), marks.count("?")) == (4, 9, 15)
-    assert len(sb.plot(stored, "groups", out=tmp_path / "groups.svg").axes[0].lines) == 3
+    assert len(sb.plot(stored, "groups", out=tmp_path / "groups.svg").axes[0].lines) == 4
     with pytest.raises(SightbenchError, match="white_sweep"):
         sb.plot(stored, "sweep")
 
