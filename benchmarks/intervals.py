@@ -20,10 +20,12 @@ from sightbench.core.stats import Score
 from sightbench.loaders.brightness.configs import GAME, MASKING, items_of
 from sightbench.loaders.search.datasets import open_data
 from sightbench.metrics import brightness
-from sightbench.metrics.cvr import REGIMES, learning_curve
+from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve
 from sightbench.metrics.search.pattern import pattern_scores
 
 TARGET = 0.92
+_BATCH = 50
+BURDEN = np.array([cell.human for cell in open_data("burden2025", None).cells.values()])
 random = np.random.default_rng(0)
 normal = random.standard_normal
 Repeats = list[Score]
@@ -35,15 +37,19 @@ stats._count_chunks = cache(lambda n, stratum: list(_draw_counts(n, stratum)))
 
 def reasoning(repeats: int, tasks: int, problems: int, sizes: int = 1) -> Iterator[Repeats]:
     """Accuracy, or with six sizes SES. A problem that is hard is hard at every size."""
-    ids = np.indices((tasks, problems, sizes)).reshape(3, -1)
+    # A batch of repeats goes through one learning curve, as if they were further training sizes.
+    task, problem, column = np.indices((tasks, problems, _BATCH * sizes)).reshape(3, -1)
     for usual, spread in ((0.25, 0), (0.57, 1.5), (0.8, 0.5), (0.93, 1), (0.997, 1)):
-        chances = expit(logit(usual) + spread * normal((tasks, 1, 1)) + np.arange(sizes) / 5)
-        hardness = random.random((repeats, tasks, problems, 1), np.float32)
-        curves = (
-            learning_curve((own < chances).ravel(), np.take(REGIMES, ids[2]), ids[0], ids[1])
-            for own in hardness
-        )
-        yield [curve.ses() if sizes > 1 else curve.accuracy(20) for curve in curves]
+        chances = expit(logit(usual) + spread * normal((tasks, 1, 1, 1)) + np.arange(sizes) / 5)
+        scores = []
+        for _ in range(repeats // _BATCH):
+            correct = random.random((tasks, problems, _BATCH, 1)) < chances
+            batch = learning_curve(correct.ravel(), column, task, problem)
+            for own in np.arange(_BATCH * sizes).reshape(_BATCH, sizes):
+                parts = batch.by_task[:, own], batch.noise_by_task[..., own], batch.counts
+                curve = LearningCurve(np.array(REGIMES[:sizes]), *parts)
+                scores.append(curve.ses() if sizes > 1 else curve.accuracy(20))
+        yield scores
 
 
 def directions(repeats: int, counts: tuple[int, ...], observers: int = 0) -> Iterator[Repeats]:
@@ -71,7 +77,7 @@ def matches(repeats: int, masks: int, conditions: int = 0) -> Iterator[Repeats]:
         list({i.matches.condition: i.matches.effects for i in items_of(MASKING)}.values())
     )
     means, covariance = seen.mean(axis=1), np.cov(seen)
-    for error, mask_noise in ((3, 0.3), (1, 1), (1, 0), (0.3, 0.3)):
+    for error, mask_noise in ((3, 0.3), (1, 1), (1, 0), (0.3, 0.3), (0, 0)):
         model = (means / means.std() + error * normal(21))[:, None]
         effects = model + mask_noise * model.std() * normal((repeats, 21, masks))
         people = random.multivariate_normal(means, covariance, (repeats, 11)).swapaxes(1, 2)
@@ -127,10 +133,9 @@ def gain(repeats: int, images: int, people: int = 57) -> Iterator[Repeats]:
         ]
 
 
-def pattern(repeats: int, displays: int, cells: int = 54) -> Iterator[Repeats]:
-    """People's accuracies are those of burden2025, and are taken as given."""
-    human = np.array([cell.human for cell in open_data("burden2025", None).cells.values()])
-    human = human[np.linspace(0, 53, cells, dtype=int)]
+def pattern(repeats: int, displays: int, human: np.ndarray = BURDEN) -> Iterator[Repeats]:
+    """People's accuracies, one for each kind of display or pair of shapes, are taken as given."""
+    cells = len(human)
     like_people = (human - human.mean()) / human.std()
     for usual, likeness, error in (
         (0.25, 0, 0),
@@ -174,7 +179,7 @@ CASES: dict[str, Callable[[int], Iterator[Repeats]]] = {
     "gain, ten, one person": lambda n: gain(n, 10, 1),
     "pattern_r, full": lambda n: pattern(n, 20),
     "pattern_r, quick": lambda n: pattern(n, 4),
-    "pattern_r, ten": lambda n: pattern(n, 2, 5),
+    "pattern_r, ten": lambda n: pattern(n, 2, BURDEN[::11]),
 }
 
 

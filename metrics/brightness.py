@@ -18,9 +18,10 @@ TIE_TOLERANCE = 1e-5
 UNIT = "stimuli"
 FEWEST_CONDITIONS = 3
 _FEWEST_RESAMPLED_CONDITIONS = 5
+_HIGHEST_R = 0.9999
 _SPLITS = 200
 # Bootstrap strata that no other test of a battery uses, so that the tests' draws are independent.
-_CONDITIONS, _CHOICE_IMAGES, _FIRST_CONDITION = 10, 20, 100
+_OBSERVERS, _CONDITIONS, _CHOICE_IMAGES, _FIRST_CONDITION = 10, 11, 20, 100
 LAPSE = 0.02
 _SLOPES_PER_DECADE = 40
 _MOST_DECADES = 12
@@ -159,10 +160,13 @@ def masking_r(effects: Sequence[ArrayLike], human: ArrayLike) -> Score:
     value = correlation_terms(model, seen).mean()
     draws: Floats = np.full(stats.RESAMPLES, value)
     if _standard(model).any() and _standard(seen).any():
-        has_repeats = any(len(own) > 1 for own in samples)
-        draws = value + _change_by_images(samples, seen) if has_repeats else _redrawn(model, seen)
-        draws += stats.correlation_change(seen, _standard(model), stats.observer_noise(people))
-    return Score.from_draws(value, np.clip(draws, -1, 1), len(model), "conditions")
+        # Changes are added in Fisher's z, where they are symmetric even for a high r.
+        if any(len(own) > 1 for own in samples):
+            change = _change_by_images(samples, seen) / (1 - min(abs(value), _HIGHEST_R) ** 2)
+        else:
+            change = _change_by_conditions(model, seen)
+        draws = np.tanh(_fisher(value) + change + _change_by_observers(model, people))
+    return Score.from_draws(value, draws, len(model), "conditions")
 
 
 def _change_by_images(samples: Sequence[Floats], seen: Floats) -> Floats:
@@ -172,14 +176,26 @@ def _change_by_images(samples: Sequence[Floats], seen: Floats) -> Floats:
     return stats.correlation_change(model / unit, seen, np.nan_to_num(noise).T / unit)
 
 
-def _redrawn(model: Floats, seen: Floats) -> Floats:
-    """Pearson's r on other conditions, by resampling the jackknife's values of Fisher's z."""
-    count = len(model)
-    if count < _FEWEST_RESAMPLED_CONDITIONS:
+def _change_by_conditions(model: Floats, seen: Floats) -> Floats:
+    if len(model) < _FEWEST_RESAMPLED_CONDITIONS:
         return np.full(stats.RESAMPLES, np.nan)
-    kept = np.vstack([np.ones(count), np.where(np.eye(count), np.nan, 1)])
-    z = np.arctanh(_correlation(kept * model, kept * seen).clip(-0.9999, 0.9999))
-    return np.tanh(z[0] - stats.student_noise((count - 1) * z[1:], _CONDITIONS))
+    kept = np.where(np.eye(len(model)), np.nan, 1)
+    return _jackknife_noise(_correlation(kept * model, kept * seen), _CONDITIONS)
+
+
+def _change_by_observers(model: Floats, people: Floats) -> Floats:
+    others = _weighted_means(people, 1 - np.eye(people.shape[1]))
+    return _jackknife_noise(_correlation(np.tile(model, (len(others), 1)), others), _OBSERVERS)
+
+
+def _jackknife_noise(left_out: Floats, stratum: int) -> Floats:
+    """The noise in Fisher's z, from the r that is left when each unit is dropped in turn."""
+    z = _fisher(left_out[np.isfinite(left_out)])
+    return stats.student_noise((1 - len(z)) * z, stratum) if len(z) > 1 else np.zeros(1)
+
+
+def _fisher(r: ArrayLike) -> Floats:
+    return np.arctanh(np.clip(r, -_HIGHEST_R, _HIGHEST_R))
 
 
 def correlation_terms(model: ArrayLike, people: ArrayLike) -> Floats:

@@ -40,7 +40,8 @@ def plan(loaded: LoadedModel[Any], selection: Selection[BrightnessOptions]) -> P
     stimuli = stimuli_of(config, selection.data_dir)
     whole = plan_for(model, loaded.info.name, stimuli, selection.options, selection.quick)
     fitted_on = getattr(model, "defaults_fitted_on", None)
-    has_folds = config in (BATTERY, *TESTS) or (config == OWN and not fitted_on)
+    has_answers = any(i.finding.stratum or i.matches or i.choices for i in stimuli.items)
+    has_folds = config in (BATTERY, *TESTS) or (config == OWN and has_answers and not fitted_on)
     jobs, notes = whole.jobs, []
     if callable(getattr(model, "fit_experiment", None)) and has_folds:
         # A test run alone has the battery's folds, so that it scores as it does within the battery.
