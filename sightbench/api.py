@@ -190,7 +190,6 @@ def run(
         >>> submission = sb.run("odog", "brightness", "illusions")
     """
     from sightbench.runner import running
-    from sightbench.runner.requests import Request
 
     if isinstance(model, type):
         raise SightbenchError(f"{model.__name__} is a class. Pass an instance: {model.__name__}().")
@@ -199,7 +198,7 @@ def run(
         raise SightbenchError(
             f"This model can run on {listed(able)}. Name the track, or run them all with evaluate."
         )
-    request = Request(track, config, split, data_dir, quick, options)
+    request = running.Request(track, config, split, data_dir, quick, options)
     return running.run(model, *request.targets(model, main_only=True)[able[0]], resume)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from tqdm import tqdm
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, needing_packages
+from sightbench.core.errors import SightbenchError, needing_packages, refusing_exit
 from sightbench.core.files import StrPath
 from sightbench.core.models import describe, origin_of
 from sightbench.core.outputs import check_output
@@ -78,7 +78,9 @@ def train(
     Example:
         >>> submission = train("scl", "task_size", samples=[20, 50])
     """
-    return carry_out(make_trainer(load_learner(model, {}), config, data_dir, options))
+    learner = load_learner(model, {})
+    with refusing_exit(describe(learner).name):
+        return carry_out(make_trainer(learner, config, data_dir, options))
 
 
 def grid(

@@ -1,6 +1,6 @@
 """Models of brightness perception."""
 
-from sightbench.baselines.entry import ModelEntry
+from sightbench.baselines import ModelEntry
 
 MODELS = (
     ModelEntry(

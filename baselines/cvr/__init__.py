@@ -1,6 +1,6 @@
 """Models for the CVR track."""
 
-from sightbench.baselines.entry import ModelEntry
+from sightbench.baselines import ModelEntry
 
 _LEARNERS = f"{__name__}.learners"
 

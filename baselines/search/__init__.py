@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sightbench.baselines.entry import ModelEntry
+from sightbench.baselines import ModelEntry
 
 _HERE = "sightbench.baselines.search"
 _BAYESIAN = f"{_HERE}.bayesian:BayesianSearcher"

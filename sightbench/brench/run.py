@@ -1,8 +1,10 @@
-"""Every model on every stimulus."""
+"""Every model on every stimulus, and the outputs that are saved."""
 
 from __future__ import annotations
 
+import json
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
@@ -12,18 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from sightbench.brench.cache import OutputCache
 from sightbench.brench.stimuli import Stimulus, resolve
 from sightbench.core import files, user_code
 from sightbench.core.arrays import to_numpy
-from sightbench.core.errors import SightbenchError
+from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.models import describe, origin_of, parameters_of
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
 from sightbench.core.version import VERSION
 from sightbench.loaders.brightness.checks import checked_map, checked_ppd
+from sightbench.readers.images import UNREADABLE
 from sightbench.tracks.brightness.protocol import FunctionModel, as_model, model_of
 
+_CACHE_FORMAT = 1
 STIMULI_KEY = "input_stimuli"
 # Below this many pixels in all, starting workers takes longer than the work.
 PARALLEL_FROM_PIXELS = 500_000
@@ -213,3 +216,62 @@ def loaded(model: Any, params: Mapping[str, Any] | None = None) -> Any:
 
     built = loading.load_model(model, params or {}) if isinstance(model, str) else model
     return running.for_track(built, "brightness")
+
+
+@dataclass(frozen=True)
+class OutputCache:
+    """Outputs on disk, as arrays and JSON."""
+
+    folder: Path
+
+    def load(self, key: str) -> dict[str, Any] | None:
+        """None where the entry is absent, damaged or of another format."""
+        try:
+            with self._path(key).open("rb") as file, np.load(file) as arrays:
+                record = json.loads(str(arrays["record"]))
+                known = record["format_version"] == _CACHE_FORMAT
+                return _decoded(record["output"], arrays) if known else None
+        except UNREADABLE:
+            return None
+
+    def save(self, key: str, output: dict[str, Any], model_name: str) -> None:
+        arrays: dict[str, Any] = {}
+        try:
+            record = {"format_version": _CACHE_FORMAT, "output": _encoded(output, arrays)}
+        except TypeError as error:
+            message = f"The output of {model_name!r} is not saved: {error}"
+            warnings.warn(message, SightbenchWarning, stacklevel=2)
+            return
+        with files.whole_file(self._path(key)) as draft:
+            np.savez(draft, record=json.dumps(record), **arrays)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.npz"
+
+
+def _encoded(value: Any, arrays: dict[str, Any]) -> list[Any]:
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        name = f"array_{len(arrays)}"
+        arrays[name] = value
+        return ["array" if isinstance(value, np.ndarray) else "scalar", name]
+    if value is None or isinstance(value, str | int | float):
+        return ["plain", value]
+    if isinstance(value, dict):
+        return ["dict", [_encoded(pair, arrays) for pair in value.items()]]
+    if isinstance(value, list | tuple):
+        kind = "list" if isinstance(value, list) else "tuple"
+        return [kind, [_encoded(entry, arrays) for entry in value]]
+    raise TypeError(
+        f"it holds a {type(value).__name__}. Return arrays, numbers, text, lists and dictionaries."
+    )
+
+
+def _decoded(encoded: list[Any], arrays: Any) -> Any:
+    kind, content = encoded
+    if kind == "plain":
+        return content
+    if kind in ("array", "scalar"):
+        return arrays[content] if kind == "array" else arrays[content][()]
+    return {"dict": dict, "list": list, "tuple": tuple}[kind](
+        [_decoded(entry, arrays) for entry in content]
+    )

@@ -1,11 +1,16 @@
 """Commands that run, score and compare models."""
 
+import traceback
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sightbench.cli import arguments
+from sightbench.core.errors import SightbenchError
+
+if TYPE_CHECKING:
+    from sightbench.report.card import ReportCard
 
 commands = typer.Typer()
 
@@ -57,7 +62,6 @@ def run(
 ) -> None:
     """Run a model on each track that it can do, write submissions and print its report card."""
     import sightbench as sb
-    from sightbench.cli import running
     from sightbench.core.models import describe
     from sightbench.runner.identity import default_stem
     from sightbench.runner.running import tracks_for
@@ -86,8 +90,8 @@ def run(
         overwrite=overwrite,
         **options,
     )
-    running.print_card(card)
-    raise typer.Exit(running.exit_status(card))
+    _print_card(card)
+    raise typer.Exit(exit_status(card))
 
 
 @commands.command(**arguments.WITH_TRACK_OPTIONS)
@@ -199,3 +203,35 @@ def compare(
     print(dumps(comparison.to_dict(), allow_nan=False) if json else comparison)
     if out and not json:
         print(f"\nWrote {out}")
+
+
+def _print_card(card: "ReportCard") -> None:
+    """A run on one board shows every score, and one on several the leading scores."""
+    from sightbench.core.result import aligned
+    from sightbench.report.tables import wrapped
+
+    for error in card.failures.values():
+        if not isinstance(error, SightbenchError):
+            traceback.print_exception(error)
+    if len(card.paths) == 1:
+        (board,) = card
+        cells, notes = card.section(board)
+        print(card[board], "", aligned(cells), *map(wrapped, notes), _where(card, board), sep="\n")
+    else:
+        blocks = (f"{card.text(board)}\n{wrapped(_where(card, board))}" for board in card.paths)
+        print(card.heading, *blocks, sep="\n\n")
+
+
+def _where(card: "ReportCard", board: str) -> str:
+    if board in card.failures:
+        flags = f"--track {board}".replace("/", " --config ")
+        return f"To run this alone, add: {flags} --out {card.paths[board]}"
+    written = (each.paths[board] for each in (card, card.untrained) if each and board in each)
+    return f"Wrote {' and '.join(map(str, written))}"
+
+
+def exit_status(*cards: "ReportCard") -> int:
+    """2 where only a user's mistakes made tracks fail, and 1 for any other error."""
+    every = [each for card in cards for each in (card, card.untrained) if each is not None]
+    errors = [error for card in every for error in card.failures.values()]
+    return min((2 if isinstance(error, SightbenchError) else 1 for error in errors), default=0)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sightbench.cli import arguments
+from sightbench.cli.evaluation import exit_status
 
 commands = typer.Typer()
 
@@ -40,14 +41,9 @@ def study(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the submissions.")] = Path(
         "study"
     ),
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Sets of weights to run at once.")
-    ] = None,
-    slurm: Annotated[bool, typer.Option("--slurm", help="Send the jobs to Slurm.")] = False,
-    slurm_param: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Such as partition=gpu or time=600; repeatable."),
-    ] = None,
+    jobs: arguments.Jobs = None,
+    slurm: arguments.Slurm = False,
+    slurm_param: arguments.SlurmParameters = None,
     overwrite: arguments.Overwrite = False,
 ) -> None:
     """Evaluate several checkpoints, layers or seeds, write their submissions and print a table.
@@ -56,7 +52,6 @@ def study(
     sightbench study net.py:build --checkpoint run/step-*.pt --layers layer2,layer4
     """
     import sightbench as sb
-    from sightbench.cli.running import exit_status
     from sightbench.report.tables import to_text
 
     names, flags = arguments.split_at_options(words)
@@ -76,7 +71,7 @@ def study(
         out=out,
         overwrite=overwrite,
         jobs=jobs,
-        slurm=arguments.model_parameters(slurm_param) if slurm or slurm_param else False,
+        slurm=arguments.model_parameters(slurm_param) or slurm,
         **arguments.run_options(flags),
     )
     print(f"{to_text(sb.table(cards))}\n\nWrote the submissions to {out}")

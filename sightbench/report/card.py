@@ -90,7 +90,9 @@ class ReportCard(Mapping[str, Result]):
         for path in sorted(set(folder.glob("*.sub")) - set(self.paths.values())):
             if path.stem.partition("-")[0] in TRACKS:
                 model = read_submission(path).manifest.model
-                if model.revision != self.revision or not self.name.startswith(model.name):
+                # A read-out may add to the network's name, as in "mine (no examples)".
+                names = {name.partition(" (")[0] for name in (model.name, self.name)}
+                if model.revision != self.revision or len(names) > 1:
                     raise SightbenchError(
                         f"{path} is of another model than {self.name}, or of other weights, and "
                         "the folder would mix the two. Name another folder, or delete that file."

@@ -12,7 +12,7 @@ from numbers import Number
 from os import PathLike
 from typing import Any
 
-from sightbench.baselines.entry import ModelEntry
+from sightbench.baselines import ModelEntry
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.models import record_origin
 from sightbench.tracks import TRACKS

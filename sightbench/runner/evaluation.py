@@ -18,7 +18,7 @@ from sightbench.core.result import with_model
 from sightbench.report.card import ReportCard
 from sightbench.runner import loading, running
 from sightbench.runner.identity import seed_group
-from sightbench.runner.requests import Request, Target
+from sightbench.runner.running import Request, Target
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from sightbench.report.card import ReportCard
 from sightbench.runner import loading
 from sightbench.runner.evaluation import Entrant, fill_cards, report_failures
 from sightbench.runner.identity import default_stem
-from sightbench.runner.requests import Request
+from sightbench.runner.running import Request
 
 _SEED = "{seed}"
 

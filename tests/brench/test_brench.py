@@ -12,7 +12,7 @@ from PIL import Image
 
 import sightbench as sb
 from sightbench import brench
-from sightbench.brench.cache import OutputCache
+from sightbench.brench.run import OutputCache
 from sightbench.brench.utils.adapters import domijan2015, lodog, odog
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 
