@@ -136,7 +136,8 @@ def evaluate(
         quick: Answer a small, fixed subset of each track. The results take no rank.
         controls: Also run the network with random weights. Its card is `card.untrained`.
         resume: Let a model of your own go on from an interrupted run.
-        out: A folder that gets each submission as it is finished, or a `.sub` file for one.
+        out: A folder that gets each submission as it is finished. A `.sub` file gets only the main
+            board's, and so does any path that is no folder yet, where one track is named.
         overwrite: Replace a file there even if sightbench did not write it.
 
     Returns:
