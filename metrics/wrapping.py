@@ -1,4 +1,4 @@
-"""What the five `evaluate` modules share. This module itself does not import `evaluate`."""
+"""What the `evaluate` modules share. This module itself does not import `evaluate`."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -47,6 +47,8 @@ class Guard:
         if scope["type"] == "http":
             try:
                 receive = await self._admit(HTTPConnection(scope), receive)
+            except ClientDisconnect:
+                return
             except HTTPException as refusal:
                 await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
                 return
@@ -63,7 +65,8 @@ class Guard:
             # Another site must not act with the sign-in of someone who visits it.
             request.scope["headers"] = [h for h in request.scope["headers"] if h[0] != b"cookie"]
         if not _UPLOAD.search(request.scope["path"]):
-            body = await _body(_capped(request, receive, limits.REQUEST_BYTES, "The request has"))
+            capped = _capped(request, receive, limits.REQUEST_BYTES, "The request has")
+            body = await Request(request.scope, capped).body()
             self._check_files(body)
             return _replayed(body, receive)
         try:
@@ -112,15 +115,6 @@ def _capped(
 
     check(int(request.headers.get("content-length", 0)))
     return counted
-
-
-async def _body(receive: Receive) -> bytes:
-    parts = []
-    while True:
-        message = await receive()
-        parts.append(message.get("body", b""))
-        if not message.get("more_body"):
-            return b"".join(parts)
 
 
 def _replayed(body: bytes, receive: Receive) -> Receive:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import fsspec
 import pytest
 from hypothesis import settings
 
@@ -11,6 +12,9 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["SIGHTBENCH_MIRROR"] = "off"
+
+# As the entry point does, also where this checkout is not the one that is installed.
+fsspec.register_implementation("sightbench", "sightbench.hub.filesystem.GeneratedFiles", True)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

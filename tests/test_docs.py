@@ -65,14 +65,18 @@ def mentioned_commands(page):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if p != IN_TURNS and (PYTHON.search(TEXT[p]) or SHELL.search(TEXT[p]))],
+    [
+        pytest.param(page, marks=[pytest.mark.pretrained] * ("timm/" in str(PYTHON.findall(text))))
+        for page, text in TEXT.items()
+        if page != IN_TURNS and (PYTHON.search(text) or SHELL.search(text))
+    ],
     ids=name,
 )
 def test_examples_run_and_print_what_they_show(page, tmp_path, monkeypatch, capsys, cli):
     examples = PYTHON.findall(TEXT[page])
     script = tmp_path / "example.py"
     script.write_text("\n".join(code for code, _ in examples), encoding="utf-8")
-    for folder in ("metrics", "examples"):
+    for folder in ("loaders", "metrics", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="example")

@@ -53,8 +53,19 @@ def test_the_wheel_holds_every_file_under_one_name(installed):
         assert [path for path in wanted if not (inside / path).exists()] == []
 
 
-def test_the_demo_runs_from_the_wheel(installed):
-    done = command(installed[1], "demo", "--no-serve")
+def test_the_wheel_serves_plain_datasets(installed, python):
+    """fsspec finds our files by the wheel's entry point."""
+    site = installed[1]
+    code = (
+        "import datasets;"
+        "print(len(datasets.load_dataset('sightbench/loaders/search', 'arrays', split='test')))"
+    )
+    assert python(code, cwd=site, env=os.environ | {"PYTHONPATH": str(site)}) == "72\n"
+
+
+def test_the_demo_runs_without_torch(root):
+    """From the checkout, since in the wheel numba would have to compile everything again."""
+    done = command(root, "demo", "--no-serve")
     assert done.returncode == 0, done.stderr
     rows = {line.split()[0] for line in done.stdout.splitlines() if line.startswith("  ")}
     assert {"chance", "cues", "odog", "uniform", "blind", "greedy", "people"} <= rows

@@ -16,7 +16,7 @@ from sightbench.loaders.brightness.items import StimulusSet
 from sightbench.loaders.building import Row, SplitBuilder
 from sightbench.readers.images import file_content
 
-ROW_FORMAT = 2
+ROW_FORMAT = 3
 PREVIEW_PX = 512
 
 
@@ -56,6 +56,7 @@ class BrightnessBuilder(SplitBuilder):
                 "observer_effects": List(number),
                 "chose_first": whole,
                 "choices": whole,
+                "pixel_difference": number,
                 **dict.fromkeys(self.parameters, number),
             }
         )
@@ -66,6 +67,27 @@ class BrightnessBuilder(SplitBuilder):
     def rows(self, shard: int) -> Iterator[Row]:
         row = stimulus_row(self.items[shard])
         yield self.parameters | row | {"preview": _preview(row["image"])}
+
+
+def with_pictures(dataset: Any) -> Any:
+    """The same numbers in PNG files. The viewer sends lists as JSON, and cannot show floats."""
+
+    def pictures(image: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+        four_bytes = image.astype("<f4")[..., None].view(np.uint8)
+        arrays = {"image_float32": four_bytes, "target_mask": mask.astype(np.uint8)}
+        return {name: {"bytes": file_content(Image.fromarray(own))} for name, own in arrays.items()}
+
+    planes = ["image", "target_mask"]
+    features = dataset.remove_columns(planes).features
+    features.update(image_float32=datasets.Image(), target_mask=datasets.Image())
+    return dataset.with_format("numpy", planes).map(
+        pictures,
+        input_columns=planes,
+        remove_columns=planes,
+        features=features,
+        keep_in_memory=True,
+        writer_batch_size=16,
+    )
 
 
 def _preview(image: np.ndarray) -> dict[str, Any]:

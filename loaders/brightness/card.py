@@ -1,5 +1,6 @@
 """The dataset card of the brightness stimuli."""
 
+from sightbench.loaders.brightness.builder import with_pictures
 from sightbench.loaders.brightness.configs import CONFIGS
 from sightbench.loaders.export import Card
 
@@ -13,6 +14,7 @@ _COLUMNS = """
 | `turned` | whether it is the copy turned by 180°, with its target numbers exchanged |
 | `transposed` | whether it is the copy with rows and columns exchanged |
 | `image` | rows of linear intensities in [0, 1] |
+| `image_float32` | on the Hub, in place of `image`: a PNG with a float32 in each pixel's 4 bytes |
 | `target_mask` | 0 for the background, and 1, 2, … for the targets |
 | `ppd` | pixels per degree of visual angle |
 | `preview` | an 8-bit picture to look at, not to give to a model |
@@ -22,6 +24,7 @@ _COLUMNS = """
 | `stands_for` | where an image has one target: whether that is target 1 or 2 of the condition |
 | `observer_effects` | each observer's match to target 1 minus that to target 2, in the condition |
 | `chose_first`, `choices` | with choices: how many were of target 1, and how many there were |
+| `pixel_difference` | with choices: the intensity of target 1 minus that of target 2 |
 
 In a comparison, `expected_sign` is 1 where `target_a` looks brighter than `target_b`, −1 for the
 reverse, 0 for no reliable effect, and null where no direction is given. `basis` is `measured`,
@@ -33,8 +36,13 @@ _EXAMPLE = """
 image, mask = np.array(row["image"]), np.array(row["target_mask"])
 means = [image[mask == target].mean() for target in range(1, mask.max() + 1)]
 """
+_SCORING = """
+metric = evaluate.load("METRICS/target_difference")  # Its card scores the whole battery.
+scores = metric.compute(predictions=[means], references=[row["comparisons"][0]["expected_sign"]])
+"""
 
 OWN_CARD = Card(
+    track="brightness",
     title="A brightness experiment",
     license="other",
     tags=("vision", "psychophysics", "brightness"),
@@ -44,6 +52,7 @@ OWN_CARD = Card(
 )
 
 CARD = Card(
+    track="brightness",
     title="sightbench brightness",
     license="other",
     tags=("vision", "psychophysics", "brightness", "illusions"),
@@ -87,5 +96,8 @@ The mapping of their figures to target numbers, the transferred directions and t
 model-labelled.
 """,
     example=_EXAMPLE,
-    size="About 350 MB for all configs, nearly all of it the noise of betz2015.",
+    scoring=_SCORING,
+    for_viewer=with_pictures,
+    hub_example=_EXAMPLE.replace('["image"])', '["image_float32"]).view("<f4")[..., 0]'),
+    size="All configs take about 350 MB, nearly all of it the noise of betz2015.",
 )

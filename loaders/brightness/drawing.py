@@ -91,5 +91,6 @@ def stimulus_row(item: Item) -> dict[str, Any]:
         "observer_effects": list(matches.effects) if matches else [],
         "chose_first": choices and choices.first,
         "choices": choices and choices.total,
+        "pixel_difference": choices and choices.pixel_difference,
         **item.parameters,
     }

@@ -9,7 +9,7 @@ import datasets
 from sightbench.loaders.building import Row, SplitBuilder
 from sightbench.loaders.cvr.sources import Source
 
-_ROWS_VERSION = 1
+_ROWS_VERSION = 2
 _SHARD_SIZE = 250
 
 
@@ -26,7 +26,7 @@ class CvrBuilder(SplitBuilder):
             task=datasets.Value("string"),
             index=datasets.Value("int64"),
             panels=datasets.List(datasets.Image()),
-            label=datasets.Value("int64"),
+            label=datasets.ClassLabel(names=["first", "second", "third", "fourth"]),
             **{name: datasets.Value(kind) for name, kind in self.source.extra_columns.items()},
         )
 

@@ -29,27 +29,19 @@ from Sablé-Meyer and others (2026), doi:10.7554/eLife.106464. Please cite them 
 regime of N uses the problems whose `index` is below N.
 
 To be scored, write a CSV with `id`, `choice` (0 to 3) and, for a trained model, `train_size`, and
-run `sightbench score FILE --track cvr --config NAME` with the options, if any, named below.
+run `sightbench score FILE --track cvr --config NAME` with the options, if any, named above.
 """
 _GENERATED = """\
 These problems come from sightbench's generator, which checks each against its rule. They are not
 the original CVR's images, so its published scores, people's included, are for other stimuli."""
-_CREDIT = """
-{terms} The tasks are those of the CVR benchmark. Please cite it:
-
-```bibtex
-@article{{zerroug2022benchmark,
-  title={{A Benchmark for Compositional Visual Reasoning}},
-  author={{Zerroug, Aimen and Vaishnav, Mohit and Colin, Julien and Musslick, Sebastian and
-          Serre, Thomas}},
-  journal={{arXiv preprint arXiv:2206.05379}},
-  year={{2022}}
-}}
-```
-"""
 _EXAMPLE = """
 panels = np.array(row["panels"])  # panel, row, column, colour
 odd_one = panels[row["label"]]
+"""
+_SCORING = """
+scores = evaluate.load("METRICS/odd_one_out").compute(
+    predictions=[0] * len(data), references=data["label"], tasks=data["task"]
+)
 """
 
 
@@ -60,11 +52,13 @@ def card(from_folder: bool) -> Card:
     else:
         origin, terms = _GENERATED, "The images are sightbench's own, under the MIT licence."
     return Card(
+        track="cvr",
         title="sightbench CVR",
         license="other" if from_folder else "mit",
         tags=("visual-reasoning", "synthetic"),
         body=_BODY.format(origin=origin),
-        credit=_CREDIT.format(terms=terms),
+        credit=f"{terms} The tasks are those of the CVR benchmark.",
+        scoring=_SCORING,
         example=_EXAMPLE,
-        size="4 to 5 kB a problem: over 5 GB for all tasks at the standard sizes.",
+        size="A problem takes 4 to 5 kB: over 5 GB for all tasks at the standard sizes.",
     )

@@ -8,9 +8,9 @@ import datasets
 
 from sightbench.core import files
 from sightbench.loaders.building import Row, SplitBuilder
-from sightbench.loaders.search.data import VERSION, SearchData, is_present, pixels
+from sightbench.loaders.search.data import VERSION, SearchData, is_present, pixels, target_quadrant
 
-_ROWS_VERSION = 1
+_ROWS_VERSION = 2
 _TRIALS_A_SHARD = 16
 
 
@@ -42,6 +42,9 @@ class SearchBuilder(SplitBuilder):
             scanpaths=datasets.List(scanpath),
             condition=text,
             set_size=whole,
+            cell=text,
+            human_accuracy=datasets.Value("float64"),
+            quadrant=whole,
         )
 
     def shards(self) -> list[list[str]]:
@@ -76,4 +79,7 @@ class SearchBuilder(SplitBuilder):
                 "scanpaths": scanpaths,
                 "condition": item.condition,
                 "set_size": item.set_size,
+                "cell": item.cell,
+                "human_accuracy": self.data.cells[item.cell].human if item.cell else None,
+                "quadrant": target_quadrant(item),
             }

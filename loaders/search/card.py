@@ -1,6 +1,7 @@
 """The dataset card of search trials."""
 
 from sightbench.loaders.export import Card
+from sightbench.loaders.search.datasets import GENERATED
 
 _CREDIT = {
     "interiors": "Bujia, Sclar, Vita, Solovey and Kamienkowski (2022), Frontiers in Systems "
@@ -22,6 +23,8 @@ _COLUMNS = """\
 | `max_fixations` | the most fixations for a model, the first included |
 | `scanpaths` | one a person: `subject`, `x`, `y`, `durations` (ms), `found`, `max_fixations` |
 | `condition`, `set_size` | in generated displays: what sets the target apart; the number of items |
+| `cell`, `human_accuracy` | in `burden2025`: the cell of the design, and people's accuracy in it |
+| `quadrant` | the target's: 1 top left, 2 top right, 3 bottom left, 4 bottom right |
 
 To be scored, write a CSV with a fixation a row, as `image` (the `id`), `x` and `y`, and run
 `sightbench score FILE --track search --config {config}`.
@@ -34,29 +37,34 @@ _VISIONS = """\
 The form of the trials is that of Travi, Ruarte, Bujia and Kamienkowski, *ViSioNS: Visual Search in
 Natural Scenes Benchmark* (NeurIPS 2022, Datasets and Benchmarks).
 """
-_ARRAYS = """\
-Where do the eyes go next on their way to a target? These are 72 generated displays of 4 to 32 bars.
-The target differs from the rest in colour, in orientation, or in the conjunction of both. No one
-has been recorded searching them, so `scanpaths` is empty.
+_GENERATED = """\
+Where do the eyes go on their way to a target, and which displays are hard to search? These are
+generated search displays. sightbench also ranks models on photographs with recorded scanpaths.
+Those are not ours to share: `sightbench download interiors` fetches them from their authors.
 
-sightbench ranks models on photographs with people's scanpaths. Those are other people's data, and
-are not here: `sightbench download interiors` fetches them from their authors.
+`burden2025` has 1,080 displays of digits and discs, drawn to the description of Burden, Prunty,
+Slater, Tehenan, Davis and Cheke (2025), with 20 for each of the 54 cells of their design. Their 60
+people named the target's quadrant, and a model's accuracy is compared with theirs cell by cell. To
+be scored on quadrants, give the columns `image` and `quadrant`.
+
+`arrays` has 72 displays of 4 to 32 bars. The target differs from the rest in colour, in
+orientation, or in the conjunction of both. In both configs, `scanpaths` is empty.
 """
-_BURDEN = """\
-Which displays are hard to search? These are 1,080 generated displays of digits and discs, drawn to
-the description of Burden, Prunty, Slater, Tehenan, Davis and Cheke (2025, arXiv:2510.19678), with
-20 for each of the 54 cells of their design. Their 60 people named the target's quadrant, so
-`scanpaths` is empty, and a model's accuracy is compared with theirs cell by cell. To be scored on
-quadrants, give the columns `image` and `quadrant` (1 top left, 2 top right, 3 bottom left,
-4 bottom right).
+_SCORING = """
+data = datasets.load_dataset("SOURCE", "burden2025", split="test")
+scores = evaluate.load("METRICS/pattern_r").compute(
+    predictions=[1] * len(data),
+    references=data["quadrant"],
+    conditions=data["cell"],
+    human=data["human_accuracy"],
+)
 """
-_GENERATED = {"arrays": _ARRAYS, "burden2025": _BURDEN}
 
 
 def card(config: str) -> Card:
-    generated = config in _GENERATED
+    generated = config in GENERATED
     if generated:
-        about = _GENERATED[config]
+        about = _GENERATED
         terms = "The displays are sightbench's own, under the MIT licence."
     else:
         about = (
@@ -69,11 +77,12 @@ def card(config: str) -> Card:
             "share this folder."
         )
     return Card(
-        title=f"sightbench search: {config}",
+        track="search",
+        title="sightbench search" + ("" if generated else f": {config}"),
         license="mit" if generated else "other",
         tags=("visual-search", "synthetic" if generated else "eye-movements"),
         body=f"{about}\n{_COLUMNS.format(config=config)}",
         credit=f"{terms} {_VISIONS}",
         example=_EXAMPLE,
-        size="Under 1 MB." if config == "arrays" else "",
+        scoring=_SCORING,
     )

@@ -193,6 +193,15 @@ def config_name(name: str) -> str:
     return re.sub(r"\W+", "", _title(name)).casefold() or "unnamed"
 
 
+def quadrant_of(x: float, y: float, size: Size) -> int:
+    return 1 + int(x >= size[1] / 2) + 2 * int(y >= size[0] / 2)
+
+
+def target_quadrant(item: Item) -> int:
+    top, left, bottom, right = item.box
+    return quadrant_of((left + right) / 2, (top + bottom) / 2, item.size)
+
+
 def is_present(picture: Picture) -> bool:
     return not isinstance(picture, Path) or picture.is_file()
 

@@ -183,6 +183,8 @@ def _upload(api: Any, repositories: Sequence[Repository]) -> None:
 
 def _described(repository: Repository) -> str:
     """A line a file, or where they are many, a line a kind of file."""
+    from tqdm import tqdm
+
     kind = {"gradio": "Gradio Space", "static": "static Space", None: "dataset"}[repository.sdk]
     lines = [f"\n{repository.id} ({'private' if repository.private else 'public'} {kind})"]
     lines.append(f"  {repository.summary}")
@@ -193,13 +195,7 @@ def _described(repository: Repository) -> str:
     for suffix, members in groups.items():
         name = members[0][0] if len(members) == 1 else f"{len(members)} {suffix} files"
         sizes = [len(content) for _, content in members if isinstance(content, bytes)]
-        size = _size(sum(sizes)) if len(sizes) == len(members) else "not built yet"
+        is_built = len(sizes) == len(members)
+        size = tqdm.format_sizeof(sum(sizes), "B") if is_built else "not built yet"
         lines.append(f"    {name:<40}{size:>14}")
     return "\n".join(lines)
-
-
-def _size(count: int) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= scale:
-            return f"{count / scale:.1f} {unit}"
-    return f"{count} B"

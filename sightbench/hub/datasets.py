@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import io
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import yaml
 
 from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.options import Selection
@@ -35,7 +38,8 @@ def dataset_repository(
 
     def data_file(selection: Selection[Any]) -> bytes:
         sink = io.BytesIO()
-        folder.write(selection.config, selection.split, track.load_dataset(selection), sink)
+        dataset = card.for_viewer(track.load_dataset(selection))
+        folder.write(selection.config, selection.split, dataset, sink)
         return sink.getvalue()
 
     def check(present: Collection[str]) -> None:
@@ -47,12 +51,25 @@ def dataset_repository(
             )
 
     card = track.card(selections[0])
+    card = replace(card, example=card.hub_example or card.example)
     contents: dict[str, Content] = {
         parquet_path(each.config, each.split): partial(data_file, each) for each in selections
     }
+    contents["eval.yaml"] = _benchmark(track, members)
     contents[CARD] = lambda: folder.card(card, recorded_options(selections[-1]), members, repo_id)
     summary = f"{listed(members, most=4)}. {card.size}".strip()
     return Repository(repo_id, summary, contents, check=check)
+
+
+def _benchmark(track: Track[Any], published: Collection[str]) -> bytes:
+    """The tasks that a model's `.eval_results` may name, also those whose data is not here."""
+    tasks = [
+        {"id": name} | ({"config": name, "split": "test"} if name in published else {})
+        for name in track.configs()
+    ]
+    about = {"name": f"sightbench: {track.title}", "description": track.question}
+    fields = {**about, "evaluation_framework": "sightbench", "tasks": tasks}
+    return yaml.safe_dump(fields, sort_keys=False).encode()
 
 
 def _own_configs(track: Track[Any], asked: Sequence[str]) -> list[str]:

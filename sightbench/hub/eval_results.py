@@ -11,6 +11,7 @@ from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 from sightbench.core import files, outputs
 from sightbench.core.errors import SightbenchError
 from sightbench.core.result import Result
+from sightbench.tracks import get_track
 
 
 def write_eval_results(
@@ -24,6 +25,10 @@ def write_eval_results(
             raise SightbenchError(
                 f"The result of {manifest.model.name} on {manifest.track} takes no rank, and the "
                 f"Hub would show it beside those that do: {result.unranked or 'no score ranks it.'}"
+            )
+        if manifest.config not in get_track(manifest.track).configs():
+            raise SightbenchError(
+                f"{manifest.config} is your own data, so the Hub has no such task."
             )
         score = result.scores[ranked_by]
         entry = EvalResultEntry(

@@ -27,7 +27,9 @@ _DATA = (
     "loaders/brightness/illusion_game.csv",
     "loaders/search/burden2025.csv",
     "loaders/search/pinned.json",
+    "loaders/*/README.md",
     "metrics/*/README.md",
+    "core/references.bib",
     "tracks/search/reported.json",
     "views/search/shelves.png",
 )

@@ -17,6 +17,7 @@ from sightbench.tracks import TRACKS
 if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
+    from sightbench.loaders.building import SplitBuilder
     from sightbench.loaders.export import Card
     from sightbench.tracks.jobs import LoadedModel, Plan
     from sightbench.tracks.own_people import AnswerKey
@@ -103,13 +104,22 @@ class Track(ABC, Generic[TrackOptions]):
         return Selection(name, part, folder, parsed)
 
     @abstractmethod
+    def builders(self, selection: Selection[TrackOptions]) -> Sequence[SplitBuilder]:
+        """Those whose rows, one after the other, are the selection's."""
+
     def load_dataset(self, selection: Selection[TrackOptions], streaming: bool = False) -> Any:
         """A `datasets.Dataset`, or with `streaming` an `IterableDataset`."""
+        from sightbench.loaders.building import load_parts
+
+        dataset = load_parts(self.builders(selection), streaming, selection.options.workers)
+        for name, text in self.card(selection).info(selection.config).items():
+            setattr(dataset.info, name, text)
+        return dataset
 
     def card(self, selection: Selection[TrackOptions]) -> Card:
-        raise SightbenchError(
-            f"The {self.name} track has no dataset card, so it cannot be exported."
-        )
+        from sightbench.loaders.export import Card
+
+        return Card(self.name, self.title, body=self.question)
 
     def export_configs(self, data_dir: Path | None) -> Sequence[str]:
         """The configs that `export` writes when the user names none."""

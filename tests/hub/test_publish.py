@@ -66,9 +66,11 @@ def test_a_dry_run_lists_everything_and_asks_and_builds_nothing(hub, cli, tmp_pa
     monkeypatch.setenv("SIGHTBENCH_HOME", str(tmp_path))
     done = cli("publish", "--dry-run")
     assert done.returncode == 0, done.stderr
-    assert len(re.findall(r"^YOUR-NAME/\S+ \(", done.stdout, re.MULTILINE)) == 5 + 3 + 2
+    assert (
+        len(re.findall(r"^YOUR-NAME/\S+ \(", done.stdout, re.MULTILINE)) == len(folders()) + 3 + 2
+    )
     assert f"{103 * 4 + 3} .parquet files" in done.stdout, "each task, and few_shot"
-    assert re.search(r"\.whl +\d\.\d MB", done.stdout)
+    assert re.search(r"\.whl +[\d.]+MB", done.stdout)
     assert "The real Hub is untested" in done.stdout
     assert "interiors" not in done.stdout
     assert not hub.requests and not list(tmp_path.rglob("*.arrow"))
@@ -120,7 +122,7 @@ def test_a_broken_upload_resumes(hub, cli, broken):
     hub.requests.clear()
     assert "updated" in cli(*ONE_TASK).stdout
     assert sum(each.method == "PUT" for each in hub.requests) == 4 - arrived
-    assert len(repo.files) == 6
+    assert len(repo.files) == 7
 
 
 def test_a_part_of_a_dataset_does_not_replace_the_whole(hub, cli):
@@ -150,7 +152,7 @@ def test_the_datasets_hold_only_what_sightbench_makes(hub, cli):
 
     assert cli("publish", *ARRAYS).returncode == 0
     files = hub.repos["dataset", "alice/sightbench-search"].files
-    assert set(files) == {".gitattributes", "README.md", "arrays/test.parquet"}
+    assert set(files) == {".gitattributes", "README.md", "eval.yaml", "arrays/test.parquet"}
     assert not any(pq.read_table(io.BytesIO(files["arrays/test.parquet"]))["scanpaths"].to_pylist())
 
 

@@ -15,6 +15,7 @@ from sightbench.tracks.brightness.options import BrightnessOptions, stimuli_of
 if TYPE_CHECKING:
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
+    from sightbench.loaders.building import SplitBuilder
     from sightbench.loaders.export import Card
 
 Chosen = Selection[BrightnessOptions]
@@ -93,14 +94,12 @@ class BrightnessTrack(Track[BrightnessOptions]):
     def members(self, config: str) -> Sequence[str]:
         return TESTS if config == BATTERY else [config]
 
-    def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
+    def builders(self, selection: Chosen) -> Sequence[SplitBuilder]:
         from sightbench.loaders.brightness.builder import BrightnessBuilder
-        from sightbench.loaders.building import load_parts
 
         _refuse_run_options(selection)
         sets = [stimuli_of(name, selection.data_dir) for name in self.members(selection.config)]
-        builders = [BrightnessBuilder(stimuli) for stimuli in sets]
-        return load_parts(builders, streaming, selection.options.workers)
+        return [BrightnessBuilder(stimuli) for stimuli in sets]
 
     def card(self, selection: Chosen) -> Card:
         from sightbench.loaders.brightness.card import CARD, OWN_CARD

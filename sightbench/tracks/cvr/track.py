@@ -21,6 +21,7 @@ from sightbench.tracks.cvr.options import (
 if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
+    from sightbench.loaders.building import SplitBuilder
     from sightbench.loaders.export import Card
     from sightbench.tracks.own_people import AnswerKey
 
@@ -105,13 +106,11 @@ class CvrTrack(Track[CvrOptions]):
     def splits_of(self, config: str) -> Sequence[str]:
         return list(standard_sizes(config))
 
-    def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
-        from sightbench.loaders.building import load_parts
+    def builders(self, selection: Chosen) -> Sequence[SplitBuilder]:
         from sightbench.loaders.cvr.builder import CvrBuilder
         from sightbench.tracks.cvr.data import sources
 
-        builders = [CvrBuilder(source) for source in sources(selection)]
-        return load_parts(builders, streaming, selection.options.workers)
+        return [CvrBuilder(source) for source in sources(selection)]
 
     def card(self, selection: Chosen) -> Card:
         from sightbench.loaders.cvr.card import card

@@ -15,10 +15,10 @@ from sightbench.core.models import ModelInfo
 from sightbench.core.result import PARTS, Board, Coverage, Result, parts_table
 from sightbench.core.stats import Score
 from sightbench.core.submission import Kind, Submission
-from sightbench.loaders.search.data import Item, SearchData
+from sightbench.loaders.search.data import Item, SearchData, quadrant_of, target_quadrant
 from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search import pattern
-from sightbench.metrics.search.scanpaths import Scanpath, Size
+from sightbench.metrics.search.scanpaths import Scanpath
 from sightbench.tracks.own_people import AnswerKey
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.submissions import SearchProtocol, make_submission, refuse_repeats
@@ -34,15 +34,6 @@ _BOARD_NOTE = (
     "vision-language model names the quadrant. People (Burden et al., 2025) saw other displays "
     "of the same design. Their pattern_r is the noise ceiling of their mean accuracies."
 )
-
-
-def quadrant_of(x: float, y: float, size: Size) -> int:
-    return 1 + int(x >= size[1] / 2) + 2 * int(y >= size[0] / 2)
-
-
-def target_quadrant(item: Item) -> int:
-    top, left, bottom, right = item.box
-    return quadrant_of((left + right) / 2, (top + bottom) / 2, item.size)
 
 
 def for_people(data: SearchData) -> AnswerKey:

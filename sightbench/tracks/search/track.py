@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.options import Selection
@@ -18,6 +18,7 @@ from sightbench.tracks.search.protocol import Declarations, makes_fixations
 if TYPE_CHECKING:
     from sightbench.core.result import Board, ReportedRow, Result
     from sightbench.core.submission import Manifest, Submission
+    from sightbench.loaders.building import SplitBuilder
     from sightbench.loaders.export import Card
     from sightbench.tracks.own_people import AnswerKey
 
@@ -97,13 +98,13 @@ class SearchTrack(Track[SearchOptions]):
             )
         return own
 
-    def load_dataset(self, selection: Chosen, streaming: bool = False) -> Any:
+    def builders(self, selection: Chosen) -> Sequence[SplitBuilder]:
         from sightbench.loaders.search.builder import SearchBuilder
 
         selection.options.refuse("subjects", *RUN_OPTIONS, purpose="running a model")
         data = _data(selection)
         folders.warn_of_absent_scenes(data)
-        return SearchBuilder(selection.config, data).load(streaming)
+        return [SearchBuilder(selection.config, data)]
 
     def card(self, selection: Chosen) -> Card:
         from sightbench.loaders.search.card import card

@@ -15,10 +15,10 @@ from sightbench.core.errors import SightbenchError
 from sightbench.core.files import natural_order
 from sightbench.core.submission import Submission
 from sightbench.loaders.search import datasets
-from sightbench.loaders.search.data import Item, SearchData
+from sightbench.loaders.search.data import Item, SearchData, quadrant_of, target_quadrant
 from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
 from sightbench.tracks.search.protocol import QUADRANTS
-from sightbench.tracks.search.quadrants import named_quadrants, quadrant_of, target_quadrant
+from sightbench.tracks.search.quadrants import named_quadrants
 from sightbench.views.drawings import ORANGE, Bitmap, Drawing
 from sightbench.views.gallery import ALL, NO_ANSWER, Gallery, Outcome, ShownEntry
 from sightbench.views.item_view import Answer, ItemView

@@ -50,8 +50,8 @@ class LargerTrack(Track):
     def configs(self):
         return {"discs": "pairs of discs"}
 
-    def load_dataset(self, selection, streaming=False):
-        return Discs(selection.split).load(streaming)
+    def builders(self, selection):
+        return [Discs(selection.split)]
 
     def score(self, submission, data_dir):
         data = self.load_dataset(self.select(split=submission.manifest.split))

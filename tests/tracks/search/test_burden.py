@@ -10,8 +10,8 @@ from scipy import ndimage
 
 import sightbench as sb
 from sightbench.loaders.search.burden import cells, layout, make_burden
+from sightbench.loaders.search.data import target_quadrant
 from sightbench.metrics.search.pattern import pattern_scores
-from sightbench.tracks.search.quadrants import target_quadrant
 from sightbench.tracks.search.track import TRACK
 from sightbench.views import figures_of, galleries_of
 
