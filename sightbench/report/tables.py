@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from sightbench.core import files, outputs
+from sightbench.core.result import aligned
 from sightbench.report import latex
 
 SPREAD = ("low", "high", "sd", "seeds")
@@ -53,15 +54,14 @@ def to_markdown(table: pd.DataFrame, decimals: int = 3) -> str:
         return escaped if isinstance(value, str) else _text(value, decimals)
 
     flat = _one_heading(_for_print(table, decimals, stacked=False))
-    text = flat.map(cell).rename(columns=cell).to_markdown(index=False, disable_numparse=True)
+    rows = [map(cell, flat), [":---"] * flat.shape[1], *flat.map(cell).to_numpy()]
+    text = aligned([[*(f"| {each}" for each in row), "|"] for row in rows])
     return "\n\n".join([text, *map(cell, table.attrs.get("notes", ()))]) + "\n"
 
 
 def to_text(table: pd.DataFrame, decimals: int = 3) -> str:
     flat = _one_heading(_for_print(table, decimals, stacked=False))
-    text = flat.map(_text, decimals=decimals).to_markdown(
-        index=False, disable_numparse=True, tablefmt="plain"
-    )
+    text = aligned([list(map(str, flat)), *flat.map(_text, decimals=decimals).to_numpy().tolist()])
     notes = [textwrap.fill(note, 100) for note in table.attrs.get("notes", ())]
     return "\n".join([text, "", *notes]).strip("\n")
 

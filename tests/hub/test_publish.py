@@ -69,7 +69,7 @@ def test_a_dry_run_lists_everything_and_asks_and_builds_nothing(hub, cli, tmp_pa
     assert (
         len(re.findall(r"^YOUR-NAME/\S+ \(", done.stdout, re.MULTILINE)) == len(folders()) + 3 + 2
     )
-    assert f"{103 * 4 + 3} .parquet files" in done.stdout, "each task, and few_shot"
+    assert f"{103 * 4 + 3 + 1} .parquet files" in done.stdout, "tasks, few_shot, quadrilaterals"
     assert re.search(r"\.whl +[\d.]+MB", done.stdout)
     assert "The real Hub is untested" in done.stdout
     assert "interiors" not in done.stdout

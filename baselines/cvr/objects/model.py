@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from sightbench.baselines.cvr import learning
@@ -141,7 +141,7 @@ class _Batch:
                 f"The panels are {panels.dtype} of shape {panels.shape}. "
                 "Pass uint8 of shape (problems, 4, side, side, 3)."
             )
-        self.digest = side, xxhash.xxh3_128_digest(panels.data)
+        self.digest = side, hashlib.sha256(panels.data).digest()
 
     def scene(self) -> Scene:
         side = self._panels.shape[2]
