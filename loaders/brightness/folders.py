@@ -35,14 +35,13 @@ from sightbench.readers.columns import ITEM_HEADINGS
 from sightbench.readers.images import files_by_item, read_array
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table, has_columns, read_table
-from sightbench.readers.trials import ANSWER_HEADINGS, TABLE_SUFFIXES
+from sightbench.readers.trials import ANSWER_HEADINGS, DATA_SUFFIXES, TABLE_SUFFIXES
 
 MAT_FORMAT_VERSION = 1
 DESIGN_COLUMNS = ("condition", "stands_for", "group", "level")
 DESIGN_HEADINGS = {"stimulus": ITEM_HEADINGS}
 
 _OPTIONS = "options.json"
-_DATA_SUFFIXES = (*TABLE_SUFFIXES, ".ods", ".sav", ".rds", ".rdata", ".npz", ".pkl", ".h5", ".zip")
 _LAYOUT = (
     "An experiment's folder holds images/, masks/, stimuli.csv with the columns stimulus and ppd, "
     "and any answers in directions.csv, matches.csv or choices.csv."
@@ -118,7 +117,7 @@ def _tables(folder: Path, pictures: Collection[Path]) -> dict[str, Path]:
         if is_table and (kind in KINDS or (kind == "stimuli" and path.is_file())):
             if found.setdefault(kind, path) != path:
                 raise SightbenchError(f"{found[kind]} and {path} have one name. Remove one.")
-        elif any(map(_looks_like_answers, path.glob("[!.~]*") if path.is_dir() else [path])):
+        elif any(map(_looks_like_answers, path.rglob("[!.~]*") if path.is_dir() else [path])):
             raise SightbenchError(
                 f"{path} looks like people's answers, and would not be read. Make it a table or a "
                 f"folder of tables called one of {listed(KINDS)}. To leave it out, begin its "
@@ -128,15 +127,13 @@ def _tables(folder: Path, pictures: Collection[Path]) -> dict[str, Path]:
 
 
 def _looks_like_answers(path: Path) -> bool:
-    if path.suffix.lower() in _DATA_SUFFIXES and re.search(
-        "choice|match|direction", path.stem.lower()
-    ):
+    suffix = path.suffix.lower()
+    if suffix in DATA_SUFFIXES and re.search("choice|match|direction", path.stem.lower()):
         return True
     answers = f"{ANSWER_HEADINGS}, brighter, match, effect"
     headings = {"stimulus": f"{ITEM_HEADINGS}, condition", "answer": answers}
     with suppress(SightbenchError):
-        is_table = path.suffix.lower() in TABLE_SUFFIXES
-        return is_table and has_columns(PlainFile(path), [*headings], headings)
+        return suffix in TABLE_SUFFIXES and has_columns(PlainFile(path), [*headings], headings)
     return False
 
 
@@ -174,7 +171,8 @@ def _numbered(mask: np.ndarray, greys: tuple[float | None, float | None], path: 
     """Where only target 1's grey is given, the background's is the one that fills most."""
     first, second = (np.isclose(mask, np.nan if grey is None else grey) for grey in greys)
     if greys[1] is None:
-        second = ~first & (mask != np.median(mask))
+        levels, areas = np.unique(mask, return_counts=True)
+        second = ~first & (mask != levels[areas.argmax()])
     parts = first, second, ~(first | second)
     if not (first.any() and parts[2].any()) or any(len(np.unique(mask[p])) > 1 for p in parts):
         raise SightbenchError(

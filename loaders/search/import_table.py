@@ -29,6 +29,8 @@ from sightbench.readers.tables import FLAGS, Table, has_columns, read_table
 DEFAULT_LIMIT = 16
 BOX_UNITS = ("pixels", "percent", "fractions", "as-fixations")
 
+_ROUNDING = 0.01
+"""A whole pixel that was converted from another unit may come out just below itself."""
 _OPTIONAL = (
     *("bottom", "right", "height", "width", "image_height", "image_width"),
     *("start_x", "start_y", "target", "category", "present", "condition"),
@@ -121,7 +123,7 @@ def read_trial_list(
 ) -> tuple[list[Item], list[str]]:
     """The trials with a target, and the names of those without: no box, or not `present`.
 
-    `units` are those of the boxes. With `by_category`, an image may have a trial for each category.
+    `units` are for boxes and starts. With `by_category`, an image has a trial for each category.
     """
     required = "image", "top", "left"
     table = read_table(path, required, _OPTIONAL, _HEADINGS, column=chosen, items=_picture_named)
@@ -168,9 +170,11 @@ def read_trial_list(
             height, width = int(stated[0]), int(stated[1])
         else:
             height, width = scene_size(scene, place)
-        x, y = map(int, np.where(np.isnan(start), (width // 2, height // 2), start))
-        box = (units or Layout()).to_pixels(corners[row], (height, width))
-        (left, top), (further, lower) = np.floor(np.sort(box, axis=0) + 0.01).astype(int).tolist()
+        to_pixels = partial((units or Layout()).to_pixels, size=(height, width))
+        begin = to_pixels(np.array(start)) + _ROUNDING
+        x, y = map(int, np.where(np.isnan(begin), (width // 2, height // 2), begin))
+        box = to_pixels(corners[row]) + _ROUNDING
+        (left, top), (further, lower) = np.floor(np.sort(box, axis=0)).astype(int).tolist()
         target, category = text["target"][row], tidied(text["category"][row])
         items[key] = Item(
             id=image,

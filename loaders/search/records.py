@@ -148,10 +148,11 @@ def parse_scanpath(
 ) -> Scanpath:
     """The record's own frame, box and outcome hold. The dataset supplies those that it lacks."""
     frame = record.size("image", item.size)
-    fixations = convert(positions(record), frame) if convert else positions(record)
+    written = positions(record)
+    fixations = convert(written, frame) if convert else written
     receptive_size = record.size("receptive", scaled(data.receptive_size, item.size, frame))
     box = move_box(item.box, item.size, frame)
-    if "target_bbox" in record:
+    if "target_bbox" in record and np.array_equal(fixations, written):  # Else in other units.
         top, left, bottom, right = map(math.floor, record.numbers("target_bbox", 4))
         box = (top, left, bottom, right)
     if "target_found" in record:

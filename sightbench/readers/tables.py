@@ -125,7 +125,7 @@ class Table:
     def valid_rows(self) -> Table:
         """Without the rows that the columns `valid` and `excluded` set aside."""
         for heading, cells in self.others.items():
-            if _MAY_FLAG.search(name_key(str(heading))) and cells.map(as_text).nunique() == 2:
+            if _MAY_FLAG.search(name_key(str(heading))) and 1 < cells.map(as_text).nunique() <= 3:
                 finding = "may mark rows that do not count"
                 raise self.doubt([heading], finding, valid="rows to keep", excluded="rows to drop")
         kept, advice = np.ones(len(self), bool), "Write 1 or 0."

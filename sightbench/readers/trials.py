@@ -30,6 +30,7 @@ from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import Table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".mat")
+DATA_SUFFIXES = (*TABLE_SUFFIXES, ".ods", ".sav", ".rds", ".rdata", ".npz", ".pkl", ".h5", ".zip")
 ANSWER_HEADINGS = "choice, chosen, direction, answer, response, *.keys"
 TIME_HEADINGS = "response_time, reaction_time, *.rt"
 
@@ -90,10 +91,7 @@ def _files(source: People) -> list[tuple[PlainFile, str]]:
     if isinstance(source, PlainFile):
         return [(source, "")]
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        inside = sorted(Path(source).glob("[!.~]*"))
-        if not (found := [path for path in inside if path.suffix.lower() in TABLE_SUFFIXES]):
-            raise SightbenchError(f"{source} holds no table. Put each participant's file in it.")
-        source = found
+        source = _tables_in(Path(source))
     if isinstance(source, str | os.PathLike | pd.DataFrame):
         return [(PlainFile(source), "")]
     paths = [*dict.fromkeys(map(Path, source))]
@@ -101,6 +99,19 @@ def _files(source: People) -> list[tuple[PlainFile, str]]:
         raise SightbenchError("The list of people's files is empty. Check their path.")
     are_distinct = len({path.stem for path in paths}) == len(paths)
     return [(PlainFile(path), path.stem if are_distinct else str(path)) for path in paths]
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    found = sorted(path for path in folder.glob("[!.~]*") if path.suffix.lower() in TABLE_SUFFIXES)
+    for path in sorted({*folder.glob("[!._~]*"), *folder.glob("[!._]*/**/[!._~]*")} - {*found}):
+        if path.suffix.lower() in DATA_SUFFIXES:
+            raise SightbenchError(
+                f"{path} looks like people's answers, and would not be read. Put it in {folder} "
+                "as a table. To leave it out, begin its name or its folder's with _."
+            )
+    if not found:
+        raise SightbenchError(f"{folder} holds no table. Put each participant's file in it.")
+    return found
 
 
 @dataclass(frozen=True)
@@ -192,8 +203,9 @@ class _Reader:
         doubtful += [
             str(heading)
             for heading, cells in table.others.items()
-            if is_split or (is_tally and _MAY_COUNT.fullmatch(name_key(str(heading))))
+            if is_split or _MAY_COUNT.fullmatch(name_key(str(heading)))
             if all(as_word(as_text(cell)).isdigit() for cell in cells)
+            if is_tally or cells.nunique() > 1
         ]
         if doubtful:
             raise table.doubt(doubtful, "may count each row's trials", count="numbers of trials")

@@ -147,3 +147,31 @@ def test_any_layout_gives_the_clean_trials_or_a_refusal(
         assert (
             person in ("id", "vp") or count or flag == "is_outlier" or extra not in (None, "trial")
         )
+
+
+def test_counts_are_asked_about_where_each_session_has_its_own():
+    sessions = TRIALS.assign(session=TRIALS.index // 12 % 2)
+    tally = sessions.value_counts().reset_index(name="n_trials")
+    with pytest.raises(SightbenchError, match="--column count=n_trials"):
+        read(tally)
+    assert read(tally, column={"count": "n_trials"}) == CLEAN
+    assert read(TRIALS.assign(n_trials=18)) == CLEAN
+
+
+def test_a_flag_with_empty_cells_is_asked_about():
+    rows = pd.concat([TRIALS.assign(outlier=np.resize(["0", ""], 54)), TRIALS.assign(outlier="1")])
+    with pytest.raises(SightbenchError, match="--column excluded=outlier"):
+        read(rows)
+    assert read(rows, column={"excluded": "outlier"}) == CLEAN
+
+
+@pytest.mark.parametrize("name", ["day2/cy.csv", "cy.ods"])
+def test_no_participants_file_is_passed_over(tmp_path, name):
+    (tmp_path / "day2").mkdir()
+    TRIALS.to_csv(tmp_path / "all.csv")
+    TRIALS.to_csv(tmp_path / name)
+    with pytest.raises(SightbenchError, match=r"cy\.... looks like people's answers"):
+        read(tmp_path)
+    first = name.partition("/")[0]
+    (tmp_path / first).rename(tmp_path / f"_{first}")
+    assert read(tmp_path) == CLEAN

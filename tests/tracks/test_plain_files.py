@@ -222,6 +222,17 @@ def test_records_are_read_in_any_letter_case(read_search):
         read_search({"room1.png": record, "Room1.png": record})
 
 
+def test_a_records_own_box_hides_no_find_in_another_frame(read_search):
+    record = {"X": [5, 55], "Y": [24, 17], "target_bbox": [14, 52, 20, 58]}
+    assert table_of(read_search({"room1.png": record}, frame="64x48"), "found") == [[True]]
+
+
+def test_one_records_frame_does_not_vouch_for_the_others(read_search):
+    record, frame = {"X": [5, 55], "Y": [24, 17]}, {"image_height": 48, "image_width": 64}
+    with pytest.raises(sb.SightbenchError, match="nothing shows"):
+        read_search({"room1.png": record | frame, "room2.png": record, "room3.png": record})
+
+
 def test_half_a_frame_is_refused(read_search):
     record = {"X": [3, 28], "Y": [12, 8], "image_height": None, "image_width": 32}
     with pytest.raises(sb.SightbenchError, match="has no image_height"):

@@ -137,7 +137,7 @@ def _from_records(
     content = parse_json(source.json_object or "", str(source))
     paths = records.parse_scanpaths(content, source, data, convert=options.to_pixels)
     searches = [(data.trials[i], path.in_pixels(data.trials[i].size)) for i, path in paths.items()]
-    is_framed = any("image_width" in records.Record(each, "") for each in content.values())
+    is_framed = all("image_width" in records.Record(each, "") for each in content.values())
     reading = options.confirm(searches, source, is_framed)
     tell(f"{source}: {counted(len(paths), 'scanpath')}, one an image. {reading}")
     return {image: [each] for image, each in paths.items()}

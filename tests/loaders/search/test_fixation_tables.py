@@ -369,7 +369,9 @@ def test_boxes_in_other_units_are_refused_until_they_are_stated(
     for stated in (options, {}):
         with pytest.raises(sb.SightbenchError, match="--boxes"):
             imported_from(tmp_path, rows, trials, **stated)
+    trials[["start_y", "start_x"]] = np.multiply((300, 400), scale) + shift
     data = imported_from(tmp_path, rows, trials, unit, **options)
+    assert {item.start for item in data.trials.values()} == {(400, 300)}
     assert [item.box for item in data.trials.values()] == [item.box for item in ITEMS.values()]
     assert all(path.found for paths in data.people.values() for path in paths)
 

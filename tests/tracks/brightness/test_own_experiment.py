@@ -267,3 +267,11 @@ def test_masks_may_have_any_greys(experiment, folder, greys, stated):
         brench.Experiment.load(folder)
     listing.assign(**stated).to_csv(folder / "stimuli.csv", index=False)
     assert brench.Experiment.load(folder).score("pixels").board == experiment.score("pixels").board
+
+
+def test_a_masks_background_is_its_commonest_grey(folder):
+    numbers = np.tile(np.repeat([1, 0, 2], [7, 10, 7]), (12, 1))
+    for path in folder.glob("masks/*"):
+        Image.fromarray(np.uint8([0, 255, 128])[numbers]).save(path)
+    pd.read_csv(folder / "stimuli.csv").assign(target_1=255).to_csv(folder / "stimuli.csv")
+    assert (next(brench.Experiment.load(folder).rows())["target_mask"] == numbers).all()
