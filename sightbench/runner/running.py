@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from sightbench.runner.resuming import Journal, journal
 from sightbench.tracks import TRACKS, all_tracks, get_track
 from sightbench.tracks.base import Track, existing_folder
 from sightbench.tracks.jobs import LoadedModel
+from sightbench.views import save_map_figure
 
 Target = tuple[Track[Any], Selection[Any]]
 
@@ -32,6 +34,7 @@ def run(
 ) -> Submission:
     """The track plans the jobs, a `Run` answers them, and the track collects the answers."""
     loaded = inspect_model(model, track, selection.config)
+    loaded = dataclasses.replace(loaded, save_figure=partial(save_map_figure, track.name))
     plan = track.plan(loaded, selection)
     if before_run := getattr(loaded.model, "before_run", None):
         before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))

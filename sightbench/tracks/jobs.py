@@ -12,6 +12,8 @@ from sightbench.core.models import ModelDeclarations, ModelInfo
 from sightbench.core.submission import Submission
 
 Declared = TypeVar("Declared", bound=ModelDeclarations, covariant=True)
+SaveFigure = Callable[..., None]
+"""Takes a path, and the arguments of the track's `map_figure` in `views`."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class LoadedModel(Generic[Declared]):
     declared: Declared
     learns: bool = False
     built_in: bool = False
+    save_figure: SaveFigure | None = None
 
 
 @dataclass(frozen=True)

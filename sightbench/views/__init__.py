@@ -44,6 +44,13 @@ def contact_sheet(track: str, selection: Selection[Any]) -> Figure:
     return draw(selection)
 
 
+def save_map_figure(track: str, path: Path, *shown: Any) -> None:
+    """What a model made of one item, drawn while it runs."""
+    from sightbench.views.style import save_figure
+
+    save_figure(_module(track, "figures").map_figure(*shown), path)
+
+
 def figures_of(track: str) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:
     """Each kind of figure, the default first. It draws results, given the data folder."""
     return getattr(_module(track, "figures"), "FIGURES", {})

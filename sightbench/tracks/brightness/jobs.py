@@ -29,7 +29,7 @@ from sightbench.tracks.brightness.options import (
 )
 from sightbench.tracks.brightness.protocol import MapModel
 from sightbench.tracks.brightness.submissions import make_submission, target_rows
-from sightbench.tracks.jobs import Job, LoadedModel, Plan
+from sightbench.tracks.jobs import Job, LoadedModel, Plan, SaveFigure
 
 Rows = list[list[Any]]
 FOLDS = 7
@@ -38,7 +38,9 @@ FOLDS = 7
 def plan(loaded: LoadedModel[Any], selection: Selection[BrightnessOptions]) -> Plan:
     model, config = loaded.model, selection.config
     stimuli = stimuli_of(config, selection.data_dir)
-    whole = plan_for(model, loaded.info.name, stimuli, selection.options, selection.quick)
+    whole = plan_for(
+        model, loaded.info.name, stimuli, selection.options, selection.quick, loaded.save_figure
+    )
     fitted_on = getattr(model, "defaults_fitted_on", None)
     has_answers = any(i.finding.stratum or i.matches or i.choices for i in stimuli.items)
     has_folds = config in (BATTERY, *TESTS) or (config == OWN and has_answers and not fitted_on)
@@ -102,7 +104,12 @@ def _fold_jobs(items: Sequence[Item], asked: Sequence[str], quick: bool) -> dict
 
 
 def plan_for(
-    model: Any, name: str, stimuli: StimulusSet, options: BrightnessOptions, quick: bool = False
+    model: Any,
+    name: str,
+    stimuli: StimulusSet,
+    options: BrightnessOptions,
+    quick: bool = False,
+    save_figure: SaveFigure | None = None,
 ) -> Plan:
     makes_maps = isinstance(model, MapModel)
     if options.figures is not None:
@@ -119,7 +126,7 @@ def plan_for(
 
     def ask(model: Any, identifier: str) -> Rows:
         if makes_maps:
-            return _read_map(model, name, items[identifier], options.figures)
+            return _read_map(model, name, items[identifier], options.figures, save_figure)
         return _ask(model, name, items[identifier])
 
     def collect(info: ModelInfo, done: Mapping[str, Mapping[str, Rows]]) -> Submission:
@@ -157,17 +164,15 @@ def _quick_subset(items: Sequence[Item]) -> tuple[Item, ...]:
     return tuple(item for item in items if item.stimulus in kept)
 
 
-def _read_map(model: Any, name: str, item: Item, figures: Path | None) -> Rows:
+def _read_map(
+    model: Any, name: str, item: Item, figures: Path | None, save_figure: SaveFigure | None
+) -> Rows:
     row = stimulus_row(item)
     image, mask = row["image"], row["target_mask"]
     predicted = to_numpy(model.predict(image.copy(), ppd=row["ppd"]))
     brightness = checked_map(predicted, image.shape, f"The map of {name} for {item.id}")
-    if figures is not None:
-        from sightbench.views.brightness.figures import map_figure
-        from sightbench.views.style import save_figure
-
-        figure = map_figure(image, brightness, mask, f"{name} on {item.id}")
-        save_figure(figure, figures / f"{item.id}.png")
+    if figures and save_figure:
+        save_figure(figures / f"{item.id}.png", image, brightness, mask, f"{name} on {item.id}")
     return target_rows(item, brightness, mask)
 
 
