@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from sightbench.core.result import Result
     from sightbench.core.submission import Submission
+    from sightbench.report.columns import Table
     from sightbench.report.comparison import Comparison
 
 _SLICED_SPLIT = re.compile(r"(\w+)\[(-?\d+%?)?:(-?\d+%?)?\]")
@@ -229,11 +230,30 @@ def load_submission(
     """
     from sightbench.tracks.scoring import open_submission
 
-    if isinstance(path, str | Path) and Path(path).suffix == ".eval":
+    return open_submission(
+        _logs_read(path, data_dir), track, config, split, data_dir, name, options
+    )
+
+
+def _logs_read(sources: Any, data_dir: StrPath | None) -> Any:
+    """The same sources, with its submission in the place of each log of Inspect."""
+    if isinstance(sources, list | tuple):
+        return [_logs_read(each, data_dir) for each in sources]
+    if isinstance(sources, dict):
+        return {name: _logs_read(each, data_dir) for name, each in sources.items()}
+    if isinstance(sources, str | Path) and Path(sources).suffix == ".eval":
         from sightbench.inspect_logs import read_log
 
-        path = read_log(path, data_dir)
-    return open_submission(path, track, config, split, data_dir, name, options)
+        return read_log(sources, data_dir)
+    return sources
+
+
+def side_by_side(sources: Any, **query: Any) -> Table:
+    """What `table`, `methods` and `plot` are made from. `query` has the fields of a `Query`."""
+    from sightbench.report.columns import table_of
+    from sightbench.report.sources import Query
+
+    return table_of(_logs_read([sources], query.get("data_dir")), Query(**query))
 
 
 def score(
@@ -309,7 +329,8 @@ def compare(
     from sightbench.report import comparison
     from sightbench.report.sources import Query
 
-    return comparison.compare(models, Query(track, config, split, data_dir, options, people))
+    query = Query(track, config, split, data_dir, options, people)
+    return comparison.compare(_logs_read(models, data_dir), query)
 
 
 def table(
@@ -340,13 +361,10 @@ def table(
     Example:
         >>> sb.save_table(sb.table([card, "flodog_paper"]), "table.tex")
     """
-    from sightbench.report.columns import table_of
     from sightbench.report.paper import laid_out
-    from sightbench.report.sources import Query
 
-    return laid_out(
-        table_of([models, *more], Query(track, config, None, data_dir, options, people)), layout
-    )
+    query = {"track": track, "config": config, "data_dir": data_dir, "people": people}
+    return laid_out(side_by_side([models, *more], options=options, **query), layout)
 
 
 def methods(results: Any, *, track: str | None = None, data_dir: StrPath | None = None) -> str:
@@ -363,10 +381,8 @@ def methods(results: Any, *, track: str | None = None, data_dir: StrPath | None 
         >>> print(sb.methods(card))
     """
     from sightbench.report import paper
-    from sightbench.report.columns import table_of
-    from sightbench.report.sources import Query
 
-    return paper.methods(table_of([results], Query(track, data_dir=data_dir)))
+    return paper.methods(side_by_side(results, track=track, data_dir=data_dir))
 
 
 def plot(
@@ -396,16 +412,15 @@ def plot(
     Example:
         >>> sb.plot([card, "flodog_paper"], "profile", out="profile.pdf")
     """
-    from sightbench.report.columns import table_of
     from sightbench.report.figures import draw
-    from sightbench.report.sources import Query
     from sightbench.views.style import save_figure
 
     if out is not None:
         outputs.check_output(out, overwrite, outputs.FIGURE)
     owners = [track.name for track in all_tracks() if kind in figures_of(track.name)]
-    query = Query(owners[0] if len(owners) == 1 else None, None, None, data_dir, options, people)
-    figure = draw(table_of([results], query), kind)
+    track = owners[0] if len(owners) == 1 else None
+    found = side_by_side(results, track=track, data_dir=data_dir, options=options, people=people)
+    figure = draw(found, kind)
     if out is not None:
         save_figure(figure, out, overwrite)
     return figure
@@ -438,7 +453,8 @@ def save_eval_results(
     from sightbench.report.columns import other_data
     from sightbench.report.sources import Query, load
 
-    found = [each.result for model in load(results, Query(data_dir=data_dir)) for each in model]
+    models = load(_logs_read(results, data_dir), Query(data_dir=data_dir))
+    found = [each.result for model in models for each in model]
     for result in found:
         if not result.unranked and (departures := other_data(result)):
             raise SightbenchError(

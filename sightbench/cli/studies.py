@@ -119,10 +119,9 @@ def table(
     overwrite: arguments.Overwrite = False,
 ) -> None:
     """Set models side by side: a row for each model, and a column for each track."""
+    from sightbench import api
     from sightbench.core import outputs
     from sightbench.report import figures, paper
-    from sightbench.report.columns import table_of
-    from sightbench.report.sources import Query
     from sightbench.report.tables import save_table, to_text
     from sightbench.views.style import save_figure
 
@@ -134,8 +133,9 @@ def table(
         name: paths.split(",") for name, paths in arguments.assignments(pool, "--pool").items()
     }
     options = {name: text for name, text in (("keys", keys), ("column", column)) if text}
-    query = Query(track, config, None, data_dir, options, arguments.people_of(people))
-    found = table_of([sources or [], *[seeds] * bool(seeds)], query)
+    query = {"track": track, "config": config, "data_dir": data_dir, "options": options}
+    given = [sources or [], *[seeds] * bool(seeds)]
+    found = api.side_by_side(given, people=arguments.people_of(people), **query)
     frame = paper.laid_out(found, layout)
     if figure:
         save_figure(figures.draw(found, kind or figures.fitting_kind(found)), figure, overwrite)

@@ -259,14 +259,10 @@ class Progress(NamedTuple):
 
 def zero_of(standings: Standings) -> float | None:
     """What a model that sees nothing gets, on the score that people have."""
-    track, people = get_track(standings.track), human_value(standings)
-    if people is None:
-        return None
-    level = track.chance_levels.get(people.name)
-    if not isinstance(level, str):
-        return level
-    rows = (each for each in standings.entries if each.baseline and each.name == level)
-    return next((row.scores[people.name].value for row in rows), None)
+    people = human_value(standings)
+    shipped = {entry.name: entry.result for entry in standings.entries if entry.baseline}
+    level = people and columns.chance_level(standings.track, people.name, shipped.get)
+    return level[1] if level else None
 
 
 def progress(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +14,17 @@ from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
 from sightbench.core.submission import Submission, read_submission
 from sightbench.report.columns import Row, column_of, other_data
-from sightbench.report.pairs import compare_pair, same_items
-from sightbench.report.sources import LoadedResult, cut_to, on_items_of, peers, shipped
+from sightbench.report.pairs import compare_pair, pair_if_possible, same_items
+from sightbench.report.sources import (
+    LoadedResult,
+    is_partial,
+    on_items_of,
+    on_shipped_people,
+    peers,
+)
 from sightbench.report.tables import wrapped
 from sightbench.tracks import TRACKS, get_track
-from sightbench.tracks.scoring import score_submission, with_rank_rules
+from sightbench.tracks.scoring import score_submission
 
 _BEST_SHOWN = {"model": 3, "trivial": 2, "reference": 1}
 
@@ -111,15 +118,14 @@ class ReportCard(Mapping[str, Result]):
         """The cells of the board's table, and the notes on its other rows."""
         if board not in self._sections and self[board].scores:
             own = LoadedResult(self.submissions[board], result=self[board])
-            controls, notes = list(self._controls[board]), []
+            controls, notes, copies = list(self._controls[board]), [], []
             if self.untrained and board in self.untrained:
                 controls = [name for name in controls if name != self.untrained.name]
                 notes.append(f"Gain over {self.untrained.name}, paired: {self.gain(board)}.")
+                copies.append(Row([LoadedResult(self.untrained[board])], role="control"))
             rows = _beside_shipped(own, controls, notes)
-            if self.untrained and board in self.untrained:
-                copy = Row([LoadedResult(self.untrained[board])], role="control")
-                rows += [copy] if same_items(rows[0].result, copy.result) else []
-            column = column_of(rows, self.submissions[board].data_dir)
+            rows += [copy for copy in copies if same_items(rows[0].result, copy.result)]
+            column = column_of(rows)
             self._sections[board] = column.cells(column.scores, rows[0]), notes
         return self._sections.get(board, ([], []))
 
@@ -162,39 +168,29 @@ def _beside_shipped(own: LoadedResult, controls: Sequence[str], notes: list[str]
             "No shipped row is for this data. Run a baseline with the same options, and compare."
         )
         return [Row([own])]
-    board, submission = own.result.board, own.submission
-    try:
-        if submission and any(entry.result.board.family != board.family for entry in entries):
-            theirs = [cut_to(shipped().submission(e.digest), submission) for e in entries]
-            alike = track.score_alike([submission, *theirs], submission.data_dir)
-            results = list(map(with_rank_rules, alike))
-        else:
-            results = [own.result, *(on_items_of(entry, own).result for entry in entries)]
-        for each in results[1:]:
-            compare_pair(results[0], each)
-    except SightbenchError:
+    board, rows = own.result.board, {}
+    if not any(e.result.board.family == board.family for e in entries):
+        own = on_shipped_people(own, entries[0])
+    for entry in entries:
+        with suppress(SightbenchError):  # A shipped row on a subset may lack these items.
+            if pair_if_possible(own.result, (row := on_items_of(entry, own)).result):
+                rows[entry] = Row([row], role="control" * (entry.name in controls))
+    if not rows:
         notes.append(
             "The shipped rows follow other people or answer other items, so none is shown."
         )
-        return [Row([own])]
-    if own.result.coverage.missing:
+    elif is_partial(own.result):
         notes.append("The other rows come from full runs, and are scored on the same subset.")
-    if results[0].board.family != board.family:
-        notes.append(f"The table is on the shipped rows' board, “{results[0].board.title}”.")
+    if own.result.board.family != board.family:
+        notes.append(f"The table is on the shipped rows' board, “{own.result.board.title}”.")
     guests: dict[str, list[str]] = {}
-    for entry in entries:
+    for entry in rows:
         if entry.result.board.variant != board.variant:
             guests.setdefault(entry.result.board.title, []).append(entry.name)
     notes += [f"From the board “{title}”: {listed(names)}." for title, names in guests.items()]
-    if absent := [name for name in controls if all(entry.name != name for entry in entries)]:
+    if absent := [name for name in controls if all(entry.name != name for entry in rows)]:
         notes.append(f"No row is shipped for the control {listed(absent)}.")
-    return [
-        Row([LoadedResult(results[0])]),
-        *(
-            Row([LoadedResult(result, "shipped")], role="control" * (entry.name in controls))
-            for entry, result in zip(entries, results[1:], strict=True)
-        ),
-    ]
+    return [Row([own]), *rows.values()]
 
 
 def _title(board: str) -> str:

@@ -27,10 +27,12 @@ from sightbench.report.sources import (
     SEEDS,
     LoadedResult,
     Query,
+    is_partial,
     load,
     on_items_of,
     peers,
     shipped,
+    subjects_of,
     without_seed,
 )
 from sightbench.tracks import TRACKS, get_track
@@ -64,6 +66,17 @@ def human_value(result: Result, others: Iterable[Result]) -> HumanValue | None:
             label = "ceiling" if name in track.ceilings else PEOPLE
             return HumanValue(name, result.human[name], label, track.human_caveat)
     return None
+
+
+def chance_level(
+    track: str, score: str, shipped_row: Callable[[str], Result | None]
+) -> tuple[str, float] | None:
+    """What a model that sees nothing gets: "chance", or the name of the row that shows it."""
+    level = get_track(track).chance_levels.get(score)
+    if not isinstance(level, str):
+        return None if level is None else (CHANCE, level)
+    row = shipped_row(level)
+    return (level, row.scores[score].value) if row and score in row.scores else None
 
 
 @dataclass(eq=False)
@@ -236,7 +249,7 @@ class Column:
 
     @cached_property
     def people(self) -> HumanValue | None:
-        row = self._shipped_row(lambda e: e.name == get_track(e.track).human_row)
+        row = self._named(get_track(self.first.manifest.track).human_row)
         return human_value(self.first, [row] if row else [])
 
     @cached_property
@@ -248,7 +261,7 @@ class Column:
     def for_scale(self) -> list[Result]:
         """The best trivial row, and the one that sees nothing where that stands for chance."""
         level = get_track(self.first.manifest.track).chance_levels.get(self.first.first_score)
-        rows = filter(None, [self.trivial, self._shipped_row(lambda entry: entry.name == level)])
+        rows = filter(None, [self.trivial, self._named(level)])
         return list({row.manifest.model.name: row for row in rows}.values())
 
     def human(self, score: str) -> Score | None:
@@ -256,12 +269,7 @@ class Column:
         return self.people.score if self.people and is_own else self.first.human.get(score)
 
     def chance(self, score: str) -> tuple[str, float] | None:
-        """What a model that sees nothing gets: "chance", or the name of the row that shows it."""
-        level = get_track(self.first.manifest.track).chance_levels.get(score)
-        if not isinstance(level, str):
-            return None if level is None else (CHANCE, level)
-        row = self._shipped_row(lambda entry: entry.name == level)
-        return (level, row.scores[score].value) if row and score in row.scores else None
+        return chance_level(self.first.manifest.track, score, self._named)
 
     def values(self) -> dict[str, dict[str, float | None]]:
         """By heading and by row: each score, and after the first its interval and its seeds."""
@@ -303,6 +311,9 @@ class Column:
             lines.append(["", chance[0], f"{chance[1]:z.3f}", "", *[""] * len(others)])
         return lines
 
+    def _named(self, name: object) -> Result | None:
+        return self._shipped_row(lambda entry: entry.name == name)
+
     def _shipped_row(self, is_wanted: Callable[[Entry], bool]) -> Result | None:
         """On these items. The column may hold it already."""
         for entry in filter(is_wanted, peers(self.first)):
@@ -332,6 +343,8 @@ class Column:
         notes = [f"on “{first.board.title}”"] if "#" in self.title or other_data(first) else []
         if first.coverage.missing:
             notes.append(f"{first.coverage}, so not comparable with full runs")
+        if subjects := subjects_of(first):
+            notes.append(f"on the subjects {listed(subjects)} alone")
         boards_differ = len({row.result.board.variant for row in self.rows}) > 1
         rows_by_remark: dict[str, list[str]] = {}
         for row in self.rows:
@@ -355,9 +368,9 @@ def _remarks(result: Result, boards_differ: bool) -> list[str]:
     return [remark for remark, holds in remarks.items() if holds]
 
 
-def column_of(rows: Sequence[Row], data_dir: StrPath | None = None) -> Column:
+def column_of(rows: Sequence[Row]) -> Column:
     name_rows([rows])
-    return Column(rows, _title(rows), data_dir)
+    return Column(rows, _title(rows))
 
 
 def _title(rows: Sequence[Row]) -> str:
@@ -370,7 +383,7 @@ def _title(rows: Sequence[Row]) -> str:
         return f"{title} (own people)"
     marks = [manifest.split] if manifest.split != "test" else []
     marks += other_data(result) if is_main else []
-    marks += ["quick"] if manifest.quick else ["partial"] if result.coverage.missing else []
+    marks += ["quick"] if manifest.quick else ["partial"] if is_partial(result) else []
     is_unranked = all(row.result.unranked and row.seeds[0].origin != "shipped" for row in rows)
     if is_main and is_unranked and not marks:
         marks = ["unranked"]

@@ -21,12 +21,15 @@ from sightbench.tracks.base import existing_folder
 from sightbench.tracks.own_people import ACCURACY
 from sightbench.views import figures_of
 from sightbench.views.style import (
+    CHANCE_LABEL,
     HUMAN_COLOUR,
     PALETTE,
     TRIVIAL_COLOUR,
     literal,
     new_figure,
+    styles,
     tidy,
+    with_legend,
 )
 
 _COUNTERS = ("step", "iter", "checkpoint", "ckpt", "epoch")
@@ -101,13 +104,13 @@ def trials(table: Table) -> Figure:
     left, right = figure.subplots(1, 2, width_ratios=[3, 2])
     left.hlines(range(len(groups)), people["low"], people["high"], color=HUMAN_COLOUR)
     left.plot(people["people"], range(len(groups)), "|", color=HUMAN_COLOUR, ms=9)
-    for place, ((name, row), colour) in enumerate(
-        zip(_having(column, score).items(), cycle(PALETTE))
-    ):
+    rows = list(_having(column, score).values())
+    named = [with_model(row.result, name=row.name) for row in rows]
+    for place, (row, style) in enumerate(zip(rows, styles(named), strict=True)):
         own = row.result.tables[PARTS].set_index("id")[ACCURACY][groups]
-        left.plot(own, range(len(groups)), "o", color=colour, label=literal(name))
+        left.plot(own, range(len(groups)), linestyle="none", **style)
         value, *bar = _with_bar(row, score)
-        right.errorbar(value, place, xerr=np.c_[bar], fmt="o", color=colour)
+        right.errorbar(value, place, xerr=np.c_[bar], **style)
     _add_levels(left.axvline, column, "accuracy")
     right.axvline(0, color=TRIVIAL_COLOUR, linestyle=":")
     if ceiling := column.human(score):
@@ -116,15 +119,10 @@ def trials(table: Table) -> Figure:
     tidy(left, xlabel="accuracy", xlim=(-0.02, 1.02), ylim=(-0.7, len(groups) - 0.3))
     tidy(right, xlabel=score.replace("_", " "), yticks=[], ylim=(len(column.rows) - 0.5, -0.5))
     caption = "People's bars are 95% intervals over participants, and the models' over items too."
-    return _with_legend(figure, caption)
+    return _with_caption(figure, caption)
 
 
-FIGURES: Mapping[str, Callable[[Table], Figure]] = {
-    "profile": profile,
-    "steps": steps,
-    "layers": layers,
-    "trials": trials,
-}
+FIGURES = {f.__name__: f for f in (profile, steps, layers, trials)}
 
 
 def draw(table: Table, kind: str | None) -> Figure:
@@ -139,17 +137,25 @@ def draw(table: Table, kind: str | None) -> Figure:
         return FIGURES[kind](table)
     if kind not in own:
         raise unknown_name(f"{listed(tracks)} figure", kind, [*own, *FIGURES])
-    rows = [row for c in table.columns if not is_beside_people(c.first) for row in c.rows]
+    columns = [column for column in table.columns if not is_beside_people(column.first)]
     results = [
         with_model(seed.result, name=row.name) if row.seeds == [seed] else seed.result
-        for row in rows
+        for column in columns
+        for row in column.rows
         for seed in row.seeds
     ]
-    first = table.columns[0]
-    for row in () if kind in get_track(tracks[0]).figures_without_trivial else first.for_scale:
-        name = row.manifest.model.name
-        results += [with_model(row, name=f"{name} (trivial)")] * (name not in table.names)
-    return own[kind](results, existing_folder(first.data_dir) if first.data_dir else None)
+    if kind not in get_track(tracks[0]).figures_without_trivial:
+        # Boards that one figure can draw together share the first one's trivial rows.
+        further = get_track(tracks[0]).further_configs
+        firsts = {c.first.manifest.config in further: c for c in reversed(columns)}
+        results += [
+            with_model(row, name=f"{name} (trivial)")
+            for column in firsts.values()
+            for row in column.for_scale
+            if (name := row.manifest.model.name) not in table.names
+        ]
+    data_dir = columns[0].data_dir
+    return own[kind](results, existing_folder(data_dir) if data_dir else None)
 
 
 def fitting_kind(table: Table) -> str:
@@ -229,7 +235,7 @@ def _add_levels(line: Callable[..., object], column: Column, score: str) -> None
     if column.trivial and (trivial := column.trivial.scores.get(score)):
         line(trivial.value, color=TRIVIAL_COLOUR, linestyle="--", label="best trivial row")
     if chance := column.chance(score):
-        label = "chance level" if chance[0] == CHANCE else f"{chance[0]}, which sees nothing"
+        label = CHANCE_LABEL if chance[0] == CHANCE else f"{chance[0]}, which sees nothing"
         line(chance[1], color=TRIVIAL_COLOUR, linestyle=":", label=label)
 
 
@@ -258,20 +264,10 @@ def _finished(figure: Figure, table: Table) -> Figure:
     caveats = [f"On {c.title}, {note}." for c in table.columns for note in c.notes_on_people]
     if trivial := [c.trivial.manifest.model.name for c in table.columns if c.trivial]:
         caveats.append(f"The best trivial rows, from left to right: {', '.join(trivial)}.")
-    return _with_legend(figure, " ".join([_BARS, *caveats]))
+    return _with_caption(figure, " ".join([_BARS, *caveats]))
 
 
-def _with_legend(figure: Figure, caption: str) -> Figure:
-    lines = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if lines:
-        columns = min(len(lines), int(figure.get_figwidth() // 2))
-        figure.legend(
-            lines.values(), lines, loc="outside upper center", ncols=columns, frameon=False
-        )
+def _with_caption(figure: Figure, caption: str) -> Figure:
     caption = textwrap.fill(caption, int(16 * figure.get_figwidth()))
     figure.supxlabel(literal(caption), fontsize="x-small", color="#555555")
-    return figure
+    return with_legend(figure, "upper center")

@@ -8,6 +8,7 @@ each task, illusion or scene, with its `id`, a digest of what it `covers`, and a
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -146,10 +147,14 @@ def compare_pair(
 
 def same_items(first: Result, second: Result) -> bool:
     """Whether the two lead with the same score, of the same items and people."""
-    try:
-        return compare_pair(first, second).leading == first.first_score == second.first_score
-    except SightbenchError:
-        return False
+    pair = pair_if_possible(first, second)
+    return pair is not None and pair.leading == first.first_score == second.first_score
+
+
+def pair_if_possible(first: Result, second: Result) -> Pair | None:
+    with suppress(SightbenchError):
+        return compare_pair(first, second)
+    return None
 
 
 def _check_data(first: Result, second: Result, names: Sequence[str]) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -328,32 +329,64 @@ def peers(result: Result) -> list[Entry]:
 def on_items_of(
     entry: Entry, like: LoadedResult | None, data_dir: StrPath | None = None, rescore: bool = False
 ) -> LoadedResult:
-    """A shipped row on the items that `like` answered.
+    """A shipped row on the items that `like` answered, and on the participants in its folder.
 
     Its stored result keeps few resamples. `rescore` gets the rest, where that needs no download.
     """
-    track = get_track(entry.track)
+    track, is_subset = get_track(entry.track), False
     rescore &= track.is_built_in(entry.result.manifest.config)
-    if not rescore and not (like and like.given.ids and like.result.coverage.missing):
+    if like and like.given.ids:
+        data_dir = (like.submission and like.submission.data_dir) or data_dir
+        has_other_people = data_dir and like.result.board.family != entry.result.board.family
+        is_subset = bool(is_partial(like.result) or has_other_people)
+    if not rescore and not is_subset:
         return LoadedResult(entry.result, "shipped")
     try:
         submission = shipped().submission(entry.digest)
     except SightbenchError:  # A published package has only the scores of some rows.
         return LoadedResult(entry.result, "shipped")
-    if like and like.given.ids and like.given.ids < submission.ids:
-        submission = cut_to(submission, like.given)
+    if like and is_subset:
+        submission = _cut_to(submission, like.given)
     if data_dir and track.reads_folder(existing_folder(data_dir)):
         submission = replace(submission, data_dir=existing_folder(data_dir))
     return LoadedResult(submission, "shipped")
 
 
-def cut_to(submission: Submission, other: Result | Submission) -> Submission:
-    """Without the rows for items that the other did not answer."""
-    tables = {
-        name: table[table["id"].isin(other.ids)] if "id" in table else table
-        for name, table in submission.tables.items()
-    }
-    manifest = submission.manifest.model_copy(update={"quick": other.manifest.quick})
-    return replace(
-        submission, tables=tables, manifest=manifest, data_dir=getattr(other, "data_dir", None)
-    )
+def is_partial(result: Result) -> bool:
+    """Whether it leaves out items, or the participants that `--subjects` does not name."""
+    return bool(result.coverage.missing or subjects_of(result))
+
+
+def subjects_of(result: Result | Submission) -> Any:
+    return result.manifest.protocol.get("subjects")
+
+
+def _cut_to(submission: Submission, other: Result | Submission) -> Submission:
+    """Without the rows for the items and the participants that the other left out."""
+    protocol = dict(submission.manifest.protocol)
+    tables = _keeping(submission.tables, "id", other.ids)
+    if isinstance(other, Submission) and "people" in other.tables:
+        tables = _keeping(tables, "subject", other.tables["people"]["subject"])
+    if (subjects := subjects_of(other)) and "fixations" in tables:
+        protocol.setdefault("subjects", subjects)
+        tables |= _keeping({"fixations": tables["fixations"]}, "subject", subjects)
+    changes = {"quick": other.manifest.quick, "protocol": protocol}
+    manifest = submission.manifest.model_copy(update=changes)
+    return replace(submission, tables=tables, manifest=manifest)
+
+
+def on_shipped_people(loaded: LoadedResult, entry: Entry) -> LoadedResult:
+    """Without the participants whom the data of the shipped row lacks."""
+    with suppress(SightbenchError):  # A published package has only the scores of some rows.
+        theirs = shipped().submission(entry.digest)
+        if (own := loaded.submission) and "people" in own.tables.keys() & theirs.tables.keys():
+            known = theirs.tables["people"]["subject"]
+            if not own.tables["people"]["subject"].isin(known).all():
+                return LoadedResult(replace(own, tables=_keeping(own.tables, "subject", known)))
+    return loaded
+
+
+def _keeping(
+    tables: Mapping[str, pd.DataFrame], column: str, values: Collection[str]
+) -> dict[str, pd.DataFrame]:
+    return {name: t[t[column].isin(values)] if column in t else t for name, t in tables.items()}

@@ -9,8 +9,10 @@ import pytest
 import sightbench as sb
 from sightbench.board import Leaderboard
 from sightbench.board.store import Store
+from sightbench.core.result import with_model
 from sightbench.loaders.brightness.configs import items_of
 from sightbench.loaders.search.folder import read_folder
+from sightbench.report import sources
 from sightbench.tracks.search import jobs
 from sightbench.tracks.search.scoring import score
 
@@ -136,9 +138,9 @@ def test_a_learner_without_the_six_regimes_stands_beside_accuracies():
     assert "accuracy [95%]" in printed and "cues (shipped) [trivial]" in printed
 
 
-def test_an_entry_with_more_people_is_scored_on_those_in_common(search_folder):
-    from sightbench.tracks import get_track
-
+def test_an_entry_with_more_people_is_scored_on_those_in_common(
+    search_folder, tmp_path, monkeypatch
+):
     more = sb.run("uniform", "search", data_dir=search_folder)
     person = search_folder / "human_scanpaths" / "subj10_scanpaths.json"
     content = person.read_bytes()
@@ -146,9 +148,30 @@ def test_an_entry_with_more_people_is_scored_on_those_in_common(search_folder):
     fewer = sb.run("uniform", "search", data_dir=search_folder)
     expected = score(fewer, read_folder(search_folder))
     person.write_bytes(content)
-    for result in get_track("search").score_alike([more, fewer], search_folder):
-        assert (result.board, result.unranked) == (expected.board, None)
-        assert result.scores["gain"] == expected.scores["gain"]
+    # A shipped row may have more people than the user's entry, or fewer.
+    for shipped_one, own in ((more, fewer), (fewer, more)):
+        board = Leaderboard(Store(tmp_path / str(own is more)), {"rooms": search_folder})
+        board.submit(with_model(shipped_one, name="shipped"), baseline=True)
+        monkeypatch.setattr(sources, "shipped", lambda board=board: board)
+        cells, _ = card_of(own).section("search")
+        gains = {row[1].split(" [")[0]: row[2] for row in cells[1:]}
+        assert gains["shipped"] == gains["uniform"] == str(expected.scores["gain"])
+
+
+def test_a_card_on_some_subjects_has_the_trivial_row_and_chance(
+    search_folder, tmp_path, monkeypatch
+):
+    board = Leaderboard(Store(tmp_path / "store"), {"rooms": search_folder})
+    for name in ("blind", "uniform"):
+        run = sb.run(name, "search", data_dir=search_folder)
+        board.submit(with_model(run, name=name.replace("blind", "habit")), baseline=True)
+    monkeypatch.setattr(sources, "shipped", lambda: board)
+    own = sb.run("uniform", "search", data_dir=search_folder, subjects=[1])
+    cells, notes = card_of(with_model(own, name="mine")).section("search")
+    gains = {row[1].split(" [")[0]: row[2] for row in cells[1:]}
+    assert gains["uniform"] == gains["mine"] == str(sb.score(own).scores["gain"])
+    assert "habit" in gains and "same subset" in notes[0]
+    assert sb.table(own).columns.unique("track").tolist() == ["search/rooms (partial)"]
 
 
 def test_a_quick_searcher_sees_only_its_subset_and_is_held_out(search_folder, monkeypatch):

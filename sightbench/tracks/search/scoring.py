@@ -104,12 +104,6 @@ def score(submission: Submission, data: SearchData) -> Result:
     )
 
 
-def score_on_common_people(submissions: Sequence[Submission], data: SearchData) -> list[Result]:
-    people = set(data.subjects).intersection(*map(read_people, submissions))
-    common = data.with_subjects(people)
-    return [score(submission, common) for submission in submissions]
-
-
 def _for_pairing(name: str, score: Score) -> Score:
     """Draws over the images that a model solved cannot be paired with another model's."""
     return replace(score, draws=None) if name in _ON_SOLVED_IMAGES else score

@@ -141,12 +141,6 @@ class SearchTrack(Track[SearchOptions]):
             return data.with_subjects(people)
         return data
 
-    def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
-        from sightbench.tracks.search.scoring import score_on_common_people
-
-        data = scoring_data(submissions[0].manifest.config, data_dir)
-        return score_on_common_people(submissions, data)
-
     def answer_key(self, manifest: Manifest, data_dir: Path | None) -> AnswerKey | None:
         from sightbench.tracks.search.quadrants import for_people
 

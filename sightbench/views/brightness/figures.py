@@ -24,7 +24,7 @@ from sightbench.tracks.brightness.options import BrightnessOptions, chosen_items
 from sightbench.views.brightness.curves import curves
 from sightbench.views.brightness.drawings import PROFILE_KEY, marked_drawing, response_drawings
 from sightbench.views.sheets import sheet
-from sightbench.views.style import HUMAN_COLOUR, PALETTE, TRIVIAL_COLOUR, literal, new_figure, tidy
+from sightbench.views.style import dot_chart, literal, new_figure, tidy, with_legend
 
 _MOST_ON_SHEET = 42
 _SEEN = {1: "1 looks brighter", -1: "2 looks brighter", 0: "no effect", None: ""}
@@ -129,21 +129,10 @@ def groups(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
         raise SightbenchError("These stimuli have no human directions. Plot the kind 'overview'.")
     figure = new_figure(7.5, 1 + len(names) * (0.25 + 0.06 * len(results)))
     axes = figure.subplots()
-    offsets = np.linspace(-0.45, 0.45, len(results) + 2)[1:-1]
-    for index, (result, offset) in enumerate(zip(results, offsets, strict=True)):
-        colour, marker = PALETTE[index % len(PALETTE)], "os^"[index // len(PALETTE) % 3]
-        rows = result.to_pandas().reindex(names)
-        places = np.arange(len(names)) + offset
-        axes.hlines(places, *rows[["low", "high"]].to_numpy(float).T, color=colour, linewidth=1)
-        label = literal(result.manifest.model.name)
-        axes.plot(rows.value, places, marker, color=colour, markersize=4, label=label)
-    people = results[0].to_pandas().human.reindex(names)
-    axes.plot(people, range(len(names)), "|", color=HUMAN_COLOUR, ms=16, mew=2, label="people")
-    axes.axvline(0.5, color=TRIVIAL_COLOUR, linestyle=":", label="chance level")
-    axes.set_yticks(range(len(names)), [name.replace("family_", "family: ") for name in names])
-    tidy(axes, xlim=(-0.03, 1.03), ylim=(len(names) - 0.5, -0.5), xlabel="agreement with people")
-    figure.legend(loc="outside right upper", frameon=False)
-    return figure
+    dot_chart(axes, results, [result.to_pandas() for result in results], names, chance=0.5)
+    axes.set_yticklabels([name.replace("family_", "family: ") for name in names])
+    axes.set_xlabel("agreement with people")
+    return with_legend(figure, "right upper")
 
 
 def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
@@ -169,17 +158,7 @@ def sweep(results: Sequence[Result], data_dir: Path | None = None) -> Figure:
             tidy(axes, xlabel=along.replace("_", " "))
             axes.set_title(f"{panel_by.replace('_', ' ')} {panel}" if others else "", fontsize=10)
         row[0].set_ylabel(f"{literal(result.manifest.model.name)}\ntarget 1 − target 2 (means)")
-    if len(others) > 1:
-        keys = [Patch(color=colour, label=str(line)) for line, colour in colours.items()]
-        title = line_by.replace("_", " ")
-        figure.legend(handles=keys, title=title, loc="outside right center", frameon=False)
-    return figure
+    return with_legend(figure, "right upper", line_by.replace("_", " ")) if others[1:] else figure
 
 
-FIGURES = {
-    "overview": overview,
-    "curves": curves,
-    "directions": directions,
-    "groups": groups,
-    "sweep": sweep,
-}
+FIGURES = {f.__name__: f for f in (overview, curves, directions, groups, sweep)}

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +25,17 @@ from sightbench.views.drawings import Drawing
 from sightbench.views.search.drawings import Canvas
 from sightbench.views.sheets import sheet
 from sightbench.views.style import (
+    CHANCE_LABEL,
     HUMAN_COLOUR,
     PALETTE,
     TRIVIAL_COLOUR,
-    literal,
     new_figure,
+    styles,
     tidy,
+    with_legend,
 )
+
+_Shown = tuple[Result, pd.DataFrame, dict[str, Any]]
 
 _SCENE_IN = 3.2
 _KEY = "The yellow box is the target. Fixations are numbered from the green one."
@@ -51,10 +54,7 @@ def contact_sheet(selection: Selection[SearchOptions]) -> Figure:
     drawings = []
     for name in spread(data.trials, 12):
         trial, people = data.trials[name], data.people.get(name, ())
-        scene, caption = (
-            Canvas.of(data, trial),
-            ": ".join(filter(None, [name, trial.category])),
-        )
+        scene, caption = Canvas.of(data, trial), ": ".join(filter(None, [name, trial.category]))
         path = people[0].in_pixels(trial.size) if people else as_fixations(trial.start)
         drawings.append(scene.drawing(caption, scene.path(path), scene.crowd(people), caption))
     people_key = f"{_CROWD_KEY} The scanpath is one person's." if data.subjects else ""
@@ -65,13 +65,13 @@ def performance(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """The share of targets found against the number of fixations."""
     if any("cells" in result.tables for result in results):
         return set_size(results, data_dir)
-    if not any("performance" in result.tables for result in results):
+    if not any("performance" in result.tables for result in _asked_for(results)):
         return gain(results, data_dir)
     figure = new_figure(6.4, 4.2)
     axes = figure.subplots()
-    shown = list(_having(results, "performance"))
-    for result, table, colour in shown:
-        axes.plot(table["fixations"], table["model"], color=colour, label=_label(result, "AUCperf"))
+    shown = _having(results, "performance", "AUCperf")
+    for _, table, style in shown:
+        axes.plot(table["fixations"], table["model"], markevery=[], **style)
     result, table, _ = shown[0]
     if "human" in table:
         known = table.dropna()
@@ -79,14 +79,13 @@ def performance(results: Sequence[Result], data_dir: Path | None) -> Figure:
         axes.plot(known["fixations"], known["human"], "o--", color=HUMAN_COLOUR, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     tidy(axes, xlabel="fixations", ylabel="share of targets found", ylim=(-0.02, 1.02))
-    figure.legend(title="AUCperf", frameon=False, loc="outside right upper")
-    return figure
+    return with_legend(figure, "right upper", "AUCperf")
 
 
 def gain(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Bits per human fixation above the blind model, with intervals."""
     shown = [result for result in results if "gain" in result.scores]
-    if not shown:
+    if not any("gain" in result.scores for result in _asked_for(results)):
         raise SightbenchError("None of these results has a gain. Choose another kind of figure.")
     shown.sort(key=lambda result: result.scores["gain"].value)
     figure = new_figure(6.4, 1.2 + 0.3 * len(shown))
@@ -96,38 +95,36 @@ def gain(results: Sequence[Result], data_dir: Path | None) -> Figure:
         axes.plot(np.array([score.low, score.high], dtype=float), [row, row], color=PALETTE[0])
         axes.plot(score.value, row, "o", color=PALETTE[0])
     axes.axvline(0, color=HUMAN_COLOUR, linewidth=0.8)
-    axes.set_yticks(range(len(shown)), [_label(result) for result in shown])
+    axes.set_yticks(range(len(shown)), [style["label"] for style in styles(shown)])
     tidy(axes, xlabel="gain (bits per fixation above blind)", ylim=(-0.6, len(shown) - 0.4))
     return figure
 
 
 def multimatch(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Each image's MultiMatch of the model to people, against that among people."""
-    shown = list(_having(results, "multimatch"))
+    shown = _having(results, "multimatch", "Corr")
     figure = new_figure(6.4, 5.2 + 0.1 * len(shown))
     axes = figure.subplots()
-    for result, table, colour in shown:
-        label = _label(result, "Corr")
-        axes.scatter(table["human"], table["model"], 14, colour, alpha=0.7, lw=0, label=label)
+    for _, table, style in shown:
+        axes.plot(table["human"], table["model"], linestyle="none", alpha=0.7, mew=0, **style)
     values = np.concatenate([table[["human", "model"]].to_numpy() for _, table, _ in shown])
     span = (values.min() - 0.01, values.max() + 0.01)
     axes.plot(span, span, "--", color=HUMAN_COLOUR, linewidth=0.8)
     tidy(axes, xlabel="among people", ylabel="model to people", xlim=span, ylim=span, aspect=1)
     axes.set_title("MultiMatch, a point an image")
-    figure.legend(title="Corr", frameon=False, loc="outside lower center", ncols=2)
-    return figure
+    return with_legend(figure, title="Corr")
 
 
 def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Each model's free search of a few scenes, above people's heat map."""
-    shown = list(_having(results, "examples"))
+    shown = _having(results, "examples")
     data = _data_at_hand(shown[0][0], data_dir)
     rows: list[list[Drawing]] = []
-    for result, table, colour in shown:
+    for result, table, style in shown:
         rows.append([])
         for example in table.to_dict("records"):
             scene, caption = _scene(example, data), f"{result.manifest.model.name}: {example['id']}"
-            path = scene.path(np.column_stack([example["x"], example["y"]]), colour=colour)
+            path = scene.path(np.column_stack([example["x"], example["y"]]), colour=style["color"])
             rows[-1].append(scene.drawing(caption, path, caption=caption))
     if data and data.subjects:
         rows.append([_crowd(example, data) for example in shown[0][1].to_dict("records")])
@@ -136,7 +133,7 @@ def scanpaths(results: Sequence[Result], data_dir: Path | None) -> Figure:
 
 def maps(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """The priority maps of the first saccades, over the scene, beside where people looked."""
-    shown = list(_having(results, "maps"))
+    shown = _having(results, "maps")
     data = _data_at_hand(shown[0][0], data_dir)
     rows: list[list[Drawing]] = []
     for result, table, _ in shown:
@@ -157,22 +154,21 @@ def maps(results: Sequence[Result], data_dir: Path | None) -> Figure:
 def set_size(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Against the number of items: accuracy on burden2025, and fixations on arrays."""
     if any("cells" in result.tables for result in results):
-        return _accuracy_by_set_size(list(_having(results, "cells")))
-    shown = list(_having(results, "set_size"))
+        return _accuracy_by_set_size(_having(results, "cells", "pattern_r"))
+    shown = _having(results, "set_size")
     conditions = list(dict.fromkeys(name for _, table, _ in shown for name in table["condition"]))
     figure = new_figure(9.5, 5.8)
     lines, slopes = figure.subfigures(2, squeeze=False)[:, 0]
     grid = lines.subplots(1, len(conditions), sharey=True, squeeze=False)[0]
     of_models, of_people = slopes.subplots(1, 2)
     width = 0.8 / len(shown)
-    for number, (result, table, colour) in enumerate(shown):
+    for number, (_, table, style) in enumerate(shown):
         for condition, own in table.groupby("condition"):
             at = conditions.index(condition)
-            grid[at].plot(own["set_size"], own["fixations"], "o-", color=colour)
+            grid[at].plot(own["set_size"], own["fixations"], **style)
             tidy(grid[at], title=condition, xlabel="items", xticks=own["set_size"])
             slope = np.polyfit(own["set_size"], own["fixations"], 1)[0] if len(own) > 1 else np.nan
-            of_models.bar(at - 0.4 + (number + 0.5) * width, slope, width, color=colour)
-        of_models.plot([], [], "o-", color=colour, label=_label(result))
+            of_models.bar(at - 0.4 + (number + 0.5) * width, slope, width, color=style["color"])
     grid[0].set(ylabel="fixations", ylim=(0, None))
     of_models.set_xticks(range(len(conditions)), conditions)
     tidy(of_models, title="Models' slopes", ylabel="fixations per item")
@@ -180,12 +176,10 @@ def set_size(results: Sequence[Result], data_dir: Path | None) -> Figure:
     of_people.bar(list(_WOLFE_SLOPES), means, 0.6, yerr=errors, color=TRIVIAL_COLOUR)
     title = "People's slopes, on other displays\n(Wolfe, Palmer and Horowitz, 2010)"
     tidy(of_people, title=title, ylabel="ms per item (± SE)")
-    handles, labels = of_models.get_legend_handles_labels()
-    figure.legend(handles, labels, frameon=False, loc="outside lower center", ncols=3)
-    return figure
+    return with_legend(figure)
 
 
-def _accuracy_by_set_size(shown: Sequence[tuple[Result, pd.DataFrame, str]]) -> Figure:
+def _accuracy_by_set_size(shown: Sequence[_Shown]) -> Figure:
     figure = new_figure(9.5, 5.8 + 0.1 * len(shown))
     grid = figure.subplots(2, 3, sharey=True)
     for axes, (condition, title) in zip(grid.flat, burden.CONDITIONS.items(), strict=True):
@@ -193,33 +187,29 @@ def _accuracy_by_set_size(shown: Sequence[tuple[Result, pd.DataFrame, str]]) -> 
         points = [(np.mean(cell.distractors) + 1, cell.human, cell.human_se) for cell in cells]
         label = "people, with standard error"
         axes.errorbar(*np.array(points).T, fmt="o--", color=HUMAN_COLOUR, ms=4, label=label)
-        for result, table, colour in shown:
+        for _, table, style in shown:
             own = table[table["condition"] == condition]
-            items, label = (own["fewest"] + own["most"]) / 2 + 1, _label(result, "pattern_r")
-            axes.plot(items, own["model"], "o-", color=colour, markersize=4, label=label)
-        axes.axhline(0.25, color=TRIVIAL_COLOUR, linewidth=0.8, label="chance")
+            axes.plot((own["fewest"] + own["most"]) / 2 + 1, own["model"], **style)
+        axes.axhline(0.25, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE_LABEL)
         tidy(axes, xlabel="items", ylim=(-0.03, 1.03))
         axes.set_title(title, fontsize=10)
     for axes in grid[:, 0]:
         axes.set_ylabel("accuracy")
-    handles, labels = grid[0, 0].get_legend_handles_labels()
-    style: dict[str, Any] = {"frameon": False, "loc": "outside lower center", "ncols": 3}
-    figure.legend(handles, labels, title="pattern_r in brackets", **style)
-    return figure
+    return with_legend(figure, title="pattern_r in brackets")
 
 
-def _having(results: Sequence[Result], table: str) -> Iterator[tuple[Result, pd.DataFrame, str]]:
-    able = [result for result in results if table in result.tables]
-    if not able:
+def _asked_for(results: Sequence[Result]) -> Sequence[Result]:
+    """Trivial rows are added for scale. They must not stand in for a model that has no data."""
+    return [result for result in results if result.manifest.model.role != "trivial"] or results
+
+
+def _having(results: Sequence[Result], table: str, score: str = "") -> list[_Shown]:
+    if not any(table in result.tables for result in _asked_for(results)):
         raise SightbenchError(
             f"None of these results has what the figure needs ({table}). Choose another kind."
         )
-    return ((each, each.tables[table], colour) for each, colour in zip(able, cycle(PALETTE)))
-
-
-def _label(result: Result, score: str = "") -> str:
-    name = literal(result.manifest.model.name)
-    return f"{name} ({result.scores[score].value:.3f})" if score in result.scores else name
+    styled = zip(results, styles(results, score), strict=True)
+    return [(each, each.tables[table], style) for each, style in styled if table in each.tables]
 
 
 def _data_at_hand(result: Result, data_dir: Path | None) -> SearchData | None:

@@ -94,6 +94,8 @@ def test_the_entry_point_gives_the_tasks_and_the_commands_take_their_log(
     assert {sample.scores["answered"].answer for sample in log.samples} == {"B"}
     assert set(sb.load_submission(log.location).tables["choices"]["choice"]) == {1}
     assert "mockllm/model" in cli("score", log.location).stdout
+    assert "mockllm/model" in cli("table", log.location).stdout
+    assert not sb.compare(log.location, log.location).to_pandas()["difference"].any()
     sent = cli("submit", log.location, "--to", tmp_path / "store")
     assert sent.returncode == 0 and "mockllm/model" in sent.stdout, sent.stderr
 
