@@ -18,6 +18,7 @@ from scipy.special import expit, logit
 from sightbench.core import stats
 from sightbench.core.stats import Score
 from sightbench.loaders.brightness.configs import GAME, MASKING, items_of
+from sightbench.loaders.cvr.quadrilaterals import PEOPLES_ACCURACY
 from sightbench.loaders.search.datasets import open_data
 from sightbench.metrics import brightness
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve
@@ -179,6 +180,8 @@ CASES: dict[str, Callable[[int], Iterator[Repeats]]] = {
     "gain, ten, one person": lambda n: gain(n, 10, 1),
     "pattern_r, full": lambda n: pattern(n, 20),
     "pattern_r, quick": lambda n: pattern(n, 4),
+    "pattern_r, quadrilaterals, full": lambda n: pattern(n, 40, PEOPLES_ACCURACY),
+    "pattern_r, quadrilaterals, quick": lambda n: pattern(n, 8, PEOPLES_ACCURACY),
     "pattern_r, ten": lambda n: pattern(n, 2, BURDEN[::11]),
 }
 

@@ -59,7 +59,9 @@ def answer_files(folder: Path) -> list[Path]:
     paths = [folder / f"{number}.csv" for number in range(20)]
     for path, accuracy in zip(paths, np.linspace(0.25, 0.95, len(paths)), strict=True):
         choices = (labels + (rng.random(len(labels)) > accuracy)) % 4
-        pd.DataFrame({"id": data["id"][:], "choice": choices}).to_csv(path, index=False)
+        pd.DataFrame({"id": data["id"][:], "choice": choices, "train_size": 0}).to_csv(
+            path, index=False
+        )
     return paths
 
 

@@ -8,7 +8,7 @@ _RUN = "run {} --track cvr --config {} --skip-test-gen"
 _TRAINED = "train {} --config {} --skip-test-gen --precision fp32"
 
 _CVR = (
-    "run objects --track cvr --config few_shot",
+    "run objects --track cvr --config few_shot --test-gen",
     *(_RUN.format(name, "all") for name in ("objects", "chance", "cues")),
     *(kind.format(name, "few_shot") for name in BACKBONES for kind in (_RUN, _TRAINED)),
     *(_TRAINED.format(name, "few_shot") for name in ("scl", "wren")),

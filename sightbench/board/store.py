@@ -40,6 +40,7 @@ from sightbench.core.options import Typed
 from sightbench.core.result import Result, result_from_json, result_to_json
 from sightbench.core.submission import Submission, read_submission
 from sightbench.tracks import TRACKS, get_track
+from sightbench.tracks.scoring import with_rank_rules
 
 if TYPE_CHECKING:
     from sightbench.hub.mirror import HubMirror
@@ -372,7 +373,7 @@ def read_result(text: str | bytes) -> Result:
     if result.manifest.track not in TRACKS:
         return result
     try:
-        return get_track(result.manifest.track).upgraded(result)
+        return with_rank_rules(get_track(result.manifest.track).upgraded(result))
     except (KeyError, TypeError) as error:
         raise ValueError(f"a table is missing or of the wrong kind: {error}") from error
 

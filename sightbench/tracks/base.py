@@ -129,6 +129,10 @@ class Track(ABC, Generic[TrackOptions]):
         """The configs whose rows, one after the other, are those of this one."""
         return [config]
 
+    def share_items(self, first: str, second: str) -> bool:
+        """Whether two configs have test items in common."""
+        return first == second
+
     def exporters(self) -> Mapping[str, Callable[[Sequence[Selection[TrackOptions]], Path], Any]]:
         """Formats beside Parquet. Each writes the selections to a folder."""
         return {}

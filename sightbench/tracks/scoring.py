@@ -96,9 +96,7 @@ def _may_overlap(tuned_on: str, manifest: Manifest) -> bool:
     """Only the name of a config with other items shows that a model was tuned elsewhere."""
     for track in all_tracks():
         if (config := tuned_on.casefold()) in track.configs():
-            return track.name == manifest.track and not {*track.members(config)}.isdisjoint(
-                track.members(manifest.config)
-            )
+            return track.name == manifest.track and track.share_items(config, manifest.config)
     return True
 
 

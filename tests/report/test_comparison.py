@@ -32,7 +32,9 @@ def answers(key, tmp_path):
     def write(name, right, rows=slice(None)):
         choices = (key + ~np.asarray(right)) % 4
         path = tmp_path / f"{name}.csv"
-        choices.iloc[rows].rename("choice").rename_axis("id").to_csv(path)
+        choices.iloc[rows].rename("choice").rename_axis("id").to_frame().assign(
+            train_size=0
+        ).to_csv(path)
         return path
 
     return write

@@ -15,7 +15,7 @@ import sightbench as sb
 def answers():
     """A plain table for task_size with the first `right` of its 1,000 answers right."""
     data = sb.load_dataset("cvr", "task_size", split="test")
-    key = pd.DataFrame({"id": data["id"][:], "choice": data["label"][:]})
+    key = pd.DataFrame({"id": data["id"][:], "choice": data["label"][:], "train_size": 0})
 
     def write(path, right, rows=1000):
         wrong = key.index >= right

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Selection
-from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, OWN, TESTS
+from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, OWN, TESTS, items_of
 from sightbench.tracks.base import Track
 from sightbench.tracks.brightness.options import BrightnessOptions, stimuli_of
 
@@ -105,6 +105,11 @@ class BrightnessTrack(Track[BrightnessOptions]):
         from sightbench.loaders.brightness.card import CARD, OWN_CARD
 
         return OWN_CARD if selection.config == OWN else CARD
+
+    def share_items(self, first: str, second: str) -> bool:
+        if OWN in (first, second):
+            return False
+        return not {i.name for i in items_of(first)}.isdisjoint(i.name for i in items_of(second))
 
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], None]]:
         return {"mat": _export_mat}

@@ -21,7 +21,10 @@ _SEEDS = ", and say nothing about training seeds."
 
 def training(manifest: Manifest) -> Mapping[str, str]:
     protocol = CvrProtocol.model_validate(manifest.protocol)
-    columns = {"Training": protocol.training, "Weights": protocol.weights}
+    columns = {
+        "Training": protocol.training if protocol.training_stated else "unstated",
+        "Weights": protocol.weights,
+    }
     if protocol.training == "none":
         return columns
     return {**columns, "Schedule": _SCHEDULES[protocol.preset]}

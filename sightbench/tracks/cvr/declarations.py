@@ -10,7 +10,7 @@ from sightbench.core.models import ModelDeclarations
 from sightbench.core.options import Typed
 
 Curriculum = Literal["none", "forward", "reverse"]
-Weights = Literal["scratch", "pretrained", "engineered"]
+Weights = Literal["scratch", "pretrained", "engineered", "unstated"]
 
 
 class CvrProtocol(Typed):
@@ -21,7 +21,8 @@ class CvrProtocol(Typed):
     individual reverse curriculum, each row names the `composition` that its network learned.
 
     `extra_labels` says that the weights rest on labelled problems beyond `train_size`, through a
-    validation set or earlier training. `few_shot` allows neither.
+    validation set or earlier training. `few_shot` allows neither. A plain file without the column
+    `train_size` has `training` "none", but that is not `training_stated`.
     """
 
     training: Literal["none", "individual", "joint"]
@@ -29,6 +30,7 @@ class CvrProtocol(Typed):
     preset: Literal["paper", "quick", "custom"] = "paper"
     curriculum: Curriculum = "none"
     extra_labels: bool = False
+    training_stated: bool = True
 
     @field_validator("preset", "curriculum")
     @classmethod

@@ -69,7 +69,7 @@ class CvrOptions(Options):
         "individual", description="individual (a model a task) or joint (one for all)"
     )
     weights: Weights = Field(
-        "scratch", description="for a plain file: scratch, pretrained or engineered"
+        "unstated", description="for a plain file: scratch, pretrained or engineered"
     )
     test_gen: bool = Field(False, description="in few_shot, answer test_gen as well as test")
     skip_test_gen: bool = Field(False, description="in the other configs, leave test_gen out")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from sightbench.core.stats import Score, mean_score
+from sightbench.core.stats import Score, share_score
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 
 HUMAN_TASKS = "accuracy_human_tasks"
@@ -16,7 +16,7 @@ def human_accuracy(tasks: Collection[str]) -> Score | None:
     known = [own for task, own in HUMAN_ACCURACY.items() if task in tasks]
     if len(known) == 1:
         return Score(known[0].accuracy, None, None, known[0].people, "people")
-    return mean_score([task.accuracy for task in known], "tasks") if known else None
+    return share_score([task.accuracy for task in known], "tasks") if known else None
 
 
 def human_scores(tasks: Sequence[str]) -> dict[str, Score]:

@@ -78,7 +78,7 @@ def read_plain(source: PlainFile, name: str, selection: Selection[CvrOptions]) -
     for row in np.flatnonzero((sizes < 0) | ((sizes == 0) & sizes.any())):
         raise SightbenchError(
             f"{table.place(row)}: train_size is {sizes[row]}. Give the number of training problems "
-            "a task, or leave the column out for a model that saw none."
+            "a task, or 0 in every row for a model that saw none."
         )
     choices = _choices(table, options.first_choice)
     rows = pd.DataFrame({"id": table.texts("id"), "train_size": sizes, "choice": choices})
@@ -88,7 +88,9 @@ def read_plain(source: PlainFile, name: str, selection: Selection[CvrOptions]) -
         f"{table.describe_columns()}"
     )
     protocol = CvrProtocol(
-        training=options.training if sizes.any() else "none", weights=options.weights
+        training=options.training if sizes.any() else "none",
+        weights=options.weights,
+        training_stated="train_size" in table,
     )
     return make_submission(ModelInfo(name=name), selection, protocol, [rows])
 

@@ -258,6 +258,10 @@ def _unranked(
             f"few_shot allows {boards.EXAMPLES} labelled problems a task and no validation set, "
             "and this model had more. Use the config all or elementary."
         )
+    if not protocol.training_stated and submission.manifest.config != FEW_SHOT:
+        return (
+            "it does not say how it was trained. Add a column train_size, with 0 for no training."
+        )
     if protocol.preset == "custom":
         return "its training followed neither preset."
     has_regimes = protocol.training != "none" and protocol.curriculum != "reverse"
@@ -275,7 +279,7 @@ def _dataset_title(selection: Selection[CvrOptions], own: list[Source]) -> str:
     departures = {
         f"folder {digest[:6]}": selection.data_dir is not None,
         selection.split: selection.split != "test",
-        f"{first.size:,} problems a task": first.size != standard,
+        f"{first.size:,} problem{'s' * (first.size != 1)} a task": first.size != standard,
         f"seed {seed}": seed != 0,
         "earlier edition": any(isinstance(source, Earlier) for source in own),
         f"{first.image_size} pixels": first.image_size != PANEL_SIZE,

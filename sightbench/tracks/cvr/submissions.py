@@ -80,4 +80,5 @@ def make_submission(
 def _unused(protocol: CvrProtocol, config: str) -> set[str]:
     """A model that no preset trained says nothing of presets and curricula."""
     unused = {"preset", "curriculum"} - protocol.model_fields_set
+    unused |= {"training_stated"} if protocol.training_stated else set()
     return unused if protocol.extra_labels and config == FEW_SHOT else unused | {"extra_labels"}

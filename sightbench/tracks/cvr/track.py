@@ -13,6 +13,7 @@ from sightbench.tracks.cvr.declarations import Declarations
 from sightbench.tracks.cvr.options import (
     DEFAULT_SIZES,
     FEW_SHOT,
+    GROUPS,
     QUADRILATERALS,
     CvrOptions,
     standard_sizes,
@@ -126,6 +127,10 @@ class CvrTrack(Track[CvrOptions]):
         from sightbench.tracks.cvr.data import task_names
 
         return [config] if config == FEW_SHOT else task_names(config)
+
+    def share_items(self, first: str, second: str) -> bool:
+        a, b = ({*GROUPS.get(each, [each])} for each in (first, second))
+        return not a.isdisjoint(b)
 
     def exporters(self) -> Mapping[str, Callable[[Sequence[Chosen], Path], Any]]:
         from sightbench.tracks.cvr.data import write_original

@@ -61,7 +61,8 @@ def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
         x, marker = curve["train_size"], "o"
         if not x.any():
             curve, x, marker = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
-            name += "" if "training: none" in name else " (no training)"
+            is_stated = result.manifest.protocol.get("training_stated", True)
+            name += " (no training)" if is_stated and "training: none" not in name else ""
         axes.plot(x, curve["accuracy"], marker=marker, color=colour, label=name)
         low, high = curve[["low", "high"]].to_numpy(float).T
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)

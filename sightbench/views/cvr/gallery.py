@@ -239,7 +239,7 @@ def choice_text(choice: int | None) -> str:
 def training_of(entry: ShownEntry) -> str:
     size, protocol = entry.result.tables["tasks"]["train_size"].max(), entry.manifest.protocol
     if not size:
-        return "no training"
+        return "no training" if protocol.get("training_stated", True) else "training unstated"
     unit = "composition" if protocol.get("curriculum") == "reverse" else "task"
     ways = [f"{protocol['training']} training on {size:,} problems per {unit}"]
     if protocol.get("weights") == "engineered":

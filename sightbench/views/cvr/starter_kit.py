@@ -26,7 +26,7 @@ you upload.
 """
 _TRAINING = """
 train.csv lists each task's training problems, with the odd panel as "label". A model may learn
-from these, and from no other problem. If yours did not, delete the template's column "train_size".
+from these, and from no other problem. If yours did not, write 0 in the template's "train_size".
 """
 
 

@@ -166,7 +166,7 @@ def test_masking_is_what_the_authors_found_for_their_models(board):
 
 
 def test_the_filter_that_was_tuned_on_the_illusions_is_not_in_the_first_tier(board):
-    names = [name for name, result in board.items() if result.manifest.model.role == "model"]
+    names = [name for name, result in board.items() if result.manifest.model.role != "trivial"]
     ranks = tiers([board[name].scores["alignment"].draws for name in names])
     assert ranks[names.index("tuned_filter")] > 1
     assert board["tuned_filter"].manifest.model.tuned_on == "illusions"

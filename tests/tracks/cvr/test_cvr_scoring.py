@@ -13,7 +13,7 @@ SIZES = {"test_size": 40, "test_gen_size": 20}
 @pytest.fixture(scope="module")
 def key():
     data = sb.load_dataset("cvr", "task_pos", split="test", **SIZES)
-    return pd.DataFrame({"id": data["id"][:], "choice": data["label"][:]})
+    return pd.DataFrame({"id": data["id"][:], "choice": data["label"][:], "train_size": 0})
 
 
 def score_table(tmp_path, table, **options):
