@@ -8,10 +8,9 @@ import zipfile
 
 import pytest
 
-WITHOUT_TORCH = """
-import sys
-for name in ("torch", "timm", "transformers", "accelerate"):
-    sys.modules[name] = None
+from tests.hub.elsewhere import without
+
+WITHOUT_TORCH = f"""{without()}
 import sightbench.cli
 assert sightbench.cli.__file__.startswith(sys.argv[1]), sightbench.cli.__file__
 sightbench.cli.main(sys.argv[2:])

@@ -18,7 +18,7 @@ import sightbench as sb
 from sightbench import brench
 from sightbench.board import Leaderboard, Sender, rescored
 from sightbench.board.store import Store
-from sightbench.brench.cache import OutputCache
+from sightbench.brench.run import OutputCache
 
 STORE = Path(__file__).with_name("store-2")
 SAMPLES = Path(__file__).with_name("release-0.2")
