@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from sightbench.core.stats import Score, share_score
+import numpy as np
+
+from sightbench.core.stats import Score, student_noise
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 
 HUMAN_TASKS = "accuracy_human_tasks"
@@ -16,7 +18,11 @@ def human_accuracy(tasks: Collection[str]) -> Score | None:
     known = [own for task, own in HUMAN_ACCURACY.items() if task in tasks]
     if len(known) == 1:
         return Score(known[0].accuracy, None, None, known[0].people, "people")
-    return share_score([task.accuracy for task in known], "tasks") if known else None
+    if not known:
+        return None
+    means = np.array([task.accuracy for task in known])
+    draws = np.clip(means.mean() + student_noise(means), 0, 1)
+    return Score.from_draws(means.mean(), draws, len(means), "tasks")
 
 
 def human_scores(tasks: Sequence[str]) -> dict[str, Score]:
