@@ -100,7 +100,7 @@ def upgraded(result: Result) -> Result:
 
     Scores that are new since then come with `sightbench rescore`.
     """
-    if "groups" in result.tables:
+    if "groups" in result.tables or "tasks" not in result.tables:
         return result
     manifest, old, by_task = result.manifest, result.board, result.tables["tasks"]
     answered = list(dict.fromkeys(by_task["task"]))

@@ -8,6 +8,8 @@ from PIL import Image
 from scipy.stats import pearsonr
 
 import sightbench as sb
+from sightbench.board import Leaderboard
+from sightbench.board.store import Store
 from sightbench.loaders.cvr import quadrilaterals as shapes
 from sightbench.views import galleries_of, starter_kits
 from sightbench.views.gallery import ShownEntry
@@ -129,6 +131,12 @@ def test_explore_lists_a_pair_s_mistakes(by_ink):
     item = next(iter(outcomes))
     assert len(outcomes) == 8 and gallery.group_of(item) == pair
     assert gallery.view(item, [entry]).answers[1].detail == f"{right:.1%} on the pair"
+
+
+def test_an_entry_is_read_back_from_a_store(by_ink, tmp_path):
+    Leaderboard(Store(tmp_path)).submit(by_ink)
+    (entry,) = Store(tmp_path).contents().entries
+    assert entry.result.board.ranked_by == "pattern_r"
 
 
 def test_the_starter_kit_shows_the_problems_of_the_dataset():
