@@ -2,6 +2,12 @@
 
 BACKBONES = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small")
 UNTRAINED = tuple(f"{name} --param pretrained=False" for name in BACKBONES)
+CONVNEXT = "timm/convnext_tiny.fb_in1k"
+_ON_QUADRILATERALS = (
+    *("ink_overlap", "moments", *BACKBONES, CONVNEXT, UNTRAINED[0], UNTRAINED[2]),
+    *("google/vit-base-patch16-224", "google/siglip-base-patch16-224"),
+    *("timm/vgg16.tv_in1k", "facebook/vit-mae-base"),
+)
 
 _COMPOSITIONS = ("task_size_color_1", "task_size_color_2")
 _RUN = "run {} --track cvr --config {} --skip-test-gen"
@@ -10,13 +16,18 @@ _TRAINED = "train {} --config {} --skip-test-gen --precision fp32"
 _CVR = (
     "run objects --track cvr --config few_shot --test-gen",
     *(_RUN.format(name, "all") for name in ("objects", "chance", "cues")),
-    *(kind.format(name, "few_shot") for name in BACKBONES for kind in (_RUN, _TRAINED)),
+    *(f"run {name} --track cvr --config quadrilaterals" for name in _ON_QUADRILATERALS),
+    *(_RUN.format(name, "few_shot") for name in (*BACKBONES[:2], CONVNEXT, UNTRAINED[0])),
+    *(
+        _RUN.format(f"{name} --param examples=False", "few_shot")
+        for name in (*BACKBONES, UNTRAINED[0])
+    ),
+    *(f"{_TRAINED.format(name, 'few_shot')} --name '{name} (trained head)'" for name in BACKBONES),
     *(_TRAINED.format(name, "few_shot") for name in ("scl", "wren")),
-    _RUN.format(UNTRAINED[0], "few_shot"),
     *(
         f"run {name} --track cvr --config {config}"
         for name in ("chance", "cues")
-        for config in ("few_shot", "elementary", *_COMPOSITIONS)
+        for config in ("few_shot --test-gen", "elementary", *_COMPOSITIONS)
     ),
     _RUN.format("chance --param learns=False", "elementary"),
     "train scl --config elementary --precision fp32",
@@ -34,10 +45,10 @@ problems a task. Those are not ours to ship."""
 _ON_BATTERY = (
     *("pixels", "highpass", "tuned_filter", "domijan", "pixel_decoder"),
     *("hybrid", "odog", "lodog", "lodog_paper", "flodog", "flodog_paper"),
-    *BACKBONES,
+    *(*BACKBONES, CONVNEXT, UNTRAINED[0]),
 )
 _ON_ILLUSIONS = (
-    *("border_contrast", "border_assimilation", *UNTRAINED),
+    *("border_contrast", "border_assimilation", *UNTRAINED[1:]),
     """HuggingFaceTB/SmolVLM-256M-Instruct --param 'processor={"do_image_splitting":false}'""",
 )
 
@@ -75,6 +86,7 @@ _SEARCH = (
         "facebook/dinov2-small",
         "facebook/dinov2-small --param likeness_alone=True",
         "timm/resnet18.a1_in1k --param pretrained=False",
+        CONVNEXT,
         "sibs",
         "facebook/dinov2-small --param pretrained=False",
         "eccnet --images 10 --subjects 01",

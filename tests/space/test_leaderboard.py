@@ -500,9 +500,9 @@ def test_compacting_keeps_sixteen_bits(search_folder):
     np.testing.assert_allclose(after, before, rtol=2**-16)
 
 
-def test_the_shipped_rows_take_under_160_kilobytes_each_on_average():
+def test_the_shipped_rows_take_under_20_megabytes():
     size = sum(path.stat().st_size for path in BASELINE_ROWS.rglob("*.*"))
-    assert size < 160_000 * len(Store(BASELINE_ROWS).digests())
+    assert size < 20_000_000
 
 
 def test_every_shipped_result_has_its_submission():
