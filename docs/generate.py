@@ -1,7 +1,9 @@
 """Write the manual's pictures and generated pages: python docs/generate.py [NAME...]"""
 
 import inspect
+import re
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -12,13 +14,25 @@ from matplotlib.patches import Rectangle
 import sightbench as sb
 from sightbench.adapters.vlm import pictures
 from sightbench.board import Leaderboard
+from sightbench.board.boards import Standings
 from sightbench.loaders.cvr.grammar import Task
 from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.problems import make_problem
 from sightbench.loaders.cvr.registry import TASK_NAMES, get_task
+from sightbench.report.figures import FIGURES
+from sightbench.runner import catalog
+from sightbench.tracks import TRACKS, get_track
+from sightbench.views import figures_of
 from sightbench.views.style import PALETTE, new_figure
 
 DOCS = Path(__file__).parent
+README = DOCS.parent / "README.md"
+NETWORKS = {
+    "timm/convnext_tiny.fb_in1k": "ConvNeXt-T",
+    "timm/resnet50.a1_in1k": "ResNet-50",
+    "timm/resnet18.a1_in1k": "ResNet-18",
+    "timm/resnet18.a1_in1k (untrained)": "ResNet-18, untrained",
+}
 
 _PUBLIC_MODULES = (
     "sightbench",
@@ -34,6 +48,79 @@ three. An *exemption* names a cue that may solve the task, because the rule itse
 [what all share](methods.md#problems). People's accuracy is as reported by Zerroug et al. (2022), on
 the original stimuli.
 """
+
+
+_RESULTS = """# Results
+
+<!-- Written by docs/generate.py from the shipped rows. -->
+
+Every row that ships with sightbench, with 95% intervals. Models that the data cannot tell apart
+[share a rank](leaderboard.md#how-entries-are-ranked), and trivial and reference rows take none.
+Each row is from one seed, and `python -m tools.rows --list` prints its command. The pages for
+[reasoning](cvr.md#scores), [brightness](brightness.md#scores) and [search](search.md#scores)
+define the scores. Read [the methods](methods.md) before you set them beside reported figures.
+"""
+
+
+def _markdown(rows: Iterable[Iterable[object]]) -> str:
+    head, *body = (f"| {' | '.join(map(str, row))} |\n" for row in rows)
+    return "".join([head, "|---" * (head.count("|") - 1) + "|\n", *body])
+
+
+def findings() -> str:
+    """`sb.table` of the networks, between people and each board's best trivial row."""
+    table = sb.table(list(NETWORKS))
+    shown = {
+        "Reasoning: accuracy": ("cvr", "accuracy"),
+        "On the 45 tasks that people did": ("cvr", "accuracy_human_tasks"),
+        "Quadrilaterals: correlation with people": ("cvr/quadrilaterals", "pattern_r"),
+        "Brightness: alignment": ("brightness", "alignment"),
+        "Search: bits per fixation": ("search", "gain"),
+    }
+    boards, trivial = Leaderboard(), []
+    for title, score in shown.values():
+        track, _, config = title.partition("/")
+        board = next(b for b in boards.boards(track) if config in ("", b.lead.manifest.config))
+        best = next(entry for entry in board.entries if entry.role == "trivial")
+        trivial.append(f"{best.scores[score].value:z.3f}")
+    cells = table[list(shown.values())].map("{:z.3f}".format).replace("nan", "")
+    cells = cells.rename({"people": "People, or their ceiling", **NETWORKS})
+    return _markdown([["", *shown], *cells.itertuples(), ["The best trivial rule", *trivial]])
+
+
+def readme() -> str:
+    text = README.read_text(encoding="utf-8")
+    return re.sub(r"(?<=<!-- findings -->\n)(\|.*\n)*", lambda _: findings(), text)
+
+
+def results() -> str:
+    parts, boards = [_RESULTS], Leaderboard()
+    for track in TRACKS:
+        parts.append(f"## {get_track(track).title}\n")
+        parts += [f"### {board.title}\n\n{_board(board)}" for board in boards.boards(track)]
+    return "\n".join(parts)
+
+
+def _board(board: Standings) -> str:
+    track, (first, *others) = get_track(board.track), board.board.columns
+    reported = track.reported(board.lead.manifest, board.board)
+
+    def row(rank: object, name: str, training: Iterable[str], scores: dict) -> list[object]:
+        values = (getattr(scores.get(each), "value", scores.get(each)) for each in others)
+        name += f" ({', '.join(training)})" if training else ""
+        leading = scores.get(first, "")
+        leading = f"{leading:z.3f}" if isinstance(leading, float) else leading
+        return [rank, name, leading, *("" if each is None else f"{each:z.3f}" for each in values)]
+
+    rows = [["Rank", "Row", *(f"`{name}`" for name in (first, *others))]]
+    rows += [row("", "people", [], board.human())] if board.human() else []
+    for entry in board.entries:
+        rank = board.ranks.get(entry.digest, "" if entry.role == "model" else entry.role)
+        training = track.training(entry.result.manifest).values() if entry.role == "model" else []
+        rows.append(row(rank, f"`{entry.name}`", training, entry.scores))
+    rows += [row("reported", r.name, r.training.values(), dict(r.scores)) for r in reported]
+    sources = "".join(f"\nReported: {each}\n" for each in dict.fromkeys(r.source for r in reported))
+    return _markdown(rows) + f"\n{board.board.note}\n" * bool(board.board.note) + sources
 
 
 def task_pictures() -> dict[str, bytes]:
@@ -59,8 +146,19 @@ def _entry(task: Task) -> str:
 
 
 def reference() -> str:
-    """Every public function and class, with its docstring."""
-    parts = ["# Python reference\n\n<!-- Written by docs/generate.py from the docstrings. -->\n"]
+    """The built-in models, the kinds of figure, and every public function and class."""
+    models = [(t, f"`{each.name}`", each.summary) for t in TRACKS for each in catalog.built_in(t)]
+    figures = [
+        (track, f"`{kind}`", inspect.getdoc(draw).partition("\n")[0])
+        for track, kinds in ({t: figures_of(t) for t in TRACKS} | {"all": FIGURES}).items()
+        for kind, draw in kinds.items()
+    ]
+    parts = [
+        "# Reference\n\n<!-- Written by docs/generate.py from the code. -->\n",
+        "`sightbench COMMAND --help` and `sightbench list options` have the flags.\n",
+        f"## Models\n\n{_markdown([('Track', 'Name', 'What it is'), *models])}",
+        f"## Figures\n\n{_markdown([('Track', 'Kind', 'Shows'), *figures])}",
+    ]
     for module in map(import_module, _PUBLIC_MODULES):
         parts.append(f"## `{module.__name__}`\n\n{inspect.getdoc(module)}\n")
         for name in sorted(module.__all__, key=str.lower):
@@ -121,27 +219,23 @@ def write_tracks() -> None:
     three_tracks().savefig(DOCS / "pictures" / "tracks.png", bbox_inches="tight")
 
 
-def write_training() -> None:
-    shipped = {
-        (entry.name, entry.result.manifest.config): entry.result
-        for entry in Leaderboard().entries()
-        if entry.name != "cues" or entry.result.manifest.protocol["training"] == "individual"
-    }
-    curves = [shipped[name, "elementary"] for name in ("scl", "wren", "cues")]
-    sb.plot(curves, "curve", out=DOCS / "pictures" / "training-curves.png")
-    gains = [shipped["scl", f"task_size_color_{number}"] for number in (1, 2)]
-    sb.plot(gains, "curriculum", out=DOCS / "pictures" / "training-curriculum.png")
+def write_results() -> None:
+    (DOCS / "results.md").write_text(results(), encoding="utf-8")
+    README.write_text(readme(), encoding="utf-8")
 
 
 def write_cvr() -> None:
-    main = Leaderboard().boards("cvr")[0]
-    shown = [entry.result for entry in main.entries if entry.name in ("objects", "cues")]
-    sb.plot(shown, "relations", out=DOCS / "pictures" / "cvr-relations.png")
+    for kind, file, config, names in (
+        ("relations", "cvr-relations.png", "few_shot", ["timm/resnet18.a1_in1k", "cues"]),
+        ("pairs", "cvr-pairs.png", "quadrilaterals", ["timm/resnet50.a1_in1k"]),
+    ):
+        shown = [sb.score(name, "cvr", config) for name in names]
+        sb.plot(shown, kind, out=DOCS / "pictures" / file, overwrite=True)
 
 
 def write_brightness() -> None:
     shown = ["hybrid", "domijan", "flodog_paper"]
-    sb.plot(shown, "curves", out=DOCS / "pictures" / "brightness-curves.png")
+    sb.plot(shown, "curves", out=DOCS / "pictures" / "brightness-curves.png", overwrite=True)
 
 
 def write_vlm() -> None:
@@ -165,9 +259,9 @@ WRITERS = {
     "brightness": write_brightness,
     "cvr": write_cvr,
     "reference": write_reference,
+    "results": write_results,
     "tasks": write_tasks,
     "tracks": write_tracks,
-    "training": write_training,
     "vlm": write_vlm,
 }
 

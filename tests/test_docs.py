@@ -14,13 +14,18 @@ from PIL import Image
 
 import sightbench as sb
 from sightbench.core import limits
-from sightbench.tracks import all_tracks
-from sightbench.views import figures_of
 from tests import surface
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
-PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md"), *ROOT.glob("metrics/*/README.md")])
+PAGES = sorted(
+    [
+        *ROOT.glob("*.md"),
+        *DOCS.glob("*.md"),
+        *ROOT.glob("metrics/*/README.md"),
+        ROOT / "benchmarks/README.md",
+    ]
+)
 TEXT = {page: page.read_text(encoding="utf-8") for page in PAGES}
 
 IN_TURNS = DOCS / "people.md"
@@ -232,12 +237,22 @@ def test_the_index_lists_every_page():
     assert {page.name for page in set(DOCS.glob("*.md")) - listed} == {"README.md"}
 
 
-def test_every_picture_and_kind_of_figure_is_listed():
-    text = TEXT[DOCS / "figures.md"]
-    pictures = re.findall(r"^\| `pictures/([^`/]+)", text, re.M)
-    assert sorted(pictures) == sorted(path.name for path in DOCS.glob("pictures/[!.]*"))
-    kinds = [(track.name, kind) for track in all_tracks() for kind in figures_of(track.name)]
-    assert re.findall(r"^\| ([a-z]+) \| `(\w+)` \|", text, re.M) == kinds
+def test_every_picture_is_shown():
+    shown = {target for page in PAGES for target, _ in links(page)}
+    assert set(DOCS.rglob("*.png")) - shown == set()
+
+
+def test_the_written_manual_stays_short():
+    written = [TEXT[page] for page in DOCS.glob("*.md") if "<!-- Written by" not in TEXT[page]]
+    assert sum(len(text.split()) for text in written) <= 28_000
+
+
+def test_the_results_and_the_readme_s_findings_follow_from_the_shipped_rows():
+    generator = runpy.run_path(str(DOCS / "generate.py"))
+    assert generator["results"]() == TEXT[DOCS / "results.md"]
+    assert generator["readme"]() == TEXT[ROOT / "README.md"]
+    networks = sb.table(list(generator["NETWORKS"])).drop("people")
+    assert networks.notna().all(axis=None)
 
 
 def test_the_stated_limits_are_the_enforced_ones():
