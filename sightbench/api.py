@@ -173,6 +173,7 @@ def run(
     data_dir: StrPath | None = None,
     quick: bool = False,
     resume: bool = False,
+    overwrite: bool = False,
     **options: Any,
 ) -> Submission:
     """A model's predictions on one dataset. `evaluate` runs and scores all tracks.
@@ -183,6 +184,7 @@ def run(
         config, split, data_dir, options: The data, as for `load_dataset`.
         quick: Answer a small, fixed subset. The submission is marked, and takes no rank.
         resume: Let a model of your own go on from an interrupted run, as built-in ones always do.
+        overwrite: Replace the files in the folder of the option `figures` or `maps`.
 
     Returns:
         A submission, for `score` and `Submission.save`.
@@ -199,7 +201,7 @@ def run(
         raise SightbenchError(
             f"This model can run on {listed(able)}. Name the track, or run them all with evaluate."
         )
-    request = running.Request(track, config, split, data_dir, quick, options)
+    request = running.Request(track, config, split, data_dir, quick, options, overwrite=overwrite)
     return running.run(model, *request.targets(model, main_only=True)[able[0]], resume)
 
 

@@ -75,6 +75,7 @@ class Selection(Generic[ChosenOptions]):
     """A config and split that exist, with the folder and the options that go with them.
 
     With `quick`, a run answers only the track's fixed subset, which `Options.QUICK_SUBSET` states.
+    With `overwrite`, it may replace files in the folders that its options name.
     """
 
     config: str
@@ -82,6 +83,7 @@ class Selection(Generic[ChosenOptions]):
     data_dir: Path | None
     options: ChosenOptions
     quick: bool = False
+    overwrite: bool = False
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], what: str) -> Checked:

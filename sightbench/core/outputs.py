@@ -30,11 +30,11 @@ _MANIFEST_NAME = slice(30, 43)  # In the header of a zip file's first member.
 
 def check_output(path: files.StrPath, overwrite: bool, suffixes: tuple[str, ...] = ()) -> None:
     """Fail now, not after a long run, where `write_output` would refuse."""
-    suffix = Path(path).suffix.lower()
+    path, suffix = Path(path).expanduser(), Path(path).suffix.lower()
     if suffixes and suffix not in suffixes:
         raise SightbenchError(f"{path}: the name must end in {' or '.join(suffixes)}.")
     files.check_writable(path)
-    if not overwrite and Path(path).is_file() and not _is_ours(files.read_bytes(path), suffix):
+    if not overwrite and path.is_file() and not _is_ours(files.read_bytes(path), suffix):
         raise SightbenchError(
             f"{path} would be lost: sightbench did not write it, or it was changed since. Name "
             "another file, or replace it with --overwrite (in Python, overwrite=True)."
@@ -44,11 +44,12 @@ def check_output(path: files.StrPath, overwrite: bool, suffixes: tuple[str, ...]
 def write_output(path: files.StrPath, content: bytes | str, overwrite: bool = False) -> None:
     """Write the file whole or not at all, with our mark."""
     check_output(path, overwrite)
-    data, suffix = content.encode() if isinstance(content, str) else content, Path(path).suffix
+    path, suffix = Path(path).expanduser(), Path(path).suffix.lower()
+    data = content.encode() if isinstance(content, str) else content
     if _is_submission(data):
         files.write_bytes(path, data, durable=True)
-    elif suffix.lower() in _COMMENTS:
-        files.write_bytes(path, _marked(data, suffix.lower()))
+    elif suffix in _COMMENTS:
+        files.write_bytes(path, _marked(data, suffix))
     else:
         files.write_bytes(path, data)
         with suppress(SightbenchError):  # Without a cache, replacing it will need `overwrite`.

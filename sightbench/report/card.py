@@ -13,6 +13,7 @@ from sightbench.core.outputs import check_output
 from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
 from sightbench.core.submission import Submission, read_submission
+from sightbench.report import render
 from sightbench.report.columns import Row, column_of, other_data
 from sightbench.report.pairs import compare_pair, pair_if_possible, same_items
 from sightbench.report.sources import (
@@ -151,8 +152,6 @@ class ReportCard(Mapping[str, Result]):
         return "\n\n".join([self.heading, *map(self.text, (*self, *self.failures))])
 
     def _repr_html_(self) -> str:
-        from sightbench.report.templates import render
-
         sections, failures = map(self._printed, self), map(self.text, self.failures)
         return str(render("card", heading=self.heading, sections=sections, failures=failures))
 

@@ -13,6 +13,7 @@ from sightbench.core.errors import SightbenchError, listed
 from sightbench.core.files import StrPath
 from sightbench.core.result import aligned
 from sightbench.core.stats import sample_size
+from sightbench.report import render
 from sightbench.report.columns import Row, column_of, is_beside_people, pooled
 from sightbench.report.pairs import Pair
 from sightbench.report.sources import Query, load
@@ -45,7 +46,6 @@ class Comparison:
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write the report, as one HTML file with no script and nothing to fetch."""
-        from sightbench.report.templates import render
         from sightbench.views.item_view import STYLE
 
         outputs.check_output(path, overwrite, outputs.REPORT)

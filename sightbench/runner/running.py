@@ -34,7 +34,8 @@ def run(
 ) -> Submission:
     """The track plans the jobs, a `Run` answers them, and the track collects the answers."""
     loaded = inspect_model(model, track, selection.config)
-    loaded = dataclasses.replace(loaded, save_figure=partial(save_map_figure, track.name))
+    save_figure = partial(save_map_figure, track.name, selection.overwrite)
+    loaded = dataclasses.replace(loaded, save_figure=save_figure)
     plan = track.plan(loaded, selection)
     if before_run := getattr(loaded.model, "before_run", None):
         before_run(plan.questions or sum(len(job.shards) for job in plan.jobs.values()))
@@ -149,7 +150,8 @@ class Request:
             if config is None and own is None:
                 config, *further = track.configs_for(for_track(model, track.name))
             main = track.select(config, self.split, own, options)
-            targets[track.name] = track, dataclasses.replace(main, quick=bool(self.quick))
+            main = dataclasses.replace(main, quick=bool(self.quick), overwrite=self.overwrite)
+            targets[track.name] = track, main
             # The user's options are for the main board. A further one keeps its standard settings.
             for name in () if main_only else further:
                 if main.split in track.splits_of(name):

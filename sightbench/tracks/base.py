@@ -155,10 +155,6 @@ class Track(ABC, Generic[TrackOptions]):
     def score(self, submission: Submission, data_dir: Path | None) -> Result:
         """Recompute every score from the predictions, which may come from a stranger."""
 
-    def score_alike(self, submissions: Sequence[Submission], data_dir: Path | None) -> list[Result]:
-        """Score submissions of one config against those human references that all of them have."""
-        return [self.score(submission, data_dir) for submission in submissions]
-
     def training(self, manifest: Manifest) -> Mapping[str, str]:
         """How an entry was trained, by column title. A board shows and filters by each."""
         return {}

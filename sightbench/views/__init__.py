@@ -44,11 +44,11 @@ def contact_sheet(track: str, selection: Selection[Any]) -> Figure:
     return draw(selection)
 
 
-def save_map_figure(track: str, path: Path, *shown: Any) -> None:
+def save_map_figure(track: str, overwrite: bool, path: Path, *shown: Any) -> None:
     """What a model made of one item, drawn while it runs."""
     from sightbench.views.style import save_figure
 
-    save_figure(_module(track, "figures").map_figure(*shown), path)
+    save_figure(_module(track, "figures").map_figure(*shown), path, overwrite)
 
 
 def figures_of(track: str) -> Mapping[str, Callable[[Sequence[Result], Path | None], Figure]]:

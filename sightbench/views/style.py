@@ -83,7 +83,7 @@ def dot_chart(
         value, low, high, _ = table.to_numpy(float).T
         axes.plot(value, places + offset, linestyle="none", **style)
         axes.hlines(places + offset, low, high, color=style["color"], linewidth=1)
-    if (human := pd.concat(tables)["human"].groupby(level=0).first()[rows]).notna().any():
+    if (human := tables[0]["human"]).notna().any():
         axes.plot(human.astype(float), places, "|", color=HUMAN_COLOUR, ms=12, mew=2, label=people)
     axes.axvline(chance, color=TRIVIAL_COLOUR, linestyle=":", label=CHANCE_LABEL)
     axes.set_yticks(places, list(map(literal, rows)))

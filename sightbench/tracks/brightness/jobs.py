@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from sightbench.core import files
 from sightbench.core.arrays import to_numpy
 from sightbench.core.errors import SightbenchError
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
+from sightbench.core.outputs import check_output
 from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import BATTERY, GAME, ILLUSIONS, OWN, TESTS, stimulus_set
@@ -41,6 +41,9 @@ def plan(loaded: LoadedModel[Any], selection: Selection[BrightnessOptions]) -> P
     whole = plan_for(
         model, loaded.info.name, stimuli, selection.options, selection.quick, loaded.save_figure
     )
+    if folder := selection.options.figures:
+        for image in whole.jobs[""].shards:
+            check_output(folder / f"{image}.png", selection.overwrite)
     fitted_on = getattr(model, "defaults_fitted_on", None)
     has_answers = any(i.finding.stratum or i.matches or i.choices for i in stimuli.items)
     has_folds = config in (BATTERY, *TESTS) or (config == OWN and has_answers and not fitted_on)
@@ -112,10 +115,8 @@ def plan_for(
     save_figure: SaveFigure | None = None,
 ) -> Plan:
     makes_maps = isinstance(model, MapModel)
-    if options.figures is not None:
-        if not makes_maps:
-            raise SightbenchError(f"{name} makes no maps to draw. Leave out --figures.")
-        files.check_writable(options.figures / "figure.png")
+    if options.figures is not None and not makes_maps:
+        raise SightbenchError(f"{name} makes no maps to draw. Leave out --figures.")
     offered = stimuli.items if makes_maps else _judgeable(stimuli, name)
     if quick:
         options.refuse("stimuli", purpose="a subset of your own, and --quick has a fixed one")

@@ -19,6 +19,7 @@ SIZE_OPTIONS = {
     "test_gen": "test_gen_size",
 }
 DEFAULT_SIZES = {"train": 10_000, "validation": 500, "test": 1000, "test_gen": 1000}
+CHANCE = 0.25
 FEW_SHOT = "few_shot"
 FEW_SHOT_SIZES = {"train": 20, "test": 100, "test_gen": 100}
 QUADRILATERALS = "quadrilaterals"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -36,35 +35,17 @@ class Schedule:
         return accuracies[-1] > _ENOUGH or since_best >= self.patience
 
 
-class Preset(ABC):
-    """Sizes are problems a task. A `batch_size` replaces the preset's own."""
-
-    validation_size: int
-    pretrain_size: int
-    moco_size: int
-    moco_sees_every_task: bool
-
-    def __init__(self, batch_size: int | None = None) -> None:
-        self.batch_size = batch_size
-
-    @abstractmethod
-    def individual(self, size: int) -> Schedule:
-        """For one task in one regime."""
-
-    @abstractmethod
-    def joint(self, size: int, tasks: int, patience: int) -> Schedule:
-        """For several tasks at once, and for the first part of a curriculum."""
-
-    @abstractmethod
-    def moco(self, images: int, published_batch_size: int) -> Schedule: ...
-
-
 def _regime_for(size: int) -> int:
     """A size between two regimes trains as the larger does."""
     return next((regime for regime in REGIMES if regime >= size), REGIMES[-1])
 
 
-class Paper(Preset):
+@dataclass(frozen=True)
+class Paper:
+    """Sizes are problems a task. A `batch_size` replaces the preset's own."""
+
+    batch_size: int | None = None
+
     validation_size = 500
     pretrain_size = 5000
     moco_size = 10_000
@@ -86,6 +67,7 @@ class Paper(Preset):
         return replace(self._in_epochs(size, epochs, between), rate_factor=factor)
 
     def joint(self, size: int, tasks: int, patience: int) -> Schedule:
+        """For several tasks at once, and for the first part of a curriculum."""
         return replace(self._in_epochs(size * tasks, 100, 1), patience=patience)
 
     def moco(self, images: int, published_batch_size: int) -> Schedule:
@@ -99,8 +81,11 @@ class Paper(Preset):
         return Schedule(batch_size, epochs * epoch, between * epoch)
 
 
-class Quick(Preset):
+@dataclass(frozen=True)
+class Quick:
     """The first validation follows step 100, so no tested network has had fewer."""
+
+    batch_size: int | None = None
 
     validation_size = 200
     pretrain_size = 1000
@@ -122,4 +107,5 @@ class Quick(Preset):
         return Schedule(min(self.batch_size or 32, images), 100, validate_every=100)
 
 
+Preset = Paper | Quick
 PRESETS: dict[str, type[Preset]] = {"quick": Quick, "paper": Paper}

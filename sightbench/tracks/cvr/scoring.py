@@ -17,12 +17,23 @@ from sightbench.loaders.cvr.human import HUMAN_ACCURACY
 from sightbench.loaders.cvr.sources import PANEL_SIZE, Source
 from sightbench.metrics.cvr import REGIMES, LearningCurve, learning_curve, ses_weights
 from sightbench.tracks.base import DataUnavailable, Track
-from sightbench.tracks.cvr import boards, data, quadrilaterals, transfer
-from sightbench.tracks.cvr.answer_key import marked
+from sightbench.tracks.cvr import boards, data, quadrilaterals
+from sightbench.tracks.cvr.answer_key import (
+    Earlier,
+    answered_editions,
+    as_answered,
+    marked,
+    marked_by_composition,
+)
 from sightbench.tracks.cvr.breakdown import Breakdown
 from sightbench.tracks.cvr.curricula import COMPONENTS, trained_tasks
-from sightbench.tracks.cvr.editions import Earlier, answered_editions, as_answered
-from sightbench.tracks.cvr.options import FEW_SHOT, QUADRILATERALS, CvrOptions, standard_sizes
+from sightbench.tracks.cvr.options import (
+    CHANCE,
+    FEW_SHOT,
+    QUADRILATERALS,
+    CvrOptions,
+    standard_sizes,
+)
 from sightbench.tracks.cvr.people import human_note
 from sightbench.tracks.cvr.submissions import (
     COLUMNS,
@@ -171,7 +182,7 @@ def _marked(
         return f"{where}, row {row + 1}"
 
     if teachers:
-        return transfer.marked_by_composition(submission, teachers, sources, place)
+        return marked_by_composition(submission, teachers, sources, place)
     return marked(table, sources, place)
 
 
@@ -226,10 +237,9 @@ def _gains(
     """The gain in the leading score, and in accuracy by regime or, in reverse, by tested task."""
     curve = _curve(answers)
     if protocol.curriculum == "reverse":
-        overall = transfer.over_chance(_leading(curve, protocol))
+        overall = _gain(_leading(curve, protocol))
         parts = {
-            task: transfer.over_chance(_leading(_curve(rows), protocol))
-            for task, rows in answers.groupby("task")
+            task: _gain(_leading(_curve(rows), protocol)) for task, rows in answers.groupby("task")
         }
     else:
         if SCRATCH_TABLE not in submission.tables:
@@ -239,13 +249,20 @@ def _gains(
         if asked[0] != asked[1]:
             return None
         scratch = _curve(control)
-        overall = transfer.difference(_leading(curve, protocol), _leading(scratch, protocol))
+        overall = _gain(_leading(curve, protocol), _leading(scratch, protocol))
         parts = {
-            f"{size:,}": transfer.difference(curve.accuracy(size), scratch.accuracy(size))
+            f"{size:,}": _gain(curve.accuracy(size), scratch.accuracy(size))
             for size in curve.train_sizes.tolist()
         }
     rows = [(part, gain.value, gain.low, gain.high) for part, gain in parts.items()]
     return overall, pd.DataFrame(rows, columns=["part", "gain", "low", "high"])
+
+
+def _gain(score: Score, scratch: Score | None = None) -> Score:
+    """The resamples are paired. With no training on a task, a network from scratch only guesses."""
+    value, draws = (scratch.value, scratch.draws) if scratch else (CHANCE, CHANCE)
+    assert score.draws is not None and draws is not None
+    return Score.from_draws(score.value - value, score.draws - draws, score.n, score.unit)
 
 
 def _unranked(

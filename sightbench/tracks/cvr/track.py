@@ -164,7 +164,7 @@ class CvrTrack(Track[CvrOptions]):
         return upgraded(result)
 
     def reported(self, manifest: Manifest, board: Board) -> Sequence[ReportedRow]:
-        from sightbench.tracks.cvr.reported import REPORTED
+        from sightbench.tracks.cvr.boards import REPORTED
 
         is_comparable = board.ranked_by == "SES" and "curriculum_gain" not in board.columns
         return REPORTED if is_comparable and manifest.config in _GROUPS else ()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +17,13 @@ from sightbench.loaders.cvr.quadrilaterals import CORNERS
 from sightbench.loaders.cvr.registry import TASK_NAMES
 from sightbench.metrics.cvr import REGIMES
 from sightbench.tracks.cvr import data
-from sightbench.tracks.cvr.options import FEW_SHOT, GROUPS, CvrOptions
+from sightbench.tracks.cvr.options import CHANCE, FEW_SHOT, GROUPS, CvrOptions
 from sightbench.tracks.cvr.people import HUMAN_TASKS
-from sightbench.tracks.cvr.transfer import CHANCE
 from sightbench.views import style
 from sightbench.views.drawings import GREEN, Bitmap, Drawing, frame
 from sightbench.views.sheets import sheet
+
+_PEOPLE = "people (reported)"
 
 
 def contact_sheet(selection: Selection[CvrOptions]) -> Figure:
@@ -48,59 +48,53 @@ def _problem(pngs: Sequence[bytes], odd: int, caption: str) -> Drawing:
 
 def learning_curves(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy against the size of the training set, with its interval."""
-    if any("pairs" in result.tables for result in results):
+    if all("pairs" in result.tables for result in results):
         return by_pair(results, data_dir)
+    results = _on_tasks(results)
     if all(r.manifest.config == FEW_SHOT and len(r.tables["curve"]) == 1 for r in results):
         return by_relation(results, data_dir)
     figure = style.new_figure(7, 4)
     axes = figure.subplots()
     sizes = {size for result in results for size in result.tables["curve"]["train_size"] if size}
     ticks = sorted(sizes | {*REGIMES})
-    for result, (name, colour) in zip(results, _legend(results), strict=True):
+    for result, look in zip(results, style.styles(results), strict=True):
         curve = result.tables["curve"]
-        x, marker = curve["train_size"], "o"
+        x = curve["train_size"]
         if not x.any():
-            curve, x, marker = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
+            curve, x, look["marker"] = curve.iloc[[0, 0]], [ticks[0], ticks[-1]], ""
             is_stated = result.manifest.protocol.get("training_stated", True)
-            name += " (no training)" if is_stated and "training: none" not in name else ""
-        axes.plot(x, curve["accuracy"], marker=marker, color=colour, label=name)
+            if is_stated and "training" not in look["label"]:
+                look["label"] += " (no training)"
+        axes.plot(x, curve["accuracy"], **look)
         low, high = curve[["low", "high"]].to_numpy(float).T
-        axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+        axes.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
     if human := results[0].human.get("accuracy"):
-        axes.axhline(human.value, color=style.HUMAN_COLOUR, ls="--", label="people (reported)")
-    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
+        axes.axhline(human.value, color=style.HUMAN_COLOUR, ls="--", label=_PEOPLE)
+    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label=style.CHANCE_LABEL)
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
-    title = style.literal(results[0].manifest.config)
     style.tidy(axes, xlabel="training problems a task", ylabel="accuracy", ylim=(0, 1.02))
-    axes.set_title(title)
-    figure.legend(loc="outside right upper", frameon=False)
-    return figure
+    axes.set_title(style.literal(results[0].manifest.config))
+    return style.with_legend(figure, "right upper")
 
 
 def by_task(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy on each task, after the largest training set, beside people's."""
-    last = [_last_by_task(result) for result in results]
+    results = _on_tasks(results)
+    last = [_last_by_task(result).rename(columns={"accuracy": "value"}) for result in results]
     official = {name: index for index, name in enumerate(TASK_NAMES)}
     tasks = sorted({*np.concatenate([t.index for t in last])}, key=lambda t: official.get(t, -1))
     figure = style.new_figure(7, 1.2 + 0.22 * max(len(tasks), 4))
     axes = figure.subplots()
-    rows = np.arange(len(tasks))
-    for table, (name, colour) in zip(last, _legend(results), strict=True):
-        axes.plot(table["accuracy"].reindex(tasks), rows, "o", color=colour, label=name)
-    human = last[0]["human"].astype(float).reindex(tasks)
-    if human.notna().any():
-        axes.plot(human, rows, "|", color=style.HUMAN_COLOUR, ms=9, label="people (reported)")
-    axes.axvline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
-    axes.set_yticks(rows, map(style.literal, tasks))
-    style.tidy(axes, xlabel="accuracy", xlim=(0, 1.02), ylim=(len(tasks) - 0.5, -0.5))
-    figure.legend(loc="outside right upper", frameon=False)
-    return figure
+    style.dot_chart(axes, results, last, tasks, CHANCE, _PEOPLE)
+    axes.set_xlabel("accuracy")
+    return style.with_legend(figure, "right upper")
 
 
 def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy on elementary and composed tasks and by relation, and beside people's."""
+    results = _on_tasks(results)
     if all(len(_last_by_task(result)) == 1 for result in results):
         raise SightbenchError("One task has no accuracy by relation. Plot the kind tasks.")
     for result in results:
@@ -109,56 +103,43 @@ def by_relation(results: Sequence[Result], data_dir: Path | None) -> Figure:
                 f"The result of {result.manifest.model.name} is from an earlier release, and has "
                 "no accuracy by relation. Score its submission again."
             )
+    if len({frozenset(_last_by_task(result).index) for result in results}) > 1:
+        raise SightbenchError("These results are for different tasks. Plot them one at a time.")
     tables = [result.tables["groups"].set_index("group").astype(float) for result in results]
-    groups = list(dict.fromkeys(group for table in tables for group in table.index))
-    tables = [table.reindex(groups) for table in tables]
-    _check_same_tasks(results)
-    has_people = tables[0]["human"].notna().any()
-    figure = style.new_figure(8 if has_people else 5, 1.6 + 0.3 * len(groups))
-    panels = figure.subplots(1, 1 + has_people, squeeze=False)[0]
-    rows = np.arange(len(groups))
-    for index, (name, colour) in enumerate(_legend(results)):
-        table = tables[index]
-        y = rows + 0.6 * ((index + 0.5) / len(tables) - 0.5)
-        panels[0].plot(table["accuracy"], y, "o", ms=5, color=colour, label=name)
-        panels[0].hlines(y, table["low"], table["high"], color=colour)
-        if has_people:
-            panels[1].plot(table[HUMAN_TASKS], y, "o", ms=5, color=colour)
-    if has_people:
-        marks = {"color": style.HUMAN_COLOUR, "ms": 13, "mew": 2, "label": "people (reported)"}
-        panels[1].plot(tables[0]["human"], rows, "|", **marks)
-    titles = {"tasks": "All tasks", "human_tasks": "The tasks that people did"}
-    for axes, (column, title) in zip(panels, titles.items(), strict=False):
-        label = "guessing" if axes is panels[-1] else None
-        axes.axvline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label=label)
-        axes.set_yticks(rows, [f"{name} ({n:.0f})" for name, n in tables[0][column].items()])
-        limits = {"xlim": (0, 1.03), "ylim": (len(groups) - 0.5, -0.5)}
-        style.tidy(axes, xlabel="accuracy", title=title, **limits)
-    panels[0].set_ylabel("group (number of tasks)")
-    figure.legend(loc="outside lower center", frameon=False, ncols=3 if has_people else 2)
-    return figure
+    groups = list(tables[0].index)
+    # By the column that counts its tasks, each panel's title and the columns that it draws.
+    panels = {"tasks": ("All tasks", {"accuracy": "value", "low": "low", "high": "high"})}
+    if tables[0]["human"].notna().any():
+        beside = {HUMAN_TASKS: "value", "human": "human"}
+        panels["human_tasks"] = "The tasks that people did", beside
+    figure = style.new_figure(2 + 3 * len(panels), 1.6 + 0.3 * len(groups))
+    grid = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (count, (title, columns)) in zip(grid, panels.items(), strict=True):
+        own = [table[[*columns]].rename(columns=columns) for table in tables]
+        style.dot_chart(axes, results, own, groups, CHANCE, _PEOPLE)
+        axes.set_yticklabels([f"{name} ({n:.0f})" for name, n in tables[0][count].items()])
+        axes.set(xlabel="accuracy", title=title)
+    grid[0].set_ylabel("group (number of tasks)")
+    return style.with_legend(figure)
 
 
 def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """Accuracy against people's, a point a task. Hollow points are the elementary tasks."""
+    results = _on_tasks(results)
     tables = [_last_by_task(result).dropna(subset="human") for result in results]
     if min(map(len, tables)) < 2:
         raise SightbenchError("People did fewer than two of these tasks. Plot the kind tasks.")
     figure = style.new_figure(5.2, 5.2 + 0.2 * len(results))
     axes = figure.subplots()
-    for result, table, (name, colour) in zip(results, tables, _legend(results), strict=True):
-        if correlation := result.scores.get("difficulty_r"):
-            name += f", r = {correlation}"
-        is_elementary = table.index.isin(GROUPS["elementary"])
-        for points, face, label in (
-            (table[~is_elementary], colour, name),
-            (table[is_elementary], "none", None),
-        ):
-            x, y = points["human"], points["accuracy"]
-            axes.plot(x, y, "o", color=colour, mfc=face, ms=5, alpha=0.8, label=label)
+    for result, table, look in zip(results, tables, style.styles(results), strict=True):
+        r = f", r = {result.scores['difficulty_r']}" if "difficulty_r" in result.scores else ""
+        label, is_elementary = look.pop("label") + r, table.index.isin(GROUPS["elementary"])
+        x, y = table["human"], table["accuracy"]
+        axes.plot(x[~is_elementary], y[~is_elementary], ls="none", alpha=0.8, label=label, **look)
+        axes.plot(x[is_elementary], y[is_elementary], ls="none", mfc="none", **look)
     axes.plot([], [], "o", color=style.TRIVIAL_COLOUR, mfc="none", label="an elementary task")
     axes.axline((0, 0), slope=1, color=style.HUMAN_COLOUR, ls="--", lw=1, label="as people")
-    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label="guessing")
+    axes.axhline(CHANCE, color=style.TRIVIAL_COLOUR, ls=":", label=style.CHANCE_LABEL)
     style.tidy(
         axes,
         xlabel="people's accuracy on a task (reported)",
@@ -166,19 +147,20 @@ def against_people(results: Sequence[Result], data_dir: Path | None) -> Figure:
         xlim=(0.2, 1.03),
         ylim=(0, 1.03),
     )
-    figure.legend(loc="outside lower center", frameon=False)
-    return figure
+    return style.with_legend(figure)
 
 
 def by_pair(results: Sequence[Result], data_dir: Path | None) -> Figure:
     """People's and each model's errors on quadrilaterals, for every pair of shapes."""
-    if not all("pairs" in result.tables for result in results):
-        raise SightbenchError("Only quadrilaterals has pairs of shapes. Plot it alone.")
+    if not (results := [result for result in results if "pairs" in result.tables]):
+        raise SightbenchError("Only quadrilaterals has pairs of shapes. Run the model on it.")
     shapes = list(CORNERS)
     grids = [("People", results[0].tables["pairs"], "human")]
-    for result, (name, _) in zip(results, _legend(results), strict=True):
+    for result in results:
         r = f"\npattern_r {result.scores['pattern_r']}" if "pattern_r" in result.scores else ""
-        grids.append((name + r, result.tables["pairs"], "accuracy"))
+        grids.append(
+            (style.literal(result.manifest.model.name) + r, result.tables["pairs"], "accuracy")
+        )
     columns = min(len(grids), 3)
     rows = -(-len(grids) // columns)
     figure = style.new_figure(2.2 + 3 * columns, 1.4 + 3.3 * rows)
@@ -199,21 +181,16 @@ def by_pair(results: Sequence[Result], data_dir: Path | None) -> Figure:
     return figure
 
 
-def _last_by_task(result: Result) -> pd.DataFrame:
-    if "pairs" in result.tables:
+def _on_tasks(results: Sequence[Result]) -> list[Result]:
+    """A report card has a result on quadrilaterals too."""
+    if not (results := [result for result in results if "tasks" in result.tables]):
         raise SightbenchError("quadrilaterals has no tasks. Plot the kind pairs.")
+    return results
+
+
+def _last_by_task(result: Result) -> pd.DataFrame:
     table = result.tables["tasks"]
     return table[table["train_size"] == table["train_size"].max()].set_index("task")
-
-
-def _check_same_tasks(results: Sequence[Result]) -> None:
-    if len({frozenset(_last_by_task(result).index) for result in results}) > 1:
-        raise SightbenchError("These results are for different tasks. Plot them one at a time.")
-
-
-def _legend(results: Sequence[Result]) -> list[tuple[str, str]]:
-    labels = [result.manifest.model.name for result in results]
-    return list(zip(map(style.literal, labels), cycle(style.PALETTE)))
 
 
 def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure:
@@ -232,13 +209,13 @@ def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure
         parts.sort(key=lambda size: (len(size), size))
     figure = style.new_figure(7, 4)
     axes = figure.subplots()
-    for index, result in enumerate(results):
-        gains, manifest = result.tables["gains"], result.manifest
-        x = gains["part"].map(parts.index) + 0.4 * ((index + 0.5) / len(results) - 0.5)
-        colour = style.PALETTE[index % len(style.PALETTE)]
-        name = style.literal(f"{manifest.model.name}, {manifest.config}")
-        axes.plot(x, gains["gain"], "o", color=colour, label=name)
-        axes.vlines(x, *gains[["low", "high"]].to_numpy(float).T, color=colour)
+    looks = zip(style.styles(results), style.offsets(len(results)), strict=True)
+    for result, (look, offset) in zip(results, looks, strict=True):
+        gains = result.tables["gains"]
+        x = gains["part"].map(parts.index) + offset
+        look["label"] += f", {result.manifest.config}"
+        axes.plot(x, gains["gain"], ls="none", **look)
+        axes.vlines(x, *gains[["low", "high"]].to_numpy(float).T, color=look["color"])
     axes.axhline(0, color=style.TRIVIAL_COLOUR, ls=":")
     axes.set_xticks(range(len(parts)), [part.removeprefix("task_") for part in parts])
     style.tidy(
@@ -247,8 +224,7 @@ def curriculum_gains(results: Sequence[Result], data_dir: Path | None) -> Figure
         ylabel=f"gain in accuracy over {'scratch' if forward else 'guessing'}",
         xlim=(-0.5, len(parts) - 0.5),
     )
-    figure.legend(loc="outside upper center", frameon=False, ncols=2)
-    return figure
+    return style.with_legend(figure, "upper center")
 
 
 FIGURES = {

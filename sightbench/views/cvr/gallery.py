@@ -98,13 +98,9 @@ class CvrGallery(Gallery):
         return set(tables["tasks"]["task"].tolist()) if "tasks" in tables else {QUADRILATERALS}
 
     def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
-        """The task's first problem that one entry gets right and another wrong."""
-        source = self.source(part)
-        for index, label in enumerate(source.labels()):
-            choices = [choice_of(entry, source, index) for entry in entries]
-            if len({choice == label for choice in choices if choice is not None}) > 1:
-                return source.ids()[index]
-        return source.ids()[0]
+        """The part's first problem that one entry gets right and another wrong."""
+        items, outcomes = self.items(part), [self.outcomes(entry, part) for entry in entries]
+        return max(items, key=lambda item: len({o[item].wrong for o in outcomes if item in o}) > 1)
 
     def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
         outcomes: dict[str, Outcome] = {}
@@ -158,10 +154,6 @@ class QuadrilateralGallery(CvrGallery):
     def outcomes(self, entry: ShownEntry, group: str) -> Mapping[str, Outcome]:
         every = super().outcomes(entry, ALL)
         return {item: every[item] for item in self.items(group) if item in every}
-
-    def example(self, part: str, entries: Sequence[ShownEntry]) -> str:
-        items, outcomes = self.items(part), [self.outcomes(entry, part) for entry in entries]
-        return max(items, key=lambda item: len({o[item].wrong for o in outcomes if item in o}))
 
     def view(self, item: str, entries: Sequence[ShownEntry]) -> ItemView:
         index = int(item.rpartition("/")[2])

@@ -222,6 +222,13 @@ def test_a_run_draws_the_maps_of_chosen_stimuli(tmp_path):
     result = scored("odog", stimuli="dungeon", figures=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["domijan2015-dungeon.png"]
     assert result.coverage.missing == 83
+    (theirs := tmp_path / "domijan2015-dungeon.png").write_bytes(b"edited")
+    asked = {"config": "illusions", "stimuli": "dungeon", "figures": tmp_path}
+    with pytest.raises(SightbenchError, match="--overwrite"):
+        sb.run("pixels", **asked)
+    assert theirs.read_bytes() == b"edited"
+    sb.run("pixels", overwrite=True, **asked)
+    assert theirs.read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_table_may_keep_both_the_id_and_the_name(tmp_path):

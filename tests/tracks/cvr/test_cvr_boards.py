@@ -14,8 +14,8 @@ from sightbench.loaders.cvr import registry
 from sightbench.metrics.cvr import REGIMES
 from sightbench.tracks import get_track
 from sightbench.tracks.cvr import data
+from sightbench.tracks.cvr.answer_key import Earlier
 from sightbench.tracks.cvr.declarations import CvrProtocol
-from sightbench.tracks.cvr.editions import Earlier
 from sightbench.tracks.cvr.submissions import answers, make_submission
 
 TRACK = get_track("cvr")

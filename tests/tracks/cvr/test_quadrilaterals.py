@@ -123,6 +123,13 @@ def test_the_figure_has_people_s_errors_and_the_model_s(by_ink):
     assert model.mean() == pytest.approx(1 - result.scores["accuracy"].value)
 
 
+def test_a_figure_of_both_boards_draws_the_one_that_it_is_for(by_ink):
+    both = [sb.score(by_ink), sb.score("scl", "cvr", "few_shot")]
+    assert sb.plot(both, "pairs").axes[1].get_title().startswith(by_ink.manifest.model.name)
+    labels = [text.get_text() for text in sb.plot(both, "relations").legends[0].texts]
+    assert labels[0] == "scl" and labels[1].endswith("(trivial)")
+
+
 def test_explore_lists_a_pair_s_mistakes(by_ink):
     entry, pair = ShownEntry(sb.score(by_ink), lambda: by_ink), "kite among hinge"
     (gallery,) = (each for each in galleries_of("cvr", [], {}) if each.answered_by(entry, "all"))
