@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError, warn
 from sightbench.core.files import StrPath
 from sightbench.core.result import Result
 from sightbench.core.submission import Submission
@@ -21,6 +20,7 @@ from sightbench.metrics.search.scanpaths import CELL, Fixations, Scanpath, Size,
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.scoring import open_submission
 from sightbench.tracks.search import map_folders, model_folders
+from sightbench.tracks.search.next_fixation import MapSummary
 from sightbench.tracks.search.track import TRACK, scoring_data
 from sightbench.tracks.search.trials import center_bias
 
@@ -37,7 +37,7 @@ _MOST_BYTES_KEPT = 10 * 1024**2
 _PER_TRIAL = {"AUC": "AUChsp", "NSS": "NSShsp", "IG": "IGhsp", "LL": "LLhsp"}
 _HUMANS = "Humans"
 _GOLD = "gold_standard"
-_MAP_METRICS = ("AUChsp", "NSShsp", "IGhsp", "LLhsp")
+_MAP_METRICS = tuple(_PER_TRIAL.values())
 _METRICS = ("AUCperf", "AvgMM", "Corr", *_MAP_METRICS)
 
 
@@ -52,7 +52,7 @@ def run(
     workers: int = 1,
     resume: bool = False,
 ) -> Submission:
-    """Run a model that was written for ViSioNS.
+    """Run a model that was written for ViSioNS, and return its results as a `Submission`.
 
     Args:
         model_folder: The folder with the model's `main.py`.
@@ -64,9 +64,6 @@ def run(
         given_box: The model uses the target's box.
         workers: The number of people followed at once.
         resume: Skip the calls of `main` that an interrupted run finished.
-
-    Returns:
-        The model's results, as a `Submission`.
 
     Example:
         >>> submission = visions.run("Models/IVSN", "Interiors")
@@ -89,11 +86,10 @@ def run(
     )
     _write_means_per_image(results)
     source = results if follow else results / map_folders.SCANPATHS
-    # Results/ may still hold an earlier run's maps of other people.
-    options: dict[str, Any] = {"given_box": given_box}
-    options["subjects"] = people if follow and subjects else None
-    if (results / map_folders.SCANPATHS).is_file():  # Each of its records states its frame.
-        options["coordinates"] = "pixels"
+    # Each of the model's records states its frame.
+    options: dict[str, Any] = {"given_box": given_box, "coordinates": "pixels"}
+    if follow and subjects:  # Results/ may still hold an earlier run's maps of other people.
+        options["subjects"] = people
     return open_submission(source, "search", data_dir=data_dir, name=results.name, options=options)
 
 
@@ -118,7 +114,7 @@ def save_scanpath_prediction_metrics(
     trial = subject / map_folders.MAPS / map_folders.image_stem(image_name)
     paths = map_folders.map_files(trial)
     if not paths:
-        warnings.warn(f"{trial} holds no map to score.", SightbenchWarning, stacklevel=2)
+        warn(f"{trial} holds no map to score.")
         return
     record = records.Record(subject_scanpath, f"The scanpath for {image_name}")
     summaries = []
@@ -132,7 +128,7 @@ def save_scanpath_prediction_metrics(
             )
         cell = cells(fixations[number, None], priority.shape, priority.shape)
         reading = np.concatenate(priority.at(cell))
-        summaries.append(map_folders.MapSummary(priority.shape, cell[0], reading, priority.on_grid))
+        summaries.append(MapSummary(priority.shape, cell[0], reading, priority.on_grid))
     shape = summaries[0].shape
     density = center_bias(_center_bias_file(subject), shape)
     center = None if density is None else density.ravel()[[each.cell for each in summaries]]
@@ -245,13 +241,7 @@ def _metrics_row(result: Result, side: str) -> dict[str, Any]:
 
 
 def read_metrics(path: StrPath) -> dict[str, dict[str, Any]]:
-    """A `Metrics.json` of either release, as each row's metrics.
-
-    Args:
-        path: The file.
-
-    Returns:
-        By model, each metric's value.
+    """A `Metrics.json` of either release, as a dictionary of each model's metrics.
 
     Example:
         >>> visions.read_metrics("Metrics.json")["Humans"]
@@ -261,14 +251,11 @@ def read_metrics(path: StrPath) -> dict[str, dict[str, Any]]:
 
 
 def scores(paths: Sequence[StrPath], release: Literal[2022, 2025] = 2022) -> pd.DataFrame:
-    """The ViSioNS table from one `Metrics.json` a dataset: mean metrics and the `Score`.
+    """ViSioNS's table as a DataFrame: each model's mean metrics and its `Score`, best first.
 
     Args:
         paths: A `Metrics.json` for each dataset.
-        release: Whose definition of the `Score` to use.
-
-    Returns:
-        A DataFrame with a row for each model.
+        release: Whose definition to use. In 2025's, a dataset that a row lacks counts as zero.
 
     Example:
         >>> visions.scores(["Interiors/Metrics.json", "MCS/Metrics.json"])
@@ -279,26 +266,6 @@ def scores(paths: Sequence[StrPath], release: Literal[2022, 2025] = 2022) -> pd.
         for name, row in rows.items():
             for metric in set(_METRICS) & set(row):
                 (row[metric],) = records.Record(row, f"{path}, row {name!r}").numbers(metric, 1)
-    return _averaged(datasets, release)
-
-
-def _level(row: Mapping[str, Any]) -> str | None:
-    """The 2025 release puts a level for the memory set size between a row and its metrics."""
-    return next((key for key in row if key.replace(" ", "") == "MSS1"), None)
-
-
-def _read_object(path: Path, *, absent_ok: bool = False) -> dict[str, Any]:
-    content = {} if absent_ok and not path.exists() else read_json(path)
-    if not isinstance(content, dict) or not all(isinstance(v, dict) for v in content.values()):
-        raise SightbenchError(f"{path} must be a JSON object of objects. Fix or remove it.")
-    return content
-
-
-def _averaged(datasets: Sequence[Mapping[str, Any]], release: Literal[2022, 2025]) -> pd.DataFrame:
-    """Each row's metrics averaged over the datasets, and its `Score`, best first.
-
-    In the 2025 release, a dataset that a row lacks counts as zero in its averages.
-    """
     if release not in (2022, 2025):
         raise SightbenchError(f"The release is {release!r}. Choose 2022 or 2025.")
     for needed in (_HUMANS, _GOLD):
@@ -315,3 +282,15 @@ def _averaged(datasets: Sequence[Mapping[str, Any]], release: Literal[2022, 2025
     means["Score"] = terms.mean(axis=1)
     means.loc[_HUMANS, "Score"] = float("nan") if release == 2022 else 0.0
     return means.sort_values("Score", ascending=False, na_position="first")
+
+
+def _level(row: Mapping[str, Any]) -> str | None:
+    """The 2025 release puts a level for the memory set size between a row and its metrics."""
+    return next((key for key in row if key.replace(" ", "") == "MSS1"), None)
+
+
+def _read_object(path: Path, *, absent_ok: bool = False) -> dict[str, Any]:
+    content = {} if absent_ok and not path.exists() else read_json(path)
+    if not isinstance(content, dict) or not all(isinstance(v, dict) for v in content.values()):
+        raise SightbenchError(f"{path} must be a JSON object of objects. Fix or remove it.")
+    return content

@@ -37,7 +37,7 @@ class Answers(NamedTuple):
 class Design:
     """A stimulus's place in an experiment. `stands_for` is as in `items.Matches`.
 
-    `differences` are target 1 minus target 2, in their own pixels and in their borders.
+    The differences are target 1 minus target 2, in their own pixels and in their borders.
     """
 
     name: str
@@ -45,7 +45,8 @@ class Design:
     condition: str
     stands_for: int | None = None
     content: str = ""
-    differences: tuple[float, float] | None = None
+    pixel_difference: float = 0.0
+    border_difference: float = 0.0
 
 
 def name_key(text: str) -> str:
@@ -53,31 +54,30 @@ def name_key(text: str) -> str:
     return without_suffix(folded(text))
 
 
-def read_directions(given: Answers, designs: Sequence[Design]) -> dict[str, dict[str, int]]:
-    """By stimulus and observer: 1 if target 1 mostly looked brighter, -1 if target 2, or 0."""
-    rows = _sides(given, "directions", designs, _SIDES | _TIES)
-    return {
-        str(name): np.sign(own.groupby("participant").answer.sum()).astype(int).to_dict()
-        for name, own in rows.groupby("item")
-    }
-
-
-def read_choices(
-    given: Answers, designs: Sequence[Design]
-) -> dict[str, dict[str, tuple[int, int]]]:
-    """By stimulus and observer, the choices of target 1 and the number of all choices."""
-    rows = _sides(given, "choices", designs, _SIDES)
-    counts: dict[str, dict[str, tuple[int, int]]] = {}
-    for (name, observer), sides in rows.groupby(["item", "participant"]).answer:
-        counts.setdefault(name, {})[observer] = int((sides > 0).sum()), len(sides)
-    return counts
+def read_sides(
+    given: Answers, kind: str, designs: Sequence[Design]
+) -> dict[str, dict[str, np.ndarray]]:
+    """By stimulus and observer, the answers: 1 for target 1, -1 for target 2, 0 for neither."""
+    if kind not in given.sources:
+        return {}
+    codes = _SIDES | _TIES if kind == "directions" else _SIDES
+    rows = _trials(given, kind, [design.name for design in designs], codes)
+    for row in rows[rows["item"].isin([d.name for d in designs if d.targets != 2])].itertuples():
+        raise SightbenchError(
+            f"{row.place}: {row.item} has one target, so there is nothing to choose between. "
+            "Mark two in its mask."
+        )
+    if len(rows) and rows.answer.isna().all():
+        raise SightbenchError(f"{rows.place[0]}: no trial has an answer, here or below. Add them.")
+    sides: dict[str, dict[str, np.ndarray]] = {}
+    for (name, observer), own in rows.dropna(subset="answer").groupby(["item", "participant"]):
+        sides.setdefault(name, {})[observer] = own.answer.to_numpy()
+    return sides
 
 
 def _trials(
     given: Answers, kind: str, names: Iterable[str], codes: Mapping[str, int]
 ) -> pd.DataFrame:
-    if kind not in given.sources:
-        return pd.DataFrame(columns=["participant", "item", "answer"])
     foreign = {name for other, own in KINDS.items() if other != kind for name in own}
     column = [f"{name}={own}" for name, own in option_pairs(given.column) if name not in foreign]
     answer, numbers, keys = (KINDS[kind][0], (), given.keys) if codes else (None, KINDS[kind], ())
@@ -97,21 +97,6 @@ def _trials(
         )
         raise SightbenchError(f"{error}{advice * (' --' in str(error))}") from None
     return rows
-
-
-def _sides(
-    given: Answers, kind: str, designs: Sequence[Design], codes: Mapping[str, int]
-) -> pd.DataFrame:
-    """The trials that were answered."""
-    rows = _trials(given, kind, [design.name for design in designs], codes)
-    for row in rows[rows["item"].isin([d.name for d in designs if d.targets != 2])].itertuples():
-        raise SightbenchError(
-            f"{row.place}: {row.item} has one target, so there is nothing to choose between. "
-            "Mark two in its mask."
-        )
-    if len(rows) and rows.answer.isna().all():
-        raise SightbenchError(f"{rows.place[0]}: no trial has an answer, here or below. Add them.")
-    return rows.dropna(subset="answer")
 
 
 def read_matches(given: Answers, designs: Sequence[Design]) -> dict[str, dict[str, float | None]]:

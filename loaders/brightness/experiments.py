@@ -41,9 +41,9 @@ def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> 
     _refuse_repeats([answers.name_key(stimulus.name) for stimulus in stimuli])
     designs = [_measure(each) for each in progress(stimuli, "Reading stimuli", unit="image")]
     _check_conditions(designs)
-    votes = answers.read_directions(given, designs)
+    directions = answers.read_sides(given, "directions", designs)
     effects = answers.read_matches(given, designs)
-    chosen = answers.read_choices(given, designs)
+    chosen = answers.read_sides(given, "choices", designs)
     samples: Counter[tuple[str, int | None]] = Counter()
     items: list[Item] = []
     for stimulus, seen in zip(stimuli, designs, strict=True):
@@ -63,16 +63,16 @@ def build_experiment(stimuli: Sequence[OwnStimulus], given: answers.Answers) -> 
             matches = Matches(condition, tuple(own.values()), sample, stands_for, tuple(own))
             samples[condition, stands_for] += 1
             item = replace(item, matches=matches)
-        if seen.differences and name in votes:
-            border, tally = seen.differences[1], Counter(votes[name].values())
-            finding = finding_of((tally[1], tally[0], tally[-1]), border)
-            item = replace(
-                item, finding=finding, border_difference=border, votes_by_observer=votes[name]
-            )
-        if seen.differences and name in chosen:
-            first, total = map(sum, zip(*chosen[name].values(), strict=True))
-            named = {who: counts for who, counts in chosen[name].items() if who}
-            item = replace(item, choices=Choices(first, total, seen.differences[0], named))
+        if name in directions:
+            votes = {who: int(np.sign(sides.sum())) for who, sides in directions[name].items()}
+            border = seen.border_difference
+            finding = _finding(Counter(votes.values()), border)
+            item = replace(item, finding=finding, border_difference=border, votes_by_observer=votes)
+        if name in chosen:
+            counts = {who: (int((own > 0).sum()), len(own)) for who, own in chosen[name].items()}
+            first, total = map(sum, zip(*counts.values(), strict=True))
+            counts.pop("", None)  # Nobody is named.
+            item = replace(item, choices=Choices(first, total, seen.pixel_difference, counts))
         # Beside answers, a lone target that nobody matched has nothing to score.
         if item.pairs or item.matches or not given.sources:
             items += _with_copies(item)
@@ -105,27 +105,26 @@ def _measure(stimulus: OwnStimulus) -> Design:
             f"{stimulus.name} has stands_for {stimulus.stands_for}. That is for an image with one "
             "target, and says whether it is target 1 or 2 of its condition."
         )
-    differences = None
-    if targets == 2:
-        own = difference(*target_values(image, mask).means)
-        border = difference(*(border_mean(image, mask == target) for target in (1, 2)))
-        differences = round(float(own), 8), float(border)
-    condition = stimulus.condition or stimulus.name
     content = digest([image.shape, digest(image.tobytes()), digest(mask.tobytes())])
-    return Design(stimulus.name, targets, condition, stimulus.stands_for, content, differences)
+    condition = stimulus.condition or stimulus.name
+    design = Design(stimulus.name, targets, condition, stimulus.stands_for, content)
+    if targets == 1:
+        return design
+    own = difference(*target_values(image, mask).means)
+    border = difference(*(border_mean(image, mask == target) for target in (1, 2)))
+    return replace(design, pixel_difference=round(float(own), 8), border_difference=float(border))
 
 
-def finding_of(votes: Sequence[int], border_difference: float) -> Finding:
-    """From the numbers of observers who saw target 1 brighter, neither, and target 2 brighter."""
-    first, neither, second = votes = (votes[0], votes[1], votes[2])
+def _finding(tally: Counter[int], border_difference: float) -> Finding:
+    """`tally` counts the observers who saw target 1 brighter (1), neither (0), or target 2 (-1)."""
+    first, neither, second = votes = tally[1], tally[0], tally[-1]
     if first == second or abs(first - second) < LEAST_LEAD * sum(votes):
         basis = "measured" if neither > first + second else "conflicting"
         return Finding(NEITHER, votes=votes, basis=basis, source=SOURCE)
     toward_border = int(np.sign(border_difference * (first - second)))
     stratum = (NEUTRAL, ASSIMILATION, CONTRAST)[toward_border]
-    return Finding(
-        1 if first > second else 2, stratum, None, votes, basis="measured", source=SOURCE
-    )
+    brighter = 1 if first > second else 2
+    return Finding(brighter, stratum, votes=votes, basis="measured", source=SOURCE)
 
 
 def _check_conditions(designs: Sequence[Design]) -> None:

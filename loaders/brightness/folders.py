@@ -17,35 +17,20 @@ from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.options import Typed, checked
 from sightbench.core.progress import progress, tell
 from sightbench.core.text import PICTURE_SUFFIXES, NameFinder, folded, read_json, without_suffix
-from sightbench.loaders.brightness.answers import (
-    KINDS,
-    Answers,
-    name_key,
-)
-from sightbench.loaders.brightness.checks import (
-    checked_image,
-    checked_map,
-    checked_mask,
-    checked_ppd,
-)
+from sightbench.loaders.brightness import checks
+from sightbench.loaders.brightness.answers import KINDS, Answers, name_key
 from sightbench.loaders.brightness.drawing import draw
 from sightbench.loaders.brightness.experiments import OwnStimulus, build_experiment
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.readers.columns import ITEM_HEADINGS
 from sightbench.readers.images import files_by_item, read_array
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.tables import Table, has_columns, read_table
+from sightbench.readers.tables import Source, Table, has_columns, read_table
 from sightbench.readers.trials import ANSWER_HEADINGS, DATA_SUFFIXES, TABLE_SUFFIXES
 
 MAT_FORMAT_VERSION = 1
-DESIGN_COLUMNS = ("condition", "stands_for", "group", "level")
-DESIGN_HEADINGS = {"stimulus": ITEM_HEADINGS}
 
 _OPTIONS = "options.json"
-_LAYOUT = (
-    "An experiment's folder holds images/, masks/, stimuli.csv with the columns stimulus and ppd, "
-    "and any answers in directions.csv, matches.csv or choices.csv."
-)
 
 
 def is_experiment(folder: Path) -> bool:
@@ -54,34 +39,29 @@ def is_experiment(folder: Path) -> bool:
 
 def read_experiment(folder: Path) -> StimulusSet:
     """Every file is checked now. Images are read again when a model needs them."""
-    parts = [_subfolder(folder, name) for name in ("images", "masks")]
-    if not (parts[0] and parts[1]):
-        raise SightbenchError(f"{folder} is not a brightness experiment. {_LAYOUT}")
     paths = sorted([*folder.glob("[!._]*"), *folder.glob("[!._]*/[!.]*")])
     stats = [(path, path.stat()) for path in paths if path.is_file()]
     state = tuple((path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) for path, stat in stats)
-    return _read(folder.absolute(), parts[0].absolute(), parts[1].absolute(), state)
+    return _read(folder.absolute(), state)
 
 
 @lru_cache(maxsize=4)
-def _read(folder: Path, images: Path, masks: Path, _state: object) -> StimulusSet:
-    sources = _tables(folder, (images, masks))
-    if "stimuli" not in sources:
-        raise SightbenchError(f"{folder} is not a brightness experiment. {_LAYOUT}")
+def _read(folder: Path, _state: object) -> StimulusSet:
+    images, masks = _subfolder(folder, "images"), _subfolder(folder, "masks")
+    if not (images and masks) or "stimuli" not in (sources := _tables(folder, (images, masks))):
+        raise SightbenchError(
+            f"{folder} is not a brightness experiment. That holds images/, masks/, stimuli.csv "
+            "with the columns stimulus and ppd, and any answers in directions.csv, matches.csv "
+            "or choices.csv."
+        )
     found = {
         part: files_by_item(part, PICTURE_SUFFIXES, lambda path: name_key(path.name.strip()))
         for part in (images, masks)
     }
     pictures = NameFinder(found[images], f"file in {images} for the stimulus")
-    optional = (*DESIGN_COLUMNS, "black", "white", "target_1", "target_2")
-    listing = read_table(
-        sources.pop("stimuli"),
-        ["stimulus", "ppd"],
-        optional,
-        DESIGN_HEADINGS,
-        items=pictures.matches,
-    )
-    black, white, *greys = (_numbers(listing, name) for name in optional[-4:])
+    optional = ("black", "white", "target_1", "target_2")
+    listing = read_listing(sources.pop("stimuli"), pictures, ["ppd"], optional)
+    black, white, *greys = (_numbers(listing, name) for name in optional)
     stimuli = []
     for row, (text, ppd, design) in enumerate(
         zip(listing.texts("stimulus"), listing.numbers("ppd"), designs(listing), strict=True)
@@ -93,7 +73,7 @@ def _read(folder: Path, images: Path, masks: Path, _state: object) -> StimulusSe
         targets = greys[0][row], greys[1][row]
         load = partial(_load, found[images][key], found[masks][key], input_range, targets)
         name = without_suffix(re.split(r"[/\\]", text)[-1])
-        stimuli.append(OwnStimulus(name, checked_ppd(float(ppd), place), load, **design))
+        stimuli.append(OwnStimulus(name, checks.checked_ppd(float(ppd), place), load, **design))
     unlisted = sorted(found[images].keys() - {name_key(each.name) for each in stimuli})
     unused = f" It leaves out the images {listed(unlisted)}." * bool(unlisted)
     tell(f"{listing.source}: {len(stimuli):,} stimuli. {listing.describe_columns()}{unused}")
@@ -137,8 +117,16 @@ def _looks_like_answers(path: Path) -> bool:
     return False
 
 
+def read_listing(
+    source: Source, known: NameFinder, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Table:
+    """A table with a row for each stimulus, and any of the columns that `designs` reads."""
+    columns = ("stimulus", *required), ("condition", "stands_for", "group", "level", *optional)
+    return read_table(source, *columns, {"stimulus": ITEM_HEADINGS}, items=known.matches)
+
+
 def designs(listing: Table) -> list[dict[str, Any]]:
-    """Each row's `DESIGN_COLUMNS`, which are optional."""
+    """Each row's place in the experiment, as fields of `OwnStimulus`."""
     columns: dict[str, list[Any]] = {
         name: listing.texts(name, allow_blank=True) for name in ("condition", "group")
     }
@@ -154,13 +142,14 @@ def _numbers(table: Table, column: str) -> list[Any]:
 def _load(
     image: Path, mask: Path, input_range: Any, greys: tuple[float | None, float | None]
 ) -> tuple[np.ndarray, np.ndarray]:
-    pixels = checked_image(read_array(image), str(image), input_range)
+    pixels = checks.checked_image(read_array(image), str(image), input_range)
     if greys[0] is None:
         numbers = read_array(mask, numbers=True)
     else:
-        numbers = _numbered(checked_map(read_array(mask), pixels.shape, str(mask)), greys, mask)
+        levels = checks.checked_map(read_array(mask), pixels.shape, str(mask))
+        numbers = _numbered(levels, greys, mask)
     try:
-        numbers = checked_mask(numbers, pixels.shape, str(mask))
+        numbers = checks.checked_mask(numbers, pixels.shape, str(mask))
     except SightbenchError as error:
         advice = " Or give target 1's grey in a column target_1 of the table of stimuli."
         raise SightbenchError(f"{error}{advice * ('background' in str(error))}") from None

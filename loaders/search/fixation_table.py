@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError, counted
+from sightbench.core.errors import SightbenchError, counted, warn
 from sightbench.core.progress import tell
 from sightbench.core.text import NameFinder, as_text, name_key
 from sightbench.loaders.search.coordinates import Layout, Search
 from sightbench.loaders.search.data import Item, second_uses, trial_finder
-from sightbench.loaders.search.folder import warn
 from sightbench.loaders.search.records import check_length
 from sightbench.metrics.search.scanpaths import Fixations
 from sightbench.readers.columns import FLAG_HEADINGS, ITEM_HEADINGS, PERSON_HEADINGS, option_pairs

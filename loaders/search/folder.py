@@ -5,23 +5,17 @@ from __future__ import annotations
 import os
 import random
 import re
-import warnings
+from bisect import insort
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, SightbenchWarning, counted, listed
+from sightbench.core.errors import SightbenchError, counted, listed, warn
 from sightbench.core.text import read_json, tidied
 from sightbench.loaders.search import records
-from sightbench.loaders.search.data import (
-    NO_CATEGORY,
-    Item,
-    Picture,
-    SearchData,
-    encoded,
-    is_present,
-)
+from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, encoded, is_present
 from sightbench.loaders.search.records import Record
 from sightbench.metrics.search.scanpaths import Scanpath, Size
 
@@ -51,13 +45,8 @@ def read_folder(folder: files.StrPath, priors: files.StrPath | None = None) -> S
     root = Path(folder)
     info = read_info(root)
     size = info.size("image")
-    items, absent = read_trials(
-        root / TRIALS,
-        size,
-        root / info.text("images_dir", "images"),
-        root / info.text("targets_dir", "targets"),
-    )
-    items = _in_category_folders(items, root / info.text("images_dir", "images"))
+    scenes, targets = (root / info.text(f"{kind}_dir", kind) for kind in ("images", "targets"))
+    items, absent = read_trials(root / TRIALS, size, scenes, targets)
     used = items
     if (count := info.whole("number_of_images", len(items))) < len(items):
         used = random.Random(_SUBSET_SEED).sample(items, count)
@@ -117,7 +106,7 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
             size=trial.size("image", size),
             box=(top, left, top + height, left + width),
             start=(column, row),
-            scene=scenes / image,
+            scene=_scene_file(scenes, image, category),
             target=targets / file_name(target, trial.place) if target else None,
             category=None if category in (NO_CATEGORY, "") else category,
         )
@@ -126,20 +115,17 @@ def read_trials(path: Path, size: Size, scenes: Path, targets: Path) -> tuple[li
     return list(items.values()), absent
 
 
-def _in_category_folders(items: list[Item], scenes: Path) -> list[Item]:
-    """Absent scenes are looked for as COCO-Search18 publishes them, in a folder a category.
+def _scene_file(scenes: Path, image: str, category: str) -> Path:
+    """An absent scene is looked for as COCO-Search18 publishes them, in a folder a category.
 
     ViSioNS raised the first digit of a photograph's name where it serves a second target.
     """
-    found = []
-    for item in items:
-        if re.fullmatch(r"[\w -]{1,100}", item.category or "") and not is_present(item.scene):
-            names = dict.fromkeys([item.id, re.sub(r"^\d(?=\d{11}\.)", "0", item.id)])
-            folders = (scenes / str(item.category), scenes / f"images/{item.category}", scenes)
-            paths = (folder / name for folder in folders for name in names)
-            item = replace(item, scene=next(filter(Path.is_file, paths), item.scene))
-        found.append(item)
-    return found
+    if category == NO_CATEGORY or not re.fullmatch(r"[\w -]{1,100}", category):
+        return scenes / image
+    names = (image, re.sub(r"^\d(?=\d{11}\.)", "0", image))
+    folders = (scenes / category, scenes / "images" / category, scenes)
+    paths = (scenes / image, *(folder / name for folder in folders for name in names))
+    return next(filter(Path.is_file, paths), scenes / image)
 
 
 def check_box(item: Item, place: str, advice: str = "") -> None:
@@ -176,25 +162,17 @@ def warn_of_absent_scenes(data: SearchData) -> None:
         warn(f"{len(absent):,} of {len(scenes):,} scenes are absent. {data.advice(absent[0])}")
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, SightbenchWarning, stacklevel=3)
-
-
 def mean_size(items: Sequence[Item]) -> Size:
     height, width = (sum(item.box[2 + side] - item.box[side] for item in items) for side in (0, 1))
     return max(1, round(height / len(items))), max(1, round(width / len(items)))
 
 
 def by_image(scanpaths: Iterable[tuple[str, Scanpath]]) -> dict[str, tuple[Scanpath, ...]]:
+    order = cache(files.natural_order)
     people: dict[str, list[Scanpath]] = {}
     for image, path in scanpaths:
-        people.setdefault(image, []).append(path)
-    order = {path.subject for paths in people.values() for path in paths}
-    rank = {subject: n for n, subject in enumerate(sorted(order, key=files.natural_order))}
-    return {
-        image: tuple(sorted(paths, key=lambda path: rank[path.subject]))
-        for image, paths in people.items()
-    }
+        insort(people.setdefault(image, []), path, key=lambda own: order(own.subject))
+    return {image: tuple(paths) for image, paths in people.items()}
 
 
 def _read_people(folder: Path, data: SearchData) -> dict[str, tuple[Scanpath, ...]]:
@@ -202,7 +180,7 @@ def _read_people(folder: Path, data: SearchData) -> dict[str, tuple[Scanpath, ..
     sources: dict[tuple[str, str], Path] = {}
     for path in sorted(folder.glob("[!.]*.json")):
         named = re.sub(r"^subj|_scanpaths$", "", path.stem)
-        for image, scanpath in records.read_scanpaths(path, data, named).items():
+        for image, scanpath in records.parse_scanpaths(read_json(path), path, data, named).items():
             if (first := sources.setdefault((image, scanpath.subject), path)) != path:
                 raise SightbenchError(
                     f"{path}, record {image!r}: subject {scanpath.subject!r} has a scanpath for "
@@ -230,8 +208,11 @@ def write_folder(data: SearchData, folder: files.StrPath) -> None:
     with files.whole_folder(folder) as draft:
         for item in data.trials.values():
             target = item.target.name if isinstance(item.target, Path) else f"{item.id}.png"
-            _copy(item.scene, draft / "images" / item.id)
-            _copy(item.target, draft / "targets" / target)
+            pictures = {f"images/{item.id}": item.scene, f"targets/{target}": item.target}
+            for name, picture in pictures.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                if picture and is_present(picture):
+                    (draft / name).write_bytes(encoded(picture))
             top, left, bottom, right = item.box
             trials.append(
                 {
@@ -268,9 +249,3 @@ def write_folder(data: SearchData, folder: files.StrPath) -> None:
             own = {n: p for n, paths in data.people.items() for p in paths if p.subject == subject}
             name = f"subj{files.file_stem(subject)}_scanpaths.json"
             files.write_text(draft / "human_scanpaths" / name, records.scanpaths_json(own, data))
-
-
-def _copy(picture: Picture | None, destination: Path) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    if picture is not None and is_present(picture):
-        destination.write_bytes(encoded(picture))

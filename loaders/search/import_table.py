@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from sightbench.core.errors import SightbenchError, counted, listed, unknown_name
+from sightbench.core.errors import SightbenchError, counted, listed, unknown_name, warn
 from sightbench.core.progress import tell
 from sightbench.core.text import PICTURE_SUFFIXES, as_word, tidied
 from sightbench.loaders.search import folder, records
@@ -84,7 +84,7 @@ def import_table(
         of_people=True,
         doubts_boxes=boxes is None,
     )
-    recordings = _one_showing(recordings, repeats, fixations)
+    recordings = one_showing(recordings, repeats, fixations)
     items = [
         replace(item, target=partial(_box_crop, item))
         if item.target is None and is_present(item.scene)
@@ -94,7 +94,7 @@ def import_table(
     return assemble(name, items, recordings, limit, (receptive_size,) * 2, fixations)
 
 
-def _one_showing(recordings: list[Recording], keep: str | None, source: Path) -> list[Recording]:
+def one_showing(recordings: list[Recording], keep: str | None, source: Path) -> list[Recording]:
     """A dataset has one scanpath for each person and image. Trials' numbers give their order."""
     kept: dict[tuple[str, str], Recording] = {}
     for each in sorted(recordings, key=lambda own: [*map(int, re.findall(r"\d+", own.trial))]):
@@ -108,7 +108,7 @@ def _one_showing(recordings: list[Recording], keep: str | None, source: Path) ->
         if keep == "last":
             kept[each.image, each.subject] = each
     if count := len(recordings) - len(kept):
-        folder.warn(f"{source}: kept the {keep} showing of each image, and set aside {count:,}.")
+        warn(f"{source}: kept the {keep} showing of each image, and set aside {count:,}.")
     return [*kept.values()]
 
 
@@ -219,7 +219,7 @@ def assemble(
     source: object,
 ) -> SearchData:
     """Merge and crop the recordings as ViSioNS does. Durations are merged with their fixations."""
-    trials: Mapping[str, Item] = {item.id: item for item in items}
+    trials = {item.id: item for item in items}
     scanpaths = []
     for recording in recordings:
         item = trials[recording.image]
@@ -235,7 +235,7 @@ def assemble(
     records.warn_of_strays((path for _, path in scanpaths), source)
     people = folder.by_image(scanpaths)
     if unseen := [image for image in trials if image not in people]:
-        folder.warn(f"{source} has no fixation on {listed(unseen)}. Those trials are kept.")
+        warn(f"{source} has no fixation on {listed(unseen)}. Those trials are kept.")
     return SearchData(
         name, items[0].size, limit, receptive_size, folder.mean_size(items), trials, people
     )

@@ -15,15 +15,15 @@ import numpy as np
 from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.progress import tell
 from sightbench.loaders.search import fixation_table, folder, import_table
+from sightbench.loaders.search.coordinates import Layout
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.loaders.search.fixation_table import LARGEST_PX, Recording
-from sightbench.metrics.search.scanpaths import Fixations, Size, as_fixations, move, move_box
+from sightbench.metrics.search.scanpaths import as_fixations, move, move_box
 from sightbench.readers.tables import Table, read_table
 
 SIZE = (508, 564)
-_CATEGORIES = {"c": "clock", "m": "microwave"}
-_TRAINING_DISPLAY = (800, 1280)
-_TEST_DISPLAY = (1050, 1680)
+_TRAINING_DISPLAY = Layout(screen="1280x800")
+_TEST_DISPLAY = Layout(screen="1680x1050", frame="fit")
 _SESSION = "RECORDING_SESSION_LABEL"
 _OPTIONAL = (
     *("subject", "index", "duration", "TRIAL_INDEX", "catcue", "condition"),
@@ -44,25 +44,10 @@ def import_mcs(
     """Keep the target-present trials, at 508 × 564, with `c` or `m` before each image's name."""
     listed_items, _ = import_table.read_trial_list(trials, scenes, targets, by_category=True)
     items = {_prefixed(item): item for item in listed_items}
-    recordings: dict[tuple[str, str], Recording] = {}
-    absent = repeats = 0
-    for path in tables:
-        table = read_table(path, ("image", "x", "y"), _OPTIONAL, _HEADINGS)
-        tell(f"{path}: {len(table):,} fixations. {table.describe_columns()}")
-        found, without_target = _recordings(table, items)
-        absent += without_target
-        for recording in found:
-            repeats += (
-                recordings.setdefault((recording.image, recording.subject), recording)
-                is not recording
-            )
-    folder.set_aside_absent(absent, len(recordings), tables[0])
-    if repeats:
-        folder.warn(f"{tables[0]}: set aside {repeats:,} later showings of an image to a subject.")
+    recordings = [each for path in tables for each in _recordings(path, items)]
+    recordings = import_table.one_showing(recordings, "first", tables[0])
     rescaled = [_rescaled(name, item) for name, item in items.items()]
-    return import_table.assemble(
-        "MCS Dataset", rescaled, [*recordings.values()], limit, (20, 20), tables[0]
-    )
+    return import_table.assemble("MCS Dataset", rescaled, recordings, limit, (20, 20), tables[0])
 
 
 def _prefixed(item: Item) -> str:
@@ -77,8 +62,10 @@ def _rescaled(name: str, item: Item) -> Item:
     return replace(item, id=name, size=SIZE, box=move_box(item.box, item.size, SIZE), start=start)
 
 
-def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording], int]:
-    """The target-present recordings in the 508 × 564 frame, and the number of the others."""
+def _recordings(path: Path, items: Mapping[str, Item]) -> list[Recording]:
+    """A table's target-present recordings, in the 508 × 564 frame."""
+    table = read_table(path, ("image", "x", "y"), _OPTIONAL, _HEADINGS)
+    tell(f"{path}: {len(table):,} fixations. {table.describe_columns()}")
     is_test = _SESSION in table and "target_present" in table
     needed = () if is_test else ("subject", "catcue", "condition", "im_h", "im_w")
     if not all(column in table for column in needed):
@@ -91,47 +78,28 @@ def _recordings(table: Table, items: Mapping[str, Item]) -> tuple[list[Recording
     showings = table.texts("TRIAL_INDEX", allow_blank="TRIAL_INDEX" not in table)
     present = import_table.presence(table, "target_present" if is_test else "condition")
     points = np.column_stack([table.numbers(axis, most=LARGEST_PX) for axis in "xy"])
-    sides = ("im_h", "im_w")
-    stated = all(side in table for side in sides)
-    sizes = (
-        np.column_stack([table.integers(side, most=LARGEST_PX) for side in sides])
-        if stated
-        else None
-    )
+    heights, widths = (table.numbers(side, allow_blank=True) for side in ("im_h", "im_w"))
     groups = fixation_table.ordered_groups(table, zip(images, subjects, showings, strict=True))
-    durations = fixation_table.durations_of(table, groups.values())
+    kept = [rows for rows in groups.values() if present[rows[0]]]
+    folder.set_aside_absent(len(groups) - len(kept), len(items), path)
     recordings = []
-    for ((image, subject, _), rows), lasting in zip(groups.items(), durations, strict=True):
-        if not present[rows[0]]:
-            continue
-        place = table.place(rows[0])
+    for rows, lasting in zip(kept, fixation_table.durations_of(table, kept), strict=True):
+        image, place = images[first := rows[0]], table.place(rows[0])
         if image not in items:
             hint = "Add it to the trial list, with its box and its category."
             raise SightbenchError(f"{place}: {unknown_name('trial', image, items, hint)}")
-        size = _own_size(items[image], place) if sizes is None else tuple(sizes[rows[0]])
-        if min(size) < 1:
-            raise SightbenchError(f"{place}: im_h and im_w must be at least 1. Fix them.")
-        fixations = _on_image(points[rows], size, is_test)
-        recordings.append(Recording(image, subject.zfill(2), fixations, lasting))
-    return recordings, len(groups) - len(recordings)
-
-
-def _own_size(item: Item, place: str) -> Size:
-    """The photograph's size, which a trial list that is already rescaled no longer has."""
-    if item.size == SIZE:
-        raise SightbenchError(
-            f"{place}: the photograph's own size is unknown. Add the columns im_h and im_w, or "
-            "give a trial list in the photographs' own pixels."
-        )
-    return item.size
-
-
-def _on_image(points: Fixations, size: Size, is_test: bool) -> Fixations:
-    """Test images were scaled to fit their display, and training images shown as they are."""
-    display = np.array(_TEST_DISPLAY if is_test else _TRAINING_DISPLAY)[::-1]
-    shown = np.array(size[::-1], dtype=np.float64)
-    shown *= (display / shown).min() if is_test else 1
-    return (points - (display - shown) / 2) / shown * SIZE[::-1]
+        size = items[image].size
+        if heights[first] >= 1 and widths[first] >= 1:
+            size = int(heights[first]), int(widths[first])
+        elif size == SIZE:  # The trial list is rescaled already.
+            raise SightbenchError(
+                f"{place}: the photograph's own size is unknown. Add the columns im_h and im_w, "
+                "or give a trial list in the photographs' own pixels."
+            )
+        pixels = (_TEST_DISPLAY if is_test else _TRAINING_DISPLAY).to_pixels(points[rows], size)
+        fixations = pixels / size[::-1] * SIZE[::-1]
+        recordings.append(Recording(image, subjects[first].zfill(2), fixations, lasting))
+    return recordings
 
 
 def _sessions(table: Table) -> tuple[list[str], list[str]]:
@@ -149,7 +117,6 @@ def _sessions(table: Table) -> tuple[list[str], list[str]]:
 
 def _cues(table: Table) -> list[str]:
     letters = [cue[0].lower() for cue in table.texts("catcue")]
-    for row, letter in enumerate(letters):
-        if letter not in _CATEGORIES:
-            raise SightbenchError(f"{table.place(row)}: catcue must be clock or microwave. Fix it.")
+    for row in (row for row, letter in enumerate(letters) if letter not in "cm"):
+        raise SightbenchError(f"{table.place(row)}: catcue must be clock or microwave. Fix it.")
     return letters

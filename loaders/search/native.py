@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
-from sightbench.core.errors import SightbenchError, unknown_name
+from sightbench.core.errors import SightbenchError, unknown_name, warn
 from sightbench.core.files import natural_order
 from sightbench.core.text import read_file, read_json
 from sightbench.loaders.search import folder
@@ -193,7 +193,7 @@ def _coco_scale(present: Sequence[Record], source: Path) -> float:
         return 1.0
     if (np.median(np.concatenate(starts), axis=0) > small).any():
         return 1.0
-    folder.warn(f"{source} is the copy at 512 × 320. It was scaled to 1680 × 1050.")
+    warn(f"{source} is the copy at 512 × 320. It was scaled to 1680 × 1050.")
     return _COCO_SIZE[1] / _COCO_SMALL_SIZE[1]
 
 
@@ -210,7 +210,7 @@ def _with_saccades(
 ) -> dict[str, tuple[Scanpath, ...]]:
     kept = [(image, path) for image, path in scanpaths if len(path) > 1]
     if dropped := len(scanpaths) - len(kept):
-        folder.warn(
+        warn(
             f"{source}: set aside {dropped:,} of {len(scanpaths):,} recordings that have no "
             "saccade before the target, as ViSioNS does."
         )

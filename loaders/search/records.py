@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core import files, limits
-from sightbench.core.errors import SightbenchError, SightbenchWarning, unknown_name
-from sightbench.core.text import name_key, read_json
+from sightbench.core.errors import SightbenchError, unknown_name, warn
+from sightbench.core.text import as_text, name_key, read_json
 from sightbench.loaders.search.data import NO_CATEGORY, Item, SearchData, trial_finder
 from sightbench.metrics.search.scanpaths import (
     Fixations,
@@ -63,11 +62,9 @@ class Record:
 
     def text(self, name: str, default: str | None = None) -> str:
         value = self._value(name, default)
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if not isinstance(value, str | int):
+        if not isinstance(value, str | int | float):
             raise self._refusal(name, "Write text.")
-        return str(value).strip()
+        return as_text(value)
 
     def flag(self, name: str) -> bool:
         value = _FLAGS.get(str(self._value(name)).strip().lower())
@@ -91,9 +88,7 @@ class Record:
         return np.array(numbers, dtype=np.float64)
 
     def whole(self, name: str, default: int | None = None, least: int | None = 1) -> int:
-        if name not in self and default is not None:
-            return default
-        value = _number(self._value(name))
+        value = _number(self._value(name, default))
         if not abs(value) < _LARGEST or (least is not None and value < least):
             raise self._refusal(name, f"Write a number{'' if least is None else f' from {least}'}.")
         return math.floor(value)
@@ -179,10 +174,6 @@ def scaled(window: Size, source: Size, target: Size) -> Size:
     )
 
 
-def read_scanpaths(path: files.StrPath, data: SearchData, subject: str = "") -> dict[str, Scanpath]:
-    return parse_scanpaths(read_json(path), path, data, subject)
-
-
 def parse_scanpaths(
     content: object,
     path: object,
@@ -214,11 +205,9 @@ def known_item(image: str, data: SearchData, place: str) -> Item:
 
 def warn_of_strays(scanpaths: Iterable[Scanpath], source: object) -> None:
     if count := sum(int(outside(path.fixations, path.frame).sum()) for path in scanpaths):
-        warnings.warn(
+        warn(
             f"{source}: {count:,} fixation{'s lie' if count > 1 else ' lies'} on or beyond the "
-            "image's edge, or below zero. Scanpath scores keep them; maps use the nearest cell.",
-            SightbenchWarning,
-            stacklevel=2,
+            "image's edge, or below zero. Scanpath scores keep them; maps use the nearest cell."
         )
 
 

@@ -26,13 +26,7 @@ Outputs = Mapping[str, Mapping[str, Any]]
 
 
 def target_table(outputs: Outputs) -> pd.DataFrame:
-    """One row for each model, stimulus and target, with the target's mean and median.
-
-    Args:
-        outputs: What `run` returns.
-
-    Returns:
-        The DataFrame.
+    """From what `run` returns, a DataFrame of each target's mean and median under each model.
 
     Example:
         >>> target_table(outputs).to_csv("targets.csv")
@@ -48,19 +42,15 @@ def target_table(outputs: Outputs) -> pd.DataFrame:
 def difference_table(
     outputs: Outputs, readout: str = "median", normalise_by: str | None = None
 ) -> pd.DataFrame:
-    """Target 1 minus target 2, with a row a stimulus and a column a model.
+    """A DataFrame of target 1 minus target 2, with a row a stimulus and a column a model.
 
     Further targets get rows of their own: 3 − 4, 5 − 6, and for an odd last one, the one before
-    minus it. A lone target has an empty row. `normalise_by` names the stimulus whose absolute
-    difference divides each column, and the table's corner says so.
+    minus it. A lone target has an empty row.
 
     Args:
         outputs: What `run` returns.
         readout: "median" or "mean" of each target.
         normalise_by: The stimulus whose absolute difference divides each model's.
-
-    Returns:
-        The DataFrame.
 
     Example:
         >>> difference_table(outputs, readout="mean")
@@ -86,15 +76,7 @@ def difference_table(
 
 
 def plot_output(model_output: Mapping[str, Any], stim: Any, title: str = "") -> Figure:
-    """The stimulus, the model's map, and a profile of both through the targets.
-
-    Args:
-        model_output: One output of `run`.
-        stim: The stimulus that it is for.
-        title: The figure's title.
-
-    Returns:
-        The matplotlib figure.
+    """A figure of one output of `run`: its stimulus, its map, and their profiles at the targets.
 
     Example:
         >>> plot_output(outputs["odog"]["white"], stimuli["white"])
@@ -109,15 +91,7 @@ def plot_output(model_output: Mapping[str, Any], stim: Any, title: str = "") -> 
 def plot_overview(
     outputs: Outputs, readout: str = "median", normalise_by: str | None = None
 ) -> Figure:
-    """`difference_table`, marked by agreement with people where there is an `expected_sign`.
-
-    Args:
-        outputs: What `run` returns.
-        readout: "median" or "mean" of each target.
-        normalise_by: The stimulus whose absolute difference divides each model's.
-
-    Returns:
-        The matplotlib figure.
+    """A figure of `difference_table`, marked where it agrees with people's `expected_sign`.
 
     Example:
         >>> plot_overview(outputs).savefig("overview.png")
@@ -138,18 +112,12 @@ def write_report(
     each: bool = True,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Write the tables and the figures of a run.
+    """Write the tables and the figures of a run into `folder`, and return its `difference_table`.
 
     Args:
-        outputs: What `run` returns.
-        folder: Where the files go.
-        readout: "median" or "mean" of each target.
-        normalise_by: The stimulus whose absolute difference divides each model's.
+        outputs, readout, normalise_by: As for `difference_table`.
         each: Also draw each model's map of each stimulus.
         overwrite: Replace a file even if sightbench did not write it.
-
-    Returns:
-        The table of differences.
 
     Example:
         >>> write_report(outputs, "report")

@@ -7,7 +7,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -29,7 +28,6 @@ from sightbench.loaders.brightness.experiments import OwnStimulus, build_experim
 from sightbench.loaders.brightness.items import Item, StimulusSet
 from sightbench.readers.columns import Pairs
 from sightbench.readers.plain_files import PlainFile
-from sightbench.readers.tables import read_table
 from sightbench.readers.trials import People
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.brightness import jobs, scoring
@@ -197,15 +195,11 @@ def _source(rows: Any, kind: str) -> Any:
 def _places(design: Rows | None, names: list[str]) -> dict[str, dict[str, Any]]:
     if design is None:
         return {}
-    known, columns = (
-        NameFinder(names, "stimulus"),
-        (folders.DESIGN_COLUMNS, folders.DESIGN_HEADINGS),
-    )
-    table = read_table(_source(design, "design"), ["stimulus"], *columns, items=known.matches)
+    known = NameFinder(names, "stimulus")
+    table = folders.read_listing(_source(design, "design"), known)
     places: dict[str, dict[str, Any]] = {}
-    for row, (text, place) in enumerate(
-        zip(table.texts("stimulus"), folders.designs(table), strict=True)
-    ):
+    rows = zip(table.texts("stimulus"), folders.designs(table), strict=True)
+    for row, (text, place) in enumerate(rows):
         if places.setdefault(known.find(text, table.place(row)), place) != place:
             raise SightbenchError(f"{table.place(row)}: {text} has another row. Keep one.")
     return places
@@ -218,5 +212,5 @@ def _in_memory(
     if stimulus.target_mask is None:
         raise SightbenchError(f"Stimulus {name!r} has no target_mask. Give it one.")
     arrays = np.array(stimulus.img, np.float32), np.array(stimulus.target_mask)
-    own = OwnStimulus(name, checked_ppd(stimulus.ppd, f"Stimulus {name!r}"), lambda: arrays)
-    return replace(own, **places.get(name, {}))
+    resolution = checked_ppd(stimulus.ppd, f"Stimulus {name!r}")
+    return OwnStimulus(name, resolution, lambda: arrays, **places.get(name, {}))

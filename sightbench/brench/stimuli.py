@@ -43,14 +43,11 @@ class _WithAttributes(dict[str, Any]):
 
 
 def stimuli_of(config: str, names: Iterable[str] | None = None) -> dict[str, Stimulus]:
-    """A brightness config's stimuli by name, or some of them, with people's directions.
+    """Each `Stimulus` of a brightness config by its name, with people's direction, for `run`.
 
     Args:
         config: One of the brightness configs in `sightbench list datasets`.
         names: The stimuli to draw. By default, all.
-
-    Returns:
-        Each `Stimulus` by its name, as `run` takes them.
 
     Example:
         >>> stimuli = stimuli_of("domijan2015", ["white"])
@@ -70,14 +67,11 @@ def stimuli_of(config: str, names: Iterable[str] | None = None) -> dict[str, Sti
 
 
 def checkerboard(rows: int, columns: int, check_deg: float) -> Stimulus:
-    """A board of BRENCH's sweep, with two grey targets, on a field of 32° at 32 pixels a degree.
+    """A `Stimulus` of BRENCH's sweep, with two grey targets, on 32° at 32 pixels a degree.
 
     Args:
         rows, columns: The number of checks.
         check_deg: The side of a check, in degrees.
-
-    Returns:
-        The `Stimulus`.
 
     Example:
         >>> board = checkerboard(7, 10, 1.0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -25,6 +26,10 @@ class SightbenchError(Exception):
 
 class SightbenchWarning(UserWarning):
     """The work went on, but the user should know how their input was treated."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SightbenchWarning, stacklevel=3)
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -19,7 +19,6 @@ from sightbench.core.files import StrPath, read_bytes
 BLANKS = {"", ".", "na", "n/a", "#n/a", "nan", "null", "none", "undefined"}
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".npy", ".mat")
 _SPACERS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _WRITTEN = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -143,22 +142,6 @@ class NameFinder:
             hint = "Fix the name, or check that this is the right dataset."
             raise SightbenchError(f"{place}: {unknown_name(self._kind, text, self._known, hint)}")
         return found[0]
-
-
-def ambiguous_mark(text: str) -> str | None:
-    """The mark in a number like 1,234, which could be a decimal mark or group thousands."""
-    match = _EITHER.fullmatch(text)
-    return match[1] if match else None
-
-
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark that these numbers prove, if they prove exactly one."""
-    proven: set[str] = set()
-    for text in texts:
-        if "." in text or "," in text:
-            fitting = [mark for mark in ".," if parse_number(text, mark) is not None]
-            proven.update(fitting if len(fitting) == 1 else ())
-    return proven.pop() if len(proven) == 1 else None
 
 
 def parse_number(text: str, mark: str) -> float | None:

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -125,10 +126,9 @@ def first_rows(text: str) -> dict[str, Sheet]:
     lines = text[: limits.CELL_CHARACTERS].splitlines(keepends=True)[:HEADER_ROWS]
     tops = {}
     for delimiter in ",;\t| ":
-        rows = [*csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
-        tops[delimiter] = Sheet(
-            pd.DataFrame(rows, dtype=object).to_numpy(), np.arange(len(rows)), "line"
-        )
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        cells = np.array([*zip_longest(*rows)], object).T
+        tops[delimiter] = Sheet(cells, np.arange(len(cells)), "line")
     return tops
 
 

@@ -18,17 +18,7 @@ from numpy.typing import NDArray
 from sightbench.core import limits
 from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.files import StrPath
-from sightbench.core.text import (
-    BLANKS,
-    ambiguous_mark,
-    as_text,
-    as_word,
-    decimal_mark,
-    folded,
-    name_key,
-    parse_number,
-    tidied,
-)
+from sightbench.core.text import BLANKS, as_text, as_word, folded, name_key, parse_number, tidied
 from sightbench.readers.columns import SHEET, Aliases, Columns, Pairs, option_pairs
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.sheets import HEADER_ROWS, Sheet
@@ -37,7 +27,7 @@ FLAGS = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false
 
 _MAY_FLAG = re.compile(r"valid|exclu|reject|outlier|practi[cs]e|discard|^(bad|good|keep|include)")
 _LARGEST_WHOLE = 2**53
-_NO_NUMBER = "Write a finite number, or remove the row."
+_EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 Source: TypeAlias = PlainFile | pd.DataFrame | StrPath
 
@@ -97,29 +87,26 @@ class Table:
         return np.array([known[word] for word in words], float)
 
     def numbers(
-        self,
-        column: str,
-        *,
-        allow_blank: bool = False,
-        most: int | None = None,
-        advice: str = _NO_NUMBER,
+        self, column: str, *, allow_blank: bool = False, most: int | None = None
     ) -> NDArray[np.float64]:
         """Finite numbers. With `allow_blank`, an empty cell, "NA" or an absent column gives NaN.
 
         `most` is the largest likely value, for a column in which 1.000 may well be a thousand.
-        `advice` is for a cell that holds no number.
         """
         if allow_blank and column not in self:
             return np.full(len(self), np.nan)
-        return self._parsed(column, allow_blank, False, most, advice)
+        values = self._parsed(column, False, most)
+        for row in np.flatnonzero(~np.isfinite(values)):
+            if not (allow_blank and as_text(self.cells[column][row]).lower() in BLANKS):
+                raise self._refusal(column, row, "Write a finite number, or remove the row.")
+        return values
 
     def integers(
-        self, column: str, *, advice: str = _NO_NUMBER, most: int | None = None
+        self, column: str, *, advice: str = "Write a whole number.", most: int | None = None
     ) -> NDArray[np.int64]:
-        """`advice` and `most` are as for `numbers`."""
-        values = self._parsed(column, False, True, most, advice)
+        values = self._parsed(column, True, most)
         for row in np.flatnonzero((values != np.rint(values)) | (abs(values) > _LARGEST_WHOLE)):
-            raise self._refusal(column, row, "Write a whole number.")
+            raise self._refusal(column, row, advice)
         return values.astype(np.int64)
 
     def valid_rows(self) -> Table:
@@ -154,28 +141,23 @@ class Table:
         ignored = f", and ignored {listed(self.others, most=4)}" * bool(self.others.shape[1])
         return f"Read the columns {listed(read, most=20)}{ignored}."
 
-    def _parsed(
-        self, column: str, allow_blank: bool, whole: bool, most: int | None, advice: str
-    ) -> NDArray[np.float64]:
+    def _parsed(self, column: str, whole: bool, most: int | None) -> NDArray[np.float64]:
+        """NaN stands for a cell that holds no number."""
         cells = self.cells[column]
         texts = {cell for cell in cells if isinstance(cell, str)}
         first = self._decimal_mark(column, texts, whole, most)
         known = {text: parse_number(text, first) for text in texts}
         second = "," if first == "." else "."
         known |= {text: parse_number(text, second) for text in texts if known[text] is None}
-        values = np.array([known[c] if isinstance(c, str) else _typed(c) for c in cells], float)
-        for row in np.flatnonzero(~np.isfinite(values)):
-            if not (allow_blank and as_text(cells[row]).lower() in BLANKS):
-                raise self._refusal(column, row, advice)
-        return values
+        return np.array([known[c] if isinstance(c, str) else _typed(c) for c in cells], float)
 
     def _decimal_mark(self, column: str, texts: set[str], whole: bool, most: int | None) -> str:
         """Numbers such as 1.234 are refused unless something shows which way to read them."""
-        doubtful = {text: mark for text in texts if (mark := ambiguous_mark(text))}
+        doubtful = {text: match[1] for text in texts if (match := _EITHER_MARK.fullmatch(text))}
         if not doubtful:
             return self.usual_mark
         everything = (c for cells in self.cells.values() for c in cells if isinstance(c, str))
-        if proven := decimal_mark(texts) or decimal_mark(set(everything)):
+        if proven := _proven_mark(texts) or _proven_mark(set(everything)):
             return proven
         for text, mark in doubtful.items():
             if most and abs(int(text.replace(mark, ""))) > most:
@@ -268,6 +250,13 @@ def person_names(texts: Sequence[str], place: Callable[[int], str]) -> list[str]
                 "Spell them the same, or give them clearly different names."
             )
     return names
+
+
+def _proven_mark(texts: set[str]) -> str | None:
+    """The decimal mark that these numbers prove, if they prove exactly one."""
+    marked = (text for text in texts if "." in text or "," in text)
+    fitting = {"".join(m for m in ".," if parse_number(text, m) is not None) for text in marked}
+    return proven.pop() if len(proven := fitting & {".", ","}) == 1 else None
 
 
 def _typed(cell: Any) -> float | None:

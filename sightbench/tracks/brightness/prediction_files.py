@@ -14,7 +14,7 @@ from sightbench.core.submission import Submission
 from sightbench.loaders.brightness.checks import checked_map
 from sightbench.loaders.brightness.configs import BATTERY, CONFIGS, ILLUSIONS, TESTS, stimulus_set
 from sightbench.loaders.brightness.drawing import draw
-from sightbench.loaders.brightness.items import Item, StimulusSet
+from sightbench.loaders.brightness.items import StimulusSet
 from sightbench.readers.images import files_by_item, read_array
 from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import has_columns, read_table
@@ -98,8 +98,7 @@ def _from_table(source: PlainFile, stimuli: StimulusSet) -> list[list[Any]]:
     table = read_table(source, _COLUMNS, ["median"], _headings(source))
     values = table.numbers("value")
     medians = table.numbers("median", allow_blank=not any(table.words("median")))
-    lines: dict[tuple[str, int], int] = {}
-    items: dict[str, tuple[Item, int]] = {}
+    given: dict[str, dict[int, int]] = {}  # The row of each stimulus's targets.
     rows = []
     targets = table.integers("target").tolist()
     for row, (text, target) in enumerate(zip(table.texts("stimulus"), targets, strict=True)):
@@ -110,19 +109,15 @@ def _from_table(source: PlainFile, stimuli: StimulusSet) -> list[list[Any]]:
                 f"{place}: {item.id} has no target {target}. Number its targets from 1 to "
                 f"{item.finding.targets}, as its target_mask does."
             )
-        if (item.id, target) in lines:
+        if (first := given.setdefault(item.id, {}).setdefault(target, row)) != row:
             raise SightbenchError(
                 f"{place}: target {target} of {item.id} is repeated from {table.line_word} "
-                f"{lines[item.id, target]}. Keep one row, and name a turned copy by its id."
+                f"{table.lines[first]}. Keep one row, and name a turned copy by its id."
             )
-        lines[item.id, target] = table.lines[row]
-        items.setdefault(item.id, (item, row))
         rows.append([item.id, target, values[row], medians[row], 0.0])
-    for item, row in items.values():
-        for target in range(1, item.finding.targets + 1):
-            if (item.id, target) not in lines:
-                raise SightbenchError(
-                    f"{table.place(row)}: {item.id} has no row for target {target}. Add it."
-                )
-    tell(f"{source}: the targets' values in {len(items):,} stimuli. {table.describe_columns()}")
+    for name, own in given.items():
+        for target in sorted({*range(1, stimuli.by_id[name].finding.targets + 1)} - {*own}):
+            place = table.place(min(own.values()))
+            raise SightbenchError(f"{place}: {name} has no row for target {target}. Add it.")
+    tell(f"{source}: the targets' values in {len(given):,} stimuli. {table.describe_columns()}")
     return rows

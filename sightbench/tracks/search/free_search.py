@@ -17,20 +17,14 @@ from sightbench.core.randomness import same_randomness
 from sightbench.core.redaction import without_secrets
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.maps import PriorityMap
-from sightbench.metrics.search.scanpaths import (
-    GRID,
-    Fixations,
-    Scanpath,
-    as_fixations,
-    move_box,
-)
+from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, as_fixations, move_box
 from sightbench.tracks.jobs import LoadedModel, are_same
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.model_queries import MUST_NOT_REMEMBER, Asking, MapSource
 from sightbench.tracks.search.next_fixation import Readings, follow, joined
 from sightbench.tracks.search.options import SearchOptions
 from sightbench.tracks.search.protocol import Declarations, Searcher, Trial
-from sightbench.tracks.search.submissions import Outcome
+from sightbench.tracks.search.submissions import Rows, trial_rows
 from sightbench.tracks.search.target_hits import ended
 from sightbench.tracks.search.trials import accepts, trial_for
 
@@ -52,31 +46,31 @@ class Search:
     examples: Collection[str] = ()
     _asking: Asking | None = None
 
-    def run_trial(self, model: Any, item: Item) -> Outcome:
+    def run_trial(self, model: Any, item: Item) -> Rows:
+        """The trial's rows of the submission, and under "notes" the model's notes after it."""
         try:
-            return self._run_trial(model, item)
+            rows = self._run_trial(model, item)
         except _RemembersPeople:
             if self._asking == "restarting":
                 raise
-        self._asking = "restarting"  # Its memory did not show on the made-up scanpaths.
-        return self._run_trial(model, item)
+            self._asking = "restarting"  # Its memory did not show on the made-up scanpaths.
+            rows = self._run_trial(model, item)
+        return rows | {"notes": _notes(model)}
 
-    def _run_trial(self, model: Any, item: Item) -> Outcome:
+    def _run_trial(self, model: Any, item: Item) -> Rows:
         declared = self.loaded.declared
         trial = trial_for(declared, self.data, item)
-        outcome = Outcome(item.id, trial.frame, trial.receptive_size)
         everyone = self.data.people.get(item.id, ())
         people = [path for path in everyone if path.subject in self.subjects]
         if declared.reference:
             seen = {path: _in_frame(path, trial) for path in everyone if len(path)}
             parts = [self._follow_as_reference(model, trial, path, seen) for path in people]
-            return replace(outcome, readings=joined(parts, self._place(trial)), notes=_notes(model))
+            return trial_rows(item.id, readings=joined(parts, self._place(trial)))
         if not accepts(model, trial):
-            return outcome
+            return trial_rows(item.id)
         if not isinstance(model, Searcher):
             whole = _whole_scanpaths(model, trial, self._place(trial))
-            scanpaths = [self._ended(path, trial, item) for path in whole]
-            return replace(outcome, scanpaths=scanpaths, notes=_notes(model))
+            return trial_rows(item.id, [self._ended(path, trial, item) for path in whole])
         maps = self._started(model, trial)
         samples = range(self.options.samples if declared.free_search else 0)
         key = int(files.digest(item.id)[:16], 16)
@@ -84,13 +78,8 @@ class Search:
         scanpaths = [self._search(maps, item, rng) for rng in generators]
         shown = scanpaths[0].fixations if scanpaths and item.id in self.examples else ()
         steps = range(1, min(len(shown), EXAMPLE_MAPS + 1))
-        return replace(
-            outcome,
-            scanpaths=scanpaths,
-            examples=[_levels(maps(as_fixations(shown[:n]))) for n in steps],
-            readings=self._follow_checked(maps, people),
-            notes=_notes(model),
-        )
+        examples = [_levels(maps(as_fixations(shown[:n]))) for n in steps]
+        return trial_rows(item.id, scanpaths, self._follow_checked(maps, people), examples)
 
     def probe(self, model: Any, item: Item) -> np.ndarray:
         """Maps that no scanpath on any scene may change."""
@@ -145,10 +134,8 @@ class Search:
             if before := alone(person, keep=True):
                 others = self._follow(maps, people[position + 1 :])
                 after = alone(person, keep=False)
-                probabilities = np.s_[:, [0, 3]]  # A rank may jump where rounding breaks a tie.
-                if not after or not are_same(
-                    before.values[probabilities], after.values[probabilities]
-                ):
+                steady = np.s_[:, [0, 3]]  # Probabilities: a rank jumps if rounding breaks a tie.
+                if not after or not are_same(before.values[steady], after.values[steady]):
                     raise _RemembersPeople(f"{maps.place} is refused. {MUST_NOT_REMEMBER}")
                 return joined([before, others], maps.place)
         return None

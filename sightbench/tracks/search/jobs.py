@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError, warn
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
 from sightbench.core.outputs import check_output
@@ -22,7 +22,7 @@ from sightbench.tracks.search.free_search import Search
 from sightbench.tracks.search.model_queries import MUST_NOT_REMEMBER
 from sightbench.tracks.search.options import PLAIN_OPTIONS, QUICK_TRIALS, SearchOptions
 from sightbench.tracks.search.protocol import Declarations, QuadrantModel, makes_fixations
-from sightbench.tracks.search.submissions import Outcome, SearchProtocol, make_submission
+from sightbench.tracks.search.submissions import SearchProtocol, make_submission
 from sightbench.tracks.search.trials import accepts, spread, training_trials, trial_for
 
 _EXAMPLES = 3
@@ -62,8 +62,7 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
                 "Name a new folder with --maps."
             )
         if options.samples > 1:
-            message = f"{map_folders.SCANPATHS} has room for only the first sample of each trial."
-            warnings.warn(message, SightbenchWarning, stacklevel=2)
+            warn(f"{map_folders.SCANPATHS} has room for only the first sample of each trial.")
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     examples = [known_item(image, data, "examples").id for image in options.examples or ()]
     search = Search(loaded, data, options, subjects, examples or spread(images, _EXAMPLES))
@@ -73,12 +72,12 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
         jobs = fold_jobs(loaded, data, images, images if selection.quick else list(data.trials))
 
     def collect(info: ModelInfo, done: Mapping[str, Mapping[str, Any]]) -> Submission:
-        plain = {image: answer for own in done.values() for image, answer in own.items()}
-        outcomes = [Outcome.from_plain(plain[image], data) for image in images]
-        if not any(outcome.scanpaths or outcome.readings for outcome in outcomes):
+        answers = ChainMap(*map(dict, done.values()))
+        trials = [answers[image] for image in images]
+        if not any(rows["scanpaths"] or rows["fixations"] for rows in trials):
             raise _accepts_none(name, data, images)
         # The notes of a model that learns are those of its fitted copies.
-        notes = [*(() if learns else info.notes), *(n for each in outcomes for n in each.notes)]
+        notes = [*(() if learns else info.notes), *(n for rows in trials for n in rows["notes"])]
         role = "reference" if declared.reference else info.role
         info = info.model_copy(update={"notes": tuple(dict.fromkeys(notes)), "role": role})
         protocol = SearchProtocol(
@@ -86,14 +85,14 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
             folds=2 if learns else None,
             subjects=tuple(subjects) if subjects != data.subjects else None,
         )
-        submission = make_submission(outcomes, data, config, info, protocol, options.seed)
+        submission = make_submission(trials, data, config, info, protocol, options.seed)
         if options.maps and "scanpaths" in submission.tables:
             map_folders.write_scanpaths(submission, data, options.maps / map_folders.SCANPATHS)
         return submission
 
     return Plan(
         jobs,
-        ask=lambda model, image: search.run_trial(model, data.trials[image]).to_plain(),
+        ask=lambda model, image: search.run_trial(model, data.trials[image]),
         collect=collect,
         data_key=[data.digest, data.references_digest, data.mean_target_size, data.files_stamp()],
         unit="trial",

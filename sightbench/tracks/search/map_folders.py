@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import re
-import warnings
 import zipfile
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sightbench.core import files, limits, outputs
-from sightbench.core.errors import SightbenchError, SightbenchWarning, listed, unknown_name
-from sightbench.core.stats import Floats
+from sightbench.core.errors import SightbenchError, listed, unknown_name, warn
 from sightbench.core.submission import Submission
 from sightbench.core.text import PICTURE_SUFFIXES, NameFinder
 from sightbench.loaders.search import records
 from sightbench.loaders.search.data import SearchData
 from sightbench.metrics.search.maps import PriorityMap, check_covers
-from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath, Size
+from sightbench.metrics.search.scanpaths import GRID, Fixations, Scanpath
 from sightbench.readers.images import (
     check_area,
     files_by_item,
@@ -30,8 +27,8 @@ from sightbench.readers.images import (
     read_map_values,
     write_map_values,
 )
-from sightbench.tracks.search.next_fixation import Map, Readings, follow
-from sightbench.tracks.search.submissions import Outcome, read_scanpaths
+from sightbench.tracks.search.next_fixation import Map, MapSummary, Readings, follow
+from sightbench.tracks.search.submissions import read_scanpaths
 
 SCANPATHS = "Scanpaths.json"
 PREDICTIONS = "subjects_predictions"
@@ -55,8 +52,7 @@ def image_stem(image: str) -> str:
     return re.sub(r"\.\w{3,4}$", "", image).replace("/", "_")
 
 
-def write_map(root: Path, image: str, subject: str, number: int, priority: Map) -> None:
-    assert isinstance(priority, PriorityMap)
+def write_map(root: Path, image: str, subject: str, number: int, priority: PriorityMap) -> None:
     folder = root / PREDICTIONS / f"subject_{files.file_stem(subject)}" / MAPS / image_stem(image)
     write_map_values(folder / f"fixation_{number}.csv", priority.values.reshape(priority.shape))
 
@@ -73,26 +69,6 @@ def map_files(folder: Path) -> list[Path]:
         if not path.is_file():
             raise SightbenchError(f"{path} is missing. Number the {count} maps there from 1.")
     return paths
-
-
-@dataclass(frozen=True)
-class MapSummary:
-    """What scoring needs of a map too large to keep: its reading at one entry, and its grid."""
-
-    shape: Size
-    cell: int
-    reading: Floats
-    on_grid: Floats
-    source: str = ""
-
-    def at(self, cells: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
-        if (cells != self.cell).any():
-            raise SightbenchError(
-                f"{self.source} was made for another scanpath than this person's in the maps' "
-                "frame. Run the model again, following the dataset's own scanpaths."
-            )
-        probability, rank, z = np.repeat(self.reading[:, None], len(cells), axis=1)
-        return probability, rank, z
 
 
 def summary_path(folder: Path) -> Path:
@@ -141,8 +117,7 @@ def _subject_folders(root: Path, data: SearchData) -> list[tuple[str, Path]]:
         else:
             unknown.append(label)
     if unknown:
-        message = f"{root}: {data.title} has no subject {listed(unknown)}. Their maps are unscored."
-        warnings.warn(message, SightbenchWarning, stacklevel=2)
+        warn(f"{root}: {data.title} has no subject {listed(unknown)}. Their maps are unscored.")
     return known
 
 
@@ -172,18 +147,12 @@ def find_trials(
 
 def read_trial(
     person: Scanpath, folder: Path, data: SearchData, written: Scanpath | None, log_density: bool
-) -> tuple[Readings | None, Size, Size]:
-    """Readings of one person's maps, with their frame and receptive size.
-
-    The maps' shape is the frame. `written` is one of the model's scanpaths, for the window.
-    """
-    paths = map_files(folder)
-    stored = (
-        [] if paths or not summary_path(folder).exists() else _read_summaries(summary_path(folder))
-    )
-    count = len(paths or stored)
-    if not count:
-        return None, person.frame, person.receptive_size
+) -> Readings | None:
+    """The maps' shape is the frame. `written` is one of the model's scanpaths, for the window."""
+    paths, summary = map_files(folder), summary_path(folder)
+    stored = _read_summaries(summary) if summary.exists() and not paths else []
+    if not (count := len(paths or stored)):
+        return None
 
     @lru_cache(maxsize=1)
     def numbered(number: int) -> Map:
@@ -205,7 +174,7 @@ def read_trial(
         number = min(len(history), saccades)
         return numbered(number) if number <= count else None
 
-    return follow([person], frame, window, map_after, str(folder)), frame, window
+    return follow([person], frame, window, map_after, str(folder))
 
 
 def find_maps(folder: Path, data: SearchData) -> dict[str, Path]:
@@ -217,7 +186,7 @@ def find_maps(folder: Path, data: SearchData) -> dict[str, Path]:
 
 def read_saliency(
     path: Path, image: str, data: SearchData, subjects: Collection[str], log_density: bool
-) -> Outcome | None:
+) -> Readings | None:
     """What the map gives each fixation of these subjects, or None if they made no saccade."""
     item, values = data.trials[image], read_array(path)
     if log_density and values.dtype.kind in "bu":
@@ -235,5 +204,4 @@ def read_saliency(
     check_covers(priority.shape, item.size, str(path))
     people = [each for each in data.people.get(image, ()) if each.subject in subjects]
     frame, window = item.size, data.receptive_size
-    readings = follow(people, frame, window, lambda _: priority, str(path), ignores_history=True)
-    return Outcome(image, frame, window, readings=readings) if readings else None
+    return follow(people, frame, window, lambda _: priority, str(path), ignores_history=True)

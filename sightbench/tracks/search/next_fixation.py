@@ -4,28 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sightbench.core.errors import SightbenchError
 from sightbench.core.stats import Floats
+from sightbench.metrics.search.maps import PriorityMap
 from sightbench.metrics.search.scanpaths import CELL, GRID, Fixations, Scanpath, Size, cells
 
 READINGS = ("probability", "rank", "z", "cell_probability")
 
 
-class Map(Protocol):
-    """What is read of a priority map."""
+@dataclass(frozen=True)
+class MapSummary:
+    """What scoring needs of a map too large to keep: its reading at one entry, and its grid."""
 
-    @property
-    def shape(self) -> Size: ...
+    shape: Size
+    cell: int
+    reading: Floats
+    on_grid: Floats
+    source: str = ""
 
-    @property
-    def on_grid(self) -> Floats: ...
+    def at(self, cells: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
+        if (cells != self.cell).any():
+            raise SightbenchError(
+                f"{self.source} was made for another scanpath than this person's in the maps' "
+                "frame. Run the model again, following the dataset's own scanpaths."
+            )
+        probability, rank, z = np.repeat(self.reading[:, None], len(cells), axis=1)
+        return probability, rank, z
 
-    def at(self, cells: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]: ...
+
+Map = PriorityMap | MapSummary
 
 
 @dataclass(frozen=True)
@@ -62,9 +75,11 @@ def steps_of(path: Scanpath, frame: Size, receptive_size: Size) -> Steps:
 class Readings:
     """A row a scored fixation. `values` has the columns READINGS, and NaN where one is unused."""
 
-    subjects: list[str]
-    index: NDArray[np.intp]
+    steps: list[tuple[str, int]]
+    """The subject, and the fixation's index in that person's scanpath."""
     values: NDArray[np.float32]
+    frame: Size
+    receptive_size: Size
     map_shape: Size
 
 
@@ -76,7 +91,7 @@ def follow(
     place: str,
     *,
     ignores_history: bool = False,
-    keep: Callable[[str, int, Map], None] | None = None,
+    keep: Callable[[str, int, Any], None] | None = None,
 ) -> Readings | None:
     """Ask for one map a distinct history, and hold no more than one at a time.
 
@@ -84,14 +99,18 @@ def follow(
     subject and the number of the fixation that it predicts. None if nothing was read.
     """
     plans = [steps_of(path, frame, receptive_size) for path in paths]
-    subjects = [path.subject for path, plan in zip(paths, plans, strict=True) for _ in plan.index]
-    if not subjects:
+    steps = [
+        (path.subject, index)
+        for path, plan in zip(paths, plans, strict=True)
+        for index in plan.index.tolist()
+    ]
+    if not steps:
         return None
     number = np.concatenate([plan.number for plan in plans])
     positions = np.concatenate([plan.own[plan.number] for plan in plans])
     grid_cells = cells(np.concatenate([plan.grid[plan.grid_number] for plan in plans]), GRID, GRID)
-    values = np.full((len(subjects), len(READINGS)), np.nan)
-    was_read = np.zeros(len(subjects), dtype=bool)
+    values = np.full((len(steps), len(READINGS)), np.nan)
+    was_read = np.zeros(len(steps), dtype=bool)
     shape = None
     for history, rows in _requests(paths, plans, frame, receptive_size, ignores_history):
         if (priority := map_after(history)) is None:
@@ -105,14 +124,14 @@ def follow(
             values[own, :3] = np.transpose(priority.at(own_cells[own]))
         if not is_grid(frame, receptive_size, shape):
             values[rows, 3] = priority.on_grid[grid_cells[rows]]
-        for row in own if keep else ():
-            keep(subjects[row], int(number[row]), priority)  # type: ignore[misc]
+        if keep:
+            for row in own:
+                keep(steps[row][0], int(number[row]), priority)
     if shape is None:
         return None
     values[np.concatenate([plan.grid_number for plan in plans]) == 0, 3] = np.nan
-    index = np.concatenate([plan.index for plan in plans])
-    kept = [subject for subject, read in zip(subjects, was_read, strict=True) if read]
-    return Readings(kept, index[was_read], values[was_read].astype(np.float32), shape)
+    kept = values[was_read].astype(np.float32)
+    return Readings([*compress(steps, was_read)], kept, frame, receptive_size, shape)
 
 
 def is_grid(frame: Size, receptive_size: Size, map_shape: Size) -> bool:
@@ -158,9 +177,5 @@ def joined(parts: Sequence[Readings | None], place: str) -> Readings | None:
         return None
     for part in present:
         check_shape(part.map_shape, present[0].map_shape, place)
-    return Readings(
-        [subject for part in present for subject in part.subjects],
-        np.concatenate([part.index for part in present]),
-        np.concatenate([part.values for part in present]),
-        present[0].map_shape,
-    )
+    steps = [step for part in present for step in part.steps]
+    return replace(present[0], steps=steps, values=np.concatenate([p.values for p in present]))

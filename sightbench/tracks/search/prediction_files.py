@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning, counted
+from sightbench.core.errors import SightbenchError, counted, warn
 from sightbench.core.files import natural_order
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
@@ -26,15 +24,15 @@ from sightbench.readers.plain_files import PlainFile
 from sightbench.readers.tables import has_columns, read_table
 from sightbench.tracks.search import map_folders
 from sightbench.tracks.search.map_folders import PREDICTIONS, SCANPATHS
-from sightbench.tracks.search.next_fixation import joined
+from sightbench.tracks.search.next_fixation import Readings, joined
 from sightbench.tracks.search.options import PLAIN_OPTIONS, RUN_OPTIONS, SearchOptions
 from sightbench.tracks.search.protocol import QUADRANTS
 from sightbench.tracks.search.quadrants import INVALID, NUMBERING, answers_submission
 from sightbench.tracks.search.submissions import (
-    Outcome,
     SearchProtocol,
     check_samples,
     make_submission,
+    trial_rows,
 )
 from sightbench.tracks.search.target_hits import checked_finds, ended
 from sightbench.tracks.search.track import scoring_data
@@ -93,23 +91,11 @@ def read_plain(source: PlainFile, name: str, selection: Selection[SearchOptions]
     if data.cells and _holds_quadrants(source, options):
         return _read_quadrants(source, data, name, options)
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
-    if folder and not (folder / SCANPATHS).is_file():
-        options.refuse(*PLAIN_OPTIONS, purpose="a file of fixations")
-        scanpaths = {}
-    else:
-        file = PlainFile(folder / SCANPATHS) if folder else source
-        scanpaths = _read_scanpaths(file, data, options)
-    outcomes = {
-        image: Outcome(image, paths[0].frame, paths[0].receptive_size, paths)
-        for image, paths in scanpaths.items()
-    }
-    if folder:
-        for outcome in _read_maps(folder, data, subjects, scanpaths, options):
-            outcomes[outcome.id] = replace(outcome, scanpaths=scanpaths.get(outcome.id, ()))
-    elif (path := source.path) and path.name == SCANPATHS and path.with_name(PREDICTIONS).is_dir():
-        message = f"To score the maps beside {path} too, name their folder, {path.parent}."
-        warnings.warn(message, SightbenchWarning, stacklevel=2)
-    if not outcomes:
+    scanpaths = _read_scanpaths(source, data, options)
+    readings = _read_maps(folder, data, subjects, scanpaths, options) if folder else {}
+    if (path := source.path) and path.name == SCANPATHS and path.with_name(PREDICTIONS).is_dir():
+        warn(f"To score the maps beside {path} too, name their folder, {path.parent}.")
+    if not (images := sorted({*scanpaths, *readings})):
         raise SightbenchError(
             f"{source} holds no scanpath and no map that can be scored on {data.title}. Name a "
             "table of fixations, a Scanpaths.json, a folder with a saliency map named after each "
@@ -118,12 +104,17 @@ def read_plain(source: PlainFile, name: str, selection: Selection[SearchOptions]
     protocol = SearchProtocol(
         given_box=options.given_box, subjects=tuple(subjects) if subjects != data.subjects else None
     )
-    return make_submission(outcomes.values(), data, config, ModelInfo(name=name), protocol)
+    trials = [trial_rows(image, scanpaths.get(image, ()), readings.get(image)) for image in images]
+    return make_submission(trials, data, config, ModelInfo(name=name), protocol)
 
 
 def _read_scanpaths(
     source: PlainFile, data: SearchData, options: SearchOptions
 ) -> dict[str, list[Scanpath]]:
+    if source.folder and not (source.folder / SCANPATHS).is_file():
+        options.refuse(*PLAIN_OPTIONS, purpose="a file of fixations")
+        return {}
+    source = PlainFile(source.folder / SCANPATHS) if source.folder else source
     scanpaths = (_from_records if source.json_object else _from_table)(source, data, options)
     scanpaths = checked_finds(scanpaths, data, source, options.recount_finds)
     records.warn_of_strays((each for paths in scanpaths.values() for each in paths), source)
@@ -162,7 +153,7 @@ def _read_maps(
     subjects: list[str],
     scanpaths: dict[str, list[Scanpath]],
     options: SearchOptions,
-) -> list[Outcome]:
+) -> dict[str, Readings]:
     """ViSioNS's maps for each fixation, or else one saliency map an image."""
     trials = map_folders.find_trials(root, data, subjects)
     is_results = (root / PREDICTIONS).is_dir() or bool(scanpaths)
@@ -170,29 +161,26 @@ def _read_maps(
     any_written = next((paths[0] for paths in scanpaths.values()), None)
     logs = options.log_density
 
-    def read(image: str) -> Outcome | None:
+    def read(image: str) -> Readings | None:
         if image in saliency:
             return map_folders.read_saliency(saliency[image], image, data, subjects, logs)
         written = scanpaths[image][0] if image in scanpaths else any_written
         parts = [map_folders.read_trial(*each, data, written, logs) for each in trials[image]]
-        parts = [part for part in parts if part[0] is not None]
-        readings = joined([part[0] for part in parts], f"{root}, maps of {image}")
-        return Outcome(image, parts[0][1], parts[0][2], readings=readings) if readings else None
+        return joined(parts, f"{root}, maps of {image}")
 
     images = sorted(trials or saliency)
     if images:
         kind = "one saliency map" if saliency else "a map for each of people's fixations"
         tell(f"{root}: {len(images):,} images, with {kind}.")
     done = progress(parallel_map(read, images, options.workers), "Reading maps", len(images))
-    return [outcome for outcome in done if outcome is not None]
+    return {image: readings for image, readings in zip(images, done, strict=True) if readings}
 
 
 def _holds_quadrants(source: PlainFile, options: SearchOptions) -> bool:
     """Whether a file for the classic displays has quadrants, and not fixations."""
-    chosen = {name for name, _ in option_pairs(options.column)}
-    ignored = {
-        name_key(heading) for name, heading in option_pairs(options.column) if name == "ignore"
-    }
+    given = option_pairs(options.column)
+    chosen = {name for name, _ in given}
+    ignored = {name_key(heading) for name, heading in given if name == "ignore"}
     if "quadrant" in chosen:
         return True
     if source.folder or source.json_object or "quadrant" in ignored or chosen & {"x", "y"}:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -23,7 +22,7 @@ from sightbench.core.options import Typed
 from sightbench.core.submission import DatasetInfo, Kind, Manifest, Submission
 from sightbench.loaders.search.data import VERSION, SearchData
 from sightbench.loaders.search.records import Record, known_item, positions
-from sightbench.metrics.search.scanpaths import GRID, Scanpath, Size, as_fixations, move_box
+from sightbench.metrics.search.scanpaths import GRID, Scanpath, Size, move_box
 from sightbench.tracks.search.next_fixation import READINGS, Readings
 from sightbench.tracks.search.target_hits import checked_finds
 
@@ -40,6 +39,10 @@ _FIXATIONS: dict[str, Kind] = {
 _MAPS: dict[str, Kind] = {"id": "text", **dict.fromkeys(_SIZES, "integer")}
 _PEOPLE: dict[str, Kind] = {"subject": "text", "digest": "text"}
 _EXAMPLES: dict[str, Kind] = {"id": "text", "number": "integer", "levels": "text"}
+_TABLES = {"scanpaths": _SCANPATHS, "maps": _MAPS, "examples": _EXAMPLES, "fixations": _FIXATIONS}
+
+Rows = dict[str, list[Any]]
+"""A trial's rows of each table, as JSON data."""
 
 
 class SearchProtocol(Typed):
@@ -50,85 +53,42 @@ class SearchProtocol(Typed):
     subjects: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
-class Outcome:
+def trial_rows(
+    image: str,
+    scanpaths: Sequence[Scanpath] = (),
+    readings: Readings | None = None,
+    examples: Sequence[NDArray[np.uint8]] = (),
+) -> Rows:
     """All that a model predicted for one trial. `examples` are 8-bit maps on the grid."""
-
-    id: str
-    frame: Size
-    receptive_size: Size
-    scanpaths: Sequence[Scanpath] = ()
-    readings: Readings | None = None
-    examples: Sequence[NDArray[np.uint8]] = ()
-    notes: Sequence[str] = ()
-
-    def to_plain(self) -> dict[str, Any]:
-        """As a run keeps it until all trials are done."""
-        read = self.readings
-        rows = read and [read.subjects, read.index.tolist(), read.values.tolist(), read.map_shape]
-        return {
-            "id": self.id,
-            "sizes": [self.frame, self.receptive_size],
-            "scanpaths": [[path.fixations.tolist(), path.found] for path in self.scanpaths],
-            "readings": rows,
-            "examples": [levels.tolist() for levels in self.examples],
-            "notes": list(self.notes),
-        }
-
-    @classmethod
-    def from_plain(cls, plain: Mapping[str, Any], data: SearchData) -> Outcome:
-        item = data.trials[plain["id"]]
-        frame, window = map(tuple, plain["sizes"])
-        box = move_box(item.box, item.size, frame)
-        scanpaths = [
-            Scanpath("", as_fixations(points), found, frame, window, box, data.limit)
-            for points, found in plain["scanpaths"]
-        ]
-        read = None
-        if plain["readings"]:
-            subjects, index, values, shape = plain["readings"]
-            read = Readings(subjects, np.array(index), np.array(values, np.float32), tuple(shape))
-        examples = [np.array(levels, np.uint8) for levels in plain["examples"]]
-        return cls(item.id, frame, window, scanpaths, read, examples, plain["notes"])
+    rows: Rows = {name: [] for name in _TABLES}
+    for sample, path in enumerate(scanpaths):
+        x, y = path.fixations.T.tolist()
+        frame = (*path.frame, *path.receptive_size)
+        rows["scanpaths"].append([image, sample, x, y, path.found, *frame])
+    for number, levels in enumerate(examples, 1):
+        rows["examples"].append([image, number, levels.tobytes().hex()])
+    if readings:
+        rows["maps"] = [[image, *readings.frame, *readings.receptive_size, *readings.map_shape]]
+        for (subject, index), values in zip(readings.steps, readings.values.tolist(), strict=True):
+            rows["fixations"].append([image, subject, index, *values])
+    return rows
 
 
 def make_submission(
-    outcomes: Iterable[Outcome],
+    trials: Sequence[Rows],
     data: SearchData,
     config: str,
     model: ModelInfo,
     protocol: SearchProtocol,
     seed: int | None = None,
 ) -> Submission:
-    rows: dict[str, list[tuple[object, ...]]] = {"scanpaths": [], "maps": [], "examples": []}
-    read: dict[str, Readings] = {}
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.id):
-        name = outcome.id
-        for sample, path in enumerate(outcome.scanpaths):
-            x, y = path.fixations.T.tolist()
-            frame = (*path.frame, *path.receptive_size)
-            rows["scanpaths"].append((name, sample, x, y, path.found, *frame))
-        if outcome.readings is not None:
-            read[name] = outcome.readings
-            rows["maps"].append(
-                (name, *outcome.frame, *outcome.receptive_size, *read[name].map_shape)
-            )
-        for number, levels in enumerate(outcome.examples, 1):
-            rows["examples"].append((name, number, levels.tobytes().hex()))
-    columns = {"scanpaths": _SCANPATHS, "maps": _MAPS, "examples": _EXAMPLES}
     tables = {
-        name: pd.DataFrame(rows[name], columns=[*columns[name]]) for name in rows if rows[name]
+        name: pd.DataFrame(rows, columns=[*columns])
+        for name, columns in _TABLES.items()
+        if (rows := [row for trial in trials for row in trial[name]])
     }
-    if read:
-        values = np.concatenate([readings.values for readings in read.values()])
-        tables["fixations"] = pd.DataFrame(
-            {
-                "id": [name for name, readings in read.items() for _ in readings.index],
-                "subject": [subject for readings in read.values() for subject in readings.subjects],
-                "index": np.concatenate([readings.index for readings in read.values()]),
-                **dict(zip(READINGS, values.T, strict=True)),
-            }
-        )
+    if "fixations" in tables:
+        tables["fixations"] = tables["fixations"].astype(dict.fromkeys(READINGS, np.float32))
     if data.subjects:
         tables["people"] = pd.DataFrame(data.subject_digests.items(), columns=[*_PEOPLE])
     manifest = Manifest(
@@ -156,9 +116,8 @@ def read_scanpaths(submission: Submission, data: SearchData) -> dict[str, list[S
     for row in table.sort_values(["id", "sample"]).to_dict("records"):
         place = f"{submission.source}, scanpath {row['sample']} of {row['id']!r}"
         item = known_item(row["id"], data, place)
-        record = Record({**row, "X": row["x"], "Y": row["y"]}, place)
+        record, found = Record(row, place), bool(row["found"])
         fixations, frame = positions(record), record.size("frame")
-        found = bool(row["found"])
         box = move_box(item.box, item.size, frame)
         path = Scanpath("", fixations, found, frame, record.size("receptive"), box, data.limit)
         scanpaths.setdefault(item.id, []).append(path)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sightbench.core.errors import SightbenchError, SightbenchWarning, listed
+from sightbench.core.errors import SightbenchError, listed, warn
 from sightbench.loaders.search.data import Item, SearchData
 from sightbench.metrics.search.scanpaths import GRID, Scanpath, hits, move_box
 
@@ -41,7 +40,7 @@ def checked_finds(
             "If those are right, give --recount-finds to count these searches as failed."
         )
     if untrue:
-        warnings.warn(f"{claim}, and count as failed.", SightbenchWarning, stacklevel=2)
+        warn(f"{claim}, and count as failed.")
     return checked
 
 

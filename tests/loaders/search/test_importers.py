@@ -132,7 +132,7 @@ def test_mcs_tables_leave_their_displays_for_one_frame(tmp_path, cli):
         *("--trials", tmp_path / "trials.csv", "--out", tmp_path / "MCS"),
     )
     assert "set aside 1 target-absent trial" in done.stderr
-    assert "1 later showing" in done.stderr
+    assert "kept the first showing of each image, and set aside 1." in done.stderr
     data = read_folder(tmp_path / "MCS")
     assert (data.key, list(data.trials)) == ("mcs", ["ca.jpg", "ma.jpg"])
     assert data.trials["ca.jpg"].box == (25, 28, 76, 84)
