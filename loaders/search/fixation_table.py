@@ -49,6 +49,7 @@ _REQUIRED = ("image", "x", "y")
 _SHOWING = ("trial", "task")
 _APART = {"subject": "people", "trial": "showings or samples"}
 _SHOWN = ("frame_left", "frame_top", "frame_width", "frame_height")
+_TIME = re.compile(r"^(t|time)$|timestamp|starttime|onset|fixstart")
 _OF_ONE_FIXATION = re.compile(
     r"^(currentfix|next|previous)|blink|aoi|interestarea|ontarget|(found|hit)$"
 )
@@ -260,13 +261,13 @@ def ordered_groups(table: Table, keys: Iterable[Key]) -> dict[Key, list[int]]:
     for row, key in enumerate(keys):
         groups.setdefault(key, []).append(row)
     if "index" in table:
-        index = table.integers("index").tolist()
+        index = table.numbers("index").tolist()
         for rows in groups.values():
             rows.sort(key=index.__getitem__)
             for earlier, row in pairwise(rows):
                 if index[earlier] == index[row]:
                     raise SightbenchError(
-                        f"{table.place(row)}: index {index[row]} is repeated for this image and "
+                        f"{table.place(row)}: index {index[row]:g} is repeated for this image and "
                         f"subject ({table.line_word} {table.lines[earlier]}). Keep one scanpath, "
                         "or tell them apart in a column subject or trial."
                     )
@@ -283,7 +284,9 @@ def _refuse_merged_scanpaths(table: Table, keys: Sequence[tuple[str, str, str, s
     """`keys` has each row's image, subject, trial and task."""
     rows = pd.DataFrame(keys, columns=["image", "subject", "trial", "task"])
     scanpath = rows.groupby([*rows], sort=False).ngroup()
-    rows["index"] = table.integers("index") if "index" in table else rows.index
+    if "index" not in table:
+        _refuse_other_orders(table, scanpath)
+    rows["index"] = table.numbers("index") if "index" in table else rows.index
     starts = rows["index"].groupby(scanpath).min()
     is_numbered = "index" in table and len(starts) > 1 and starts.max() <= 1
     is_numbered = is_numbered and not rows.duplicated().any()
@@ -303,6 +306,16 @@ def _refuse_merged_scanpaths(table: Table, keys: Sequence[tuple[str, str, str, s
             "they may be another person's or another showing. Tell them apart in a column subject "
             "or trial. If they are one scanpath, number its fixations from 1 in a column index."
         )
+
+
+def _refuse_other_orders(table: Table, scanpath: pd.Series) -> None:
+    """Against the rows' order, an ignored column may number the fixations or give their times."""
+    for heading, cells in table.others.items():
+        values = pd.to_numeric(pd.Series([*map(as_text, cells)]), errors="coerce")
+        own = values.groupby(scanpath)
+        is_numbering = (values - own.rank(method="first")).isin([-1, 0]).all()
+        if (is_numbering or _TIME.search(name_key(str(heading)))) and (own.diff() < 0).any():
+            raise table.doubt([heading], "runs against the rows' order", index="the order")
 
 
 def _refuse_unnamed_people(table: Table, firsts: Sequence[int]) -> None:

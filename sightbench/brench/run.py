@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ import numpy as np
 from sightbench.brench.stimuli import Stimulus, resolve
 from sightbench.core import files, user_code
 from sightbench.core.arrays import to_numpy
-from sightbench.core.errors import SightbenchError, SightbenchWarning
+from sightbench.core.errors import SightbenchError, warn
 from sightbench.core.models import describe, origin_of, parameters_of
 from sightbench.core.parallel import parallel_map
 from sightbench.core.progress import progress
@@ -114,7 +114,11 @@ def run(
         (100, 100)
     """
     configured = _configured(models)
-    given, ready = _resolved(stimuli, ppd, input_range)
+    if not isinstance(stimuli, Mapping):
+        raise SightbenchError("stimuli must be a dictionary, as in {'my_stimulus': stimulus}.")
+    given, ready = {}, {}
+    for name, stimulus in stimuli.items():
+        given[name], ready[name] = resolve(name, stimulus, ppd, input_range)
     resolutions = {
         (model.name, name): model.ppd(name, ready[name]) for model in configured for name in ready
     }
@@ -123,7 +127,7 @@ def run(
     if save or evaluate_each or evaluate_all:
         files.check_writable(folder / "cache" / "entry")
         folder.mkdir(parents=True, exist_ok=True)
-    cache = OutputCache(folder / "cache")
+    cache = folder / "cache"
     keys = {model.name: model.key(None) for model in configured if model.is_ours}
 
     def outputs_for(name: str, ours: bool) -> dict[str, tuple[Output, bool]]:
@@ -135,11 +139,11 @@ def run(
                 fresh = model.output(name, ready[name])
                 keys[model.name] = model.key(fresh) if load or save else ""
             shown = [_digest_of(ready[name].img), resolutions[model.name, name]]
-            key = files.digest([keys[model.name], *shown])
-            saved = cache.load(key) if load and not fresh else None
+            path = cache / f"{files.digest([keys[model.name], *shown])}.npz"
+            saved = load_output(path) if load and not fresh else None
             output = fresh or saved or model.output(name, ready[name])
             if save and not saved:
-                cache.save(key, output, model.name)
+                _save_output(path, output, model.name)
             outputs[model.name] = output, bool(saved)
         return outputs
 
@@ -157,24 +161,11 @@ def run(
             if evaluate_each:
                 evaluate_each(model_name, name, results[model_name][name], given[name], folder)
     for model_name, count in (+reused).items():
-        message = (
-            f"Reused {count} of {len(ready)} outputs of {model_name}, saved in {cache.folder}."
-        )
+        message = f"Reused {count} of {len(ready)} outputs of {model_name}, saved in {cache}."
         print(message, "To compute them again, leave out load=True.", file=sys.stderr)
     if evaluate_all:
         evaluate_all(folder)
     return results
-
-
-def _resolved(
-    stimuli: Mapping[str, Any], ppd: float | None, input_range: Any
-) -> tuple[dict[str, Any], dict[str, Stimulus]]:
-    if not isinstance(stimuli, Mapping):
-        raise SightbenchError("stimuli must be a dictionary, as in {'my_stimulus': stimulus}.")
-    given, ready = {}, {}
-    for name, stimulus in stimuli.items():
-        given[name], ready[name] = resolve(name, stimulus, ppd, input_range)
-    return given, ready
 
 
 def _configured(models: Any) -> list[_Model]:
@@ -218,35 +209,25 @@ def loaded(model: Any, params: Mapping[str, Any] | None = None) -> Any:
     return running.for_track(built, "brightness")
 
 
-@dataclass(frozen=True)
-class OutputCache:
-    """Outputs on disk, as arrays and JSON."""
+def load_output(path: Path) -> Output | None:
+    """None where the file is absent, damaged or of another format."""
+    with suppress(*UNREADABLE), path.open("rb") as file, np.load(file) as arrays:
+        record = json.loads(str(arrays["record"]))
+        if record["format_version"] == _CACHE_FORMAT:
+            return _decoded(record["output"], arrays)
+    return None
 
-    folder: Path
 
-    def load(self, key: str) -> dict[str, Any] | None:
-        """None where the entry is absent, damaged or of another format."""
-        try:
-            with self._path(key).open("rb") as file, np.load(file) as arrays:
-                record = json.loads(str(arrays["record"]))
-                known = record["format_version"] == _CACHE_FORMAT
-                return _decoded(record["output"], arrays) if known else None
-        except UNREADABLE:
-            return None
-
-    def save(self, key: str, output: dict[str, Any], model_name: str) -> None:
-        arrays: dict[str, Any] = {}
-        try:
-            record = {"format_version": _CACHE_FORMAT, "output": _encoded(output, arrays)}
-        except TypeError as error:
-            message = f"The output of {model_name!r} is not saved: {error}"
-            warnings.warn(message, SightbenchWarning, stacklevel=2)
-            return
-        with files.whole_file(self._path(key)) as draft:
-            np.savez(draft, record=json.dumps(record), **arrays)
-
-    def _path(self, key: str) -> Path:
-        return self.folder / f"{key}.npz"
+def _save_output(path: Path, output: Output, model_name: str) -> None:
+    """As arrays and JSON, so that loading it runs no code."""
+    arrays: dict[str, Any] = {}
+    try:
+        record = {"format_version": _CACHE_FORMAT, "output": _encoded(output, arrays)}
+    except TypeError as error:
+        warn(f"The output of {model_name!r} is not saved: {error}")
+        return
+    with files.whole_file(path) as draft:
+        np.savez(draft, record=json.dumps(record), **arrays)
 
 
 def _encoded(value: Any, arrays: dict[str, Any]) -> list[Any]:

@@ -26,6 +26,7 @@ from sightbench.readers.sheets import HEADER_ROWS, Sheet
 FLAGS = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 
 _MAY_FLAG = re.compile(r"valid|exclu|reject|outlier|practi[cs]e|discard|^(bad|good|keep|include)")
+_PRACTICE = {"practice", "practise"}
 _LARGEST_WHOLE = 2**53
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -110,16 +111,20 @@ class Table:
         return values.astype(np.int64)
 
     def valid_rows(self) -> Table:
-        """Without the rows that the columns `valid` and `excluded` set aside."""
+        """Without the rows that `valid` and `excluded` set aside, by a flag or as "practice"."""
         for heading, cells in self.others.items():
-            if _MAY_FLAG.search(name_key(str(heading))) and 1 < cells.map(as_text).nunique() <= 3:
+            words = {text.strip().casefold() for text in {*map(str, cells.tolist())}}
+            is_flag = _MAY_FLAG.search(name_key(str(heading))) and len(words) <= 3
+            if len(words) > 1 and (is_flag or words & _PRACTICE):
                 finding = "may mark rows that do not count"
                 raise self.doubt([heading], finding, valid="rows to keep", excluded="rows to drop")
         kept, advice = np.ones(len(self), bool), "Write 1 or 0."
         if "valid" in self:
             kept &= self.coded("valid", FLAGS, advice) == 1
         if "excluded" in self:
-            kept &= self.coded("excluded", FLAGS | {"": 0}, advice) == 0
+            phases = {word: word in _PRACTICE for word in self.words("excluded")}
+            codes = phases if any(phases.values()) else FLAGS | {"": 0}
+            kept &= self.coded("excluded", codes, advice) == 0
         if not kept.any():
             raise SightbenchError(f"{self.source}: no row is marked as valid. Check the flags.")
         return self if kept.all() else self.take(np.flatnonzero(kept))

@@ -204,8 +204,8 @@ class _Reader:
             str(heading)
             for heading, cells in table.others.items()
             if is_split or _MAY_COUNT.fullmatch(name_key(str(heading)))
-            if all(as_word(as_text(cell)).isdigit() for cell in cells)
-            if is_tally or cells.nunique() > 1
+            if (words := {as_word(as_text(cell)) for cell in cells} - BLANKS)
+            if all(map(str.isdigit, words)) and (is_tally or len(words) > 1)
         ]
         if doubtful:
             raise table.doubt(doubtful, "may count each row's trials", count="numbers of trials")

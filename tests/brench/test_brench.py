@@ -12,7 +12,7 @@ from PIL import Image
 
 import sightbench as sb
 from sightbench import brench
-from sightbench.brench.run import OutputCache
+from sightbench.brench.run import load_output
 from sightbench.brench.utils.adapters import domijan2015, lodog, odog
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 
@@ -133,7 +133,7 @@ def test_our_models_are_cached_by_resolution(tmp_path):
 def test_a_cache_entry_of_format_one_is_read(tmp_path):
     entry = '["dict", [["tuple", [["plain", "image"], ["array", "array_0"]]]]]'
     np.savez(tmp_path / "k.npz", record=f'{{"format_version":1,"output":{entry}}}', array_0=IMAGE)
-    np.testing.assert_array_equal(OutputCache(tmp_path).load("k")["image"], IMAGE)
+    np.testing.assert_array_equal(load_output(tmp_path / "k.npz")["image"], IMAGE)
 
 
 def test_an_output_that_needs_pickle_is_returned_but_not_saved(tmp_path):

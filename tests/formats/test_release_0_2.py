@@ -18,7 +18,7 @@ import sightbench as sb
 from sightbench import brench
 from sightbench.board import Leaderboard, Sender, rescored
 from sightbench.board.store import Store
-from sightbench.brench.run import OutputCache
+from sightbench.brench.run import load_output
 
 STORE = Path(__file__).with_name("store-2")
 SAMPLES = Path(__file__).with_name("release-0.2")
@@ -161,5 +161,5 @@ def test_a_stored_reply_is_not_paid_for_again(tmp_path, monkeypatch):
 
 
 def test_a_saved_output_of_a_brench_model_is_read():
-    output = OutputCache(SAMPLES / "brench-outputs").load("output")
+    output = load_output(SAMPLES / "brench-outputs" / "output.npz")
     assert output["image"].tolist() == [[1, 0], [0, 1]] and output["gain"] == 2

@@ -155,7 +155,16 @@ def test_counts_are_asked_about_where_each_session_has_its_own():
     with pytest.raises(SightbenchError, match="--column count=n_trials"):
         read(tally)
     assert read(tally, column={"count": "n_trials"}) == CLEAN
-    assert read(TRIALS.assign(n_trials=18)) == CLEAN
+    assert read(TRIALS.assign(n_trials=18, n=[[1]] * 54)) == CLEAN
+    with pytest.raises(SightbenchError, match="--column count=n_trials"):
+        read(tally.assign(n_trials=tally.n_trials[1:]))
+
+
+def test_practice_trials_are_asked_about():
+    rows = pd.concat([TRIALS[:5].assign(phase="Practice"), TRIALS.assign(phase="main")])
+    with pytest.raises(SightbenchError, match="--column excluded=phase"):
+        read(rows)
+    assert read(rows, column={"excluded": "phase"}) == CLEAN
 
 
 def test_a_flag_with_empty_cells_is_asked_about():

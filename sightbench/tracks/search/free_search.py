@@ -73,13 +73,15 @@ class Search:
             return trial_rows(item.id, [self._ended(path, trial, item) for path in whole])
         maps = self._started(model, trial)
         samples = range(self.options.samples if declared.free_search else 0)
-        key = int(files.digest(item.id)[:16], 16)
-        generators = (np.random.default_rng([self.options.seed, key, n]) for n in samples)
-        scanpaths = [self._search(maps, item, rng) for rng in generators]
+        scanpaths = [self._search(maps, item, sample) for sample in samples]
         shown = scanpaths[0].fixations if scanpaths and item.id in self.examples else ()
         steps = range(1, min(len(shown), EXAMPLE_MAPS + 1))
         examples = [_levels(maps(as_fixations(shown[:n]))) for n in steps]
         return trial_rows(item.id, scanpaths, self._follow_checked(maps, people), examples)
+
+    def first_sample(self, model: Searcher, item: Item) -> Scanpath:
+        trial = trial_for(self.loaded.declared, self.data, item)
+        return self._search(self._started(model, trial), item, 0)
 
     def probe(self, model: Any, item: Item) -> np.ndarray:
         """Maps that no scanpath on any scene may change."""
@@ -154,8 +156,10 @@ class Search:
         path = Scanpath("", fixations, False, trial.frame, trial.receptive_size, box, trial.limit)
         return ended(path, item, self.data)
 
-    def _search(self, maps: MapSource, item: Item, rng: np.random.Generator) -> Scanpath:
+    def _search(self, maps: MapSource, item: Item, sample: int) -> Scanpath:
         model, trial = maps.model, maps.trial
+        key = int(files.digest(item.id)[:16], 16)
+        rng = np.random.default_rng([self.options.seed, key, sample])
         fixations = as_fixations(trial.start)
         maps.begin()
         while not (path := self._ended(fixations, trial, item)).found and len(path) < trial.limit:
@@ -166,9 +170,8 @@ class Search:
                 priority = maps(fixations)
                 cell = _pick(priority, rng if self.loaded.declared.sampled else None)
                 row, column = divmod(cell, priority.shape[1])
-                point = (
-                    np.array([column + 0.5, row + 0.5]) / priority.shape[::-1] * trial.frame[::-1]
-                )
+                centre = np.array([column + 0.5, row + 0.5])
+                point = centre / priority.shape[::-1] * trial.frame[::-1]
             inside = np.clip(np.floor(point), 0, (trial.frame[1] - 1, trial.frame[0] - 1))
             fixations = np.vstack([fixations, inside])
         maps.begin(restart=hasattr(model, "next_fixation") and not self.loaded.built_in)

@@ -89,7 +89,7 @@ def _search(model: Any, item: Item, scene: Canvas, seed: int) -> ItemView:
     data = SearchData("Yours", item.size, _LIMIT, _RECEPTIVE_SIZE, (side, side), {item.id: item})
     loaded = LoadedModel(model, describe(model), Declarations.of(model), built_in=True)
     search = Search(loaded, data, SearchOptions.model_validate({"seed": seed}))
-    path = search.run_trial(model, item).scanpaths[0]
+    path = search.first_sample(model, item)
     points = path.in_pixels(item.size)
     steps = []
     for count in range(1, len(path)):

@@ -214,6 +214,16 @@ def test_measurements_of_a_fixation_are_no_cause_to_stop():
     assert_as_clean(rows.assign(side=["l", "l", "r", "r"] * 60), column="ignore=side")
 
 
+@pytest.mark.parametrize(("heading", "step"), [("step", 1), ("onset", 0.25)])
+def test_an_order_against_that_of_the_rows_is_asked_about(heading, step):
+    rows = ROWS.assign(**{heading: ROWS.index % 4 * step})
+    assert_as_clean(rows)
+    mixed = rows.iloc[ROWS.index ^ 1]
+    with pytest.raises(sb.SightbenchError, match=f"--column index={heading}"):
+        read(mixed)
+    assert_as_clean(mixed, column={"index": heading})
+
+
 def test_a_sheet_for_each_person_is_named(tmp_path):
     with pd.ExcelWriter(tmp_path / "lab.xlsx") as book:
         for subject, own in ROWS.groupby("subject"):
