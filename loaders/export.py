@@ -6,14 +6,12 @@ import hashlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
 import yaml
 
 from sightbench.core import files
-from sightbench.core.progress import progress
 from sightbench.core.references import bibtex
 from sightbench.core.version import VERSION
 
@@ -148,23 +146,3 @@ class ParquetFolder:
         made = {"format_version": FORMAT_VERSION, "version": VERSION, "options": dict(options)}
         source, namespace = hub_id or "path/to/this/folder", (hub_id or "").partition("/")[0]
         return card.text(paths, digests, source, note, namespace, sightbench=made).encode()
-
-
-def export_parquet(
-    out: Path,
-    card: Card,
-    splits: Mapping[str, Sequence[str]],
-    load: Callable[[str, str], Any],
-    options: Mapping[str, Any],
-) -> None:
-    """Write `load(config, split)` for each config in `splits`. `options` go on the card."""
-    folder = ParquetFolder()
-    with files.whole_folder(out) as draft:
-        for config, names in progress(splits.items(), "Exporting", unit="config"):
-            for split in names:
-                path = draft / parquet_path(config, split)
-                path.parent.mkdir(exist_ok=True)
-                with path.open("w+b") as sink:
-                    folder.write(config, split, load(config, split), sink)
-        alone = {config: [config] for config in splits}
-        (draft / "README.md").write_bytes(folder.card(card, options, alone))

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sightbench.core import files
 from sightbench.core.errors import unknown_name
 from sightbench.core.options import Selection
-from sightbench.loaders.export import export_parquet
+from sightbench.core.progress import progress
+from sightbench.loaders.export import ParquetFolder, parquet_path
 from sightbench.tracks.base import Track, existing_folder
 
 
@@ -40,17 +42,16 @@ def export_track(
     if file_format != "parquet":
         exporters[file_format](list(selections.values()), out)
         return
-    splits_by_config: dict[str, list[str]] = {}
-    for config, split in selections:
-        splits_by_config.setdefault(config, []).append(split)
-    first = next(iter(selections.values()))
-    export_parquet(
-        out,
-        track.card(first),
-        splits_by_config,
-        lambda config, split: track.load_dataset(selections[config, split]),
-        recorded_options(first),
-    )
+    folder, first = ParquetFolder(), next(iter(selections.values()))
+    with files.whole_folder(out) as draft:
+        for (config, split), selection in progress(selections.items(), "Exporting", unit="file"):
+            path = draft / parquet_path(config, split)
+            path.parent.mkdir(exist_ok=True)
+            with path.open("w+b") as sink:
+                folder.write(config, split, track.load_dataset(selection), sink)
+        members = {config: [config] for config, _ in selections}
+        card = folder.card(track.card(first), recorded_options(first), members)
+        (draft / "README.md").write_bytes(card)
 
 
 def recorded_options(selection: Selection[Any]) -> dict[str, Any]:

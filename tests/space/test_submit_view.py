@@ -112,7 +112,7 @@ def test_submit_edit_replace_back_and_withdraw(submitting, answers, tmp_path):
 
     page.go_back()
     model.get_by_role("link", name="See the new entry").click()
-    expect(model.locator(".sb-lines")).to_have_text("Third text")
+    expect(model.locator(".sb-lines").last).to_have_text("Third text")
     expect(model.locator("dt", has_text="Authors")).to_have_count(0)
     second = page.url
     page.evaluate("(to) => sightbench.setAddress(to)", {"tab": "submit", "replaces": first[-12:]})
