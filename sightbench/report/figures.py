@@ -155,7 +155,10 @@ def draw(table: Table, kind: str | None) -> Figure:
             if (name := row.manifest.model.name) not in table.names
         ]
     data_dir = columns[0].data_dir
-    return own[kind](results, existing_folder(data_dir) if data_dir else None)
+    figure = own[kind](results, existing_folder(data_dir) if data_dir else None)
+    if marked := [column.title for column in columns if " (" in column.title]:  # Such as "(quick)".
+        figure.suptitle(literal("; ".join(marked)), fontsize="small", x=0.01, ha="left")
+    return figure
 
 
 def fitting_kind(table: Table) -> str:

@@ -60,6 +60,7 @@ def test_a_shipped_row_is_scored_on_the_same_items(card):
     assert "highpass" in [
         t.get_text() for t in sb.plot([card, "highpass"]).axes[0].get_yticklabels()
     ]
+    assert sb.plot(card, "groups").get_suptitle() == "brightness/illusions (quick)"
     with pytest.raises(sb.SightbenchError, match="Did you mean 'odog'"):
         sb.table([card, "odgo"])
 

@@ -25,7 +25,6 @@ from sightbench.tracks.cvr.answer_key import (
     marked,
     marked_by_composition,
 )
-from sightbench.tracks.cvr.breakdown import Breakdown
 from sightbench.tracks.cvr.curricula import COMPONENTS, trained_tasks
 from sightbench.tracks.cvr.options import (
     CHANCE,
@@ -34,7 +33,7 @@ from sightbench.tracks.cvr.options import (
     CvrOptions,
     standard_sizes,
 )
-from sightbench.tracks.cvr.people import human_note
+from sightbench.tracks.cvr.people import Breakdown, human_note
 from sightbench.tracks.cvr.submissions import (
     COLUMNS,
     FOLDER_VERSION,

@@ -322,6 +322,12 @@ def test_plain_files_in_each_form(search_folder, tmp_path, text):
     assert result.coverage.missing == 2
 
 
+def test_a_trivial_row_does_not_stand_in_for_a_model_without_scanpaths():
+    whole = sb.score("guided", config="interiors")
+    tables = {name: table for name, table in whole.tables.items() if name == "parts"}
+    assert sb.plot(replace(whole, tables=tables)).axes[0].get_xlabel().startswith("gain")
+
+
 def test_every_figure_draws_from_a_stored_result(run, search_folder, tmp_path, cli):
     model = Nearby(name="_$a$")
     result = result_from_json(result_to_json(sb.score(run(model, samples=30))))
