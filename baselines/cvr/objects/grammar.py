@@ -232,25 +232,8 @@ _OWN_FEATURES: dict[str, Term] = {
     "hue": lambda s: s.hue,
     "size rank": _attribute("size rank"),
 }
-FEATURES: dict[str, Term] = {
-    **_OWN_FEATURES,
-    "size": lambda s: 3 * s.size,
-    "relative size": lambda s: np.tanh(5 * (s.size - s.mean(s.size))),
-    "position": lambda s: s.place / 20,
-    "place in the arrangement": lambda s: s[_centred] / 15,
-    "place in the arrangement, at any scale": lambda s: (
-        1.5 * s[_centred] / np.sqrt(s.mean(abs(s[_centred]) ** 2) + 1)
-    ),
-    "place in their cluster": lambda s: 1.5 * s.in_cluster / s.cluster_radius,
-    "the relative spread of their cluster": lambda s: np.tanh(
-        4 * np.log(s.cluster_radius / s.mean(s.cluster_radius))
-    ),
-    "place of their hue in the arrangement": lambda s: s.mean(s[_centred], s[GROUPS["hue"]]) / 10,
-    "rank from the left": _attribute("rank from the left"),
-    "rank from the top": _attribute("rank from the top"),
-    "order across and down": _attribute("number wholly to the left", "number wholly above"),
-    "nesting": _attribute("depth of nesting", "number of contents"),
-    **{f"the number that share their {name}": _members(group) for name, group in GROUPS.items()},
+# Each is a link and a term together.
+PARTNER_FEATURES: dict[str, Term] = {
     "direction of their neighbour": _to_partner(
         lambda s: unit(s.step) ** 2, "its nearest neighbour"
     ),
@@ -270,4 +253,25 @@ FEATURES: dict[str, Term] = {
         )
         if name != "shape in any pose"
     },
+}
+FEATURES: dict[str, Term] = {
+    **_OWN_FEATURES,
+    "size": lambda s: 3 * s.size,
+    "relative size": lambda s: np.tanh(5 * (s.size - s.mean(s.size))),
+    "position": lambda s: s.place / 20,
+    "place in the arrangement": lambda s: s[_centred] / 15,
+    "place in the arrangement, at any scale": lambda s: (
+        1.5 * s[_centred] / np.sqrt(s.mean(abs(s[_centred]) ** 2) + 1)
+    ),
+    "place in their cluster": lambda s: 1.5 * s.in_cluster / s.cluster_radius,
+    "the relative spread of their cluster": lambda s: np.tanh(
+        4 * np.log(s.cluster_radius / s.mean(s.cluster_radius))
+    ),
+    "place of their hue in the arrangement": lambda s: s.mean(s[_centred], s[GROUPS["hue"]]) / 10,
+    "rank from the left": _attribute("rank from the left"),
+    "rank from the top": _attribute("rank from the top"),
+    "order across and down": _attribute("number wholly to the left", "number wholly above"),
+    "nesting": _attribute("depth of nesting", "number of contents"),
+    **{f"the number that share their {name}": _members(group) for name, group in GROUPS.items()},
+    **PARTNER_FEATURES,
 }

@@ -67,7 +67,8 @@ def all_matchings() -> dict[Matching, float]:
 
 
 def _cost(*names: str | None) -> float:
-    return sum(name not in (None, "mean", "objects") for name in names)
+    paid = [name for name in names if name not in (None, "mean", "objects")]
+    return len(paid) + sum(name in grammar.PARTNER_FEATURES for name in paid)
 
 
 def statistics(scene: Scene, wanted: tuple[Statistic, ...]) -> Array:

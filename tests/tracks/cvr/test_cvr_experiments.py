@@ -115,7 +115,7 @@ def test_presets_share_a_board_and_a_curriculum_has_its_own():
 
 
 def test_the_gain_is_a_paired_difference_from_scratch():
-    chosen = selection("task_pos_contact", curriculum="forward", test_size=100, test_gen_size=20)
+    chosen = selection("task_pos_contact", curriculum="forward", test_size=400, test_gen_size=20)
     submission = submitted(chosen, lambda run: 0.6 if run.after and run.size == 20 else 0.5)
     result = sb.score(submission)
     gain = result.scores["curriculum_gain"]
