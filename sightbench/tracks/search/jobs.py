@@ -18,8 +18,7 @@ from sightbench.loaders.search.records import known_item
 from sightbench.metrics.search.scanpaths import folds
 from sightbench.tracks.jobs import Job, LoadedModel, Plan
 from sightbench.tracks.search import map_folders, quadrants
-from sightbench.tracks.search.free_search import Search
-from sightbench.tracks.search.model_queries import MUST_NOT_REMEMBER
+from sightbench.tracks.search.free_search import MUST_NOT_REMEMBER, Search
 from sightbench.tracks.search.options import PLAIN_OPTIONS, QUICK_TRIALS, SearchOptions
 from sightbench.tracks.search.protocol import Declarations, QuadrantModel, makes_fixations
 from sightbench.tracks.search.submissions import SearchProtocol, make_submission

@@ -71,12 +71,8 @@ def map_files(folder: Path) -> list[Path]:
     return paths
 
 
-def summary_path(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.npz")
-
-
 def write_summaries(folder: Path, summaries: list[MapSummary]) -> None:
-    with files.whole_file(summary_path(folder)) as draft:
+    with files.whole_file(Path(f"{folder}.npz")) as draft:
         np.savez_compressed(
             draft,
             version=SUMMARY_VERSION,
@@ -149,7 +145,7 @@ def read_trial(
     person: Scanpath, folder: Path, data: SearchData, written: Scanpath | None, log_density: bool
 ) -> Readings | None:
     """The maps' shape is the frame. `written` is one of the model's scanpaths, for the window."""
-    paths, summary = map_files(folder), summary_path(folder)
+    paths, summary = map_files(folder), Path(f"{folder}.npz")
     stored = _read_summaries(summary) if summary.exists() and not paths else []
     if not (count := len(paths or stored)):
         return None

@@ -294,12 +294,10 @@ def reported_rows(config: str, variant: str) -> list[ReportedRow]:
     """The published rows that belong beside a board's entries."""
     if config == "burden2025":
         return [] if variant == "given the box" else _burden_rows()
-    releases = json.loads((resources.files(__package__) / "reported.json").read_text()).get(
-        config, {}
-    )
+    by_config = json.loads((resources.files(__package__) / "reported.json").read_text())
     return [
         ReportedRow(f"{name} ({release})", scores, SOURCES[release])
-        for release, rows in releases.items()
+        for release, rows in by_config.get(config, {}).items()
         for name, scores in rows.items()
         if (
             "AUCperf" in scores

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
@@ -164,10 +165,8 @@ def read_examples(submission: Submission) -> pd.DataFrame:
     if "examples" not in submission.tables:
         return pd.DataFrame(columns=[*_EXAMPLES])
     table = submission.table("examples", _EXAMPLES)[list(_EXAMPLES)]
-    whole = table["levels"].str.fullmatch("[0-9a-f]*") & (
-        table["levels"].str.len() == 2 * GRID[0] * GRID[1]
-    )
-    return table[whole].head(32)
+    levels = table["levels"].str
+    return table[levels.fullmatch("[0-9a-f]*") & (levels.len() == 2 * prod(GRID))].head(32)
 
 
 def refuse_repeats(table: pd.DataFrame, key: list[str], source: str) -> None:

@@ -51,7 +51,7 @@ def trial_for(declared: Declarations, data: SearchData, item: Item) -> Trial:
 def _sources(data: SearchData, item: Item) -> Sources:
     """From the pictures of the dataset's row, so nothing here leads to the box or to people."""
     row = data.pictures(item)
-    absent = partial(_refuse, data.no_scene(item)) if row["image"] is None else None
+    scene = partial(_decoded, row["image"], f"The scene {item.id}")
     try:
         prior = data.saliency_file(item)
         saliency: Any = partial(
@@ -60,7 +60,7 @@ def _sources(data: SearchData, item: Item) -> Sources:
     except SightbenchError as error:
         saliency = partial(_refuse, str(error))
     return Sources(
-        scene=absent or partial(_decoded, row["image"], f"The scene {item.id}"),
+        scene=scene if row["image"] else partial(_refuse, data.no_scene(item)),
         target=partial(_decoded, row["target"], f"The target of {item.id}"),
         saliency=saliency,
         center_bias=partial(_own_center_bias, data.center_bias_file),
