@@ -12,7 +12,7 @@ from typing import Any
 
 from sightbench import api
 from sightbench.adapters.vlm.connection import reply_in_completion
-from sightbench.adapters.vlm.model import Vlm
+from sightbench.adapters.vlm.model import Answer, Vlm
 from sightbench.adapters.vlm.prompts import Question
 from sightbench.adapters.vlm.replies import Reply, Tally
 from sightbench.core import files
@@ -41,8 +41,11 @@ class _StandIn(Vlm):
     def before_run(self, questions: int) -> None:
         self._tally = Tally()
 
-    def _ask(self, question: Question) -> Reply:
-        return self._reply(question)
+    def _ask(self, question: Question) -> Answer:
+        reply = self._reply(question)
+        answer = reply.probabilities(question.prompt.options)
+        self._tally.replies.append((reply, answer is not None))
+        return answer
 
     def _reply(self, question: Question) -> Reply:
         identifier = files.digest([question.prompt.text, question.shown])[:16]

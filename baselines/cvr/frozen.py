@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from sightbench.adapters.backbones import Backbone
@@ -68,8 +67,8 @@ class LeastAlikeOfFew(LeastAlike):
         self._known: dict[bytes, NDArray[np.float32]] = {}
 
     def _features(self, panels: Panels) -> NDArray[np.float32]:
-        flat = np.ascontiguousarray(panels).reshape(-1, *panels.shape[2:])
-        keys = [xxhash.xxh3_128_digest(panel.data) for panel in flat]
+        flat = panels.reshape(-1, *panels.shape[2:])
+        keys = [panel.tobytes() for panel in flat]
         if new := {key: at for at, key in enumerate(keys) if key not in self._known}:
             self._known.update(
                 zip(new, _means(self._backbone, flat[list(new.values())]), strict=True)

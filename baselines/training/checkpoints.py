@@ -21,7 +21,7 @@ from sightbench.baselines.training import loop
 from sightbench.baselines.training.learner import NetworkLearner, scores
 from sightbench.baselines.training.loop import serialised
 from sightbench.core import files
-from sightbench.core.errors import SightbenchError, listed
+from sightbench.core.errors import SightbenchError, listed, placed
 from sightbench.core.models import ModelInfo, describe
 from sightbench.core.options import Typed, checked
 from sightbench.core.version import VERSION
@@ -78,11 +78,10 @@ def read_record(folder: Path) -> Record:
     path = folder / RECORD
     content = files.read_bytes(path)
     try:
-        return checked(Record, json.loads(content), "checkpoint field")
+        with placed(path):
+            return checked(Record, json.loads(content), "checkpoint field")
     except ValueError:
         raise SightbenchError(f"{path} is damaged. Copy the checkpoint again.") from None
-    except SightbenchError as error:
-        raise SightbenchError(f"{path}: {error}") from None
 
 
 def check_model(folder: Path, learner: NetworkLearner) -> Record:

@@ -29,6 +29,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sightbench.adapters import devices
+from sightbench.adapters.repositories import first_line
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.parallel import core_count
@@ -46,6 +47,7 @@ _READERS = 8
 # Reading the loss makes a GPU wait, and synchronises the processes.
 _LOG_EVERY = 10
 _LARGEST_SANE_LOSS = 1e4
+_SMALLER_BATCH = "Lower --batch-size, or share it among more devices with `accelerate launch`."
 
 
 class Objective(nn.Module):
@@ -89,9 +91,7 @@ def _order(count: int, seed: int, epoch: int) -> Indices:
 class Diverged(SightbenchError):
     """The network has been given back its best weights, if `progress` has any."""
 
-    def __init__(self, message: str, progress: Progress | None = None) -> None:
-        super().__init__(message)
-        self.progress = progress
+    progress: Progress
 
 
 def fit(
@@ -123,8 +123,7 @@ def fit(
     with (
         progress_bar(label, schedule.steps, " steps") as bar,
         devices.seeded(seed, accelerator.device),
-        devices.device_errors(label),
-        devices.without_tf32(),
+        devices.running(label, _SMALLER_BATCH),
         # The fused kernels of attention have a backward pass that differs from run to run.
         nullcontext() if on_cpu else sdpa_kernel(SDPBackend.MATH),
         ThreadPoolExecutor(threads) as reader,
@@ -223,11 +222,12 @@ def _is_finite(network: nn.Module) -> bool:
 def _diverged(objective: Objective, progress: Progress, label: str, loss: float) -> Diverged:
     if progress.best:
         objective.network.load_state_dict(progress.best)
-    return Diverged(
+    error = Diverged(
         f"{label}: training had diverged by step {progress.step:,} (the loss is {loss:.3g}). "
-        "Lower the rate with --param learning_rate=NUMBER, or give --precision fp32.",
-        progress,
+        "Lower the rate with --param learning_rate=NUMBER, or give --precision fp32."
     )
+    error.progress = progress
+    return error
 
 
 @dataclass
@@ -296,9 +296,8 @@ def load_state(path: Path, model: nn.Module, optimizer: Any, scaler: Any) -> Pro
             raise ValueError(f"it has format {record['format_version']}")
         model.load_state_dict(_under(tensors, "model/"))
     except (safetensors.SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
         raise SightbenchError(
-            f"{path} cannot be resumed from ({cause}). Delete it to start this run again."
+            f"{path} cannot be resumed from ({first_line(error)}). Delete it to start afresh."
         ) from error
     for index, parameter in enumerate(_parameters(optimizer)):
         for name, tensor in _under(tensors, f"optimizer/{index}/").items():

@@ -17,10 +17,10 @@ from typing import Any
 import filelock
 import numpy as np
 import pandas as pd
-import torch
 from accelerate import Accelerator
 from torch import nn
 
+from sightbench.adapters import devices
 from sightbench.adapters.repositories import RECORD, find_checkpoint
 from sightbench.baselines.training import checkpoints, loop, moco
 from sightbench.baselines.training.learner import NetworkLearner, choices
@@ -136,7 +136,7 @@ class Trainer:
     def complete(self, run: Run) -> None:
         """Do whatever is left of a run. Every process of a launch calls this."""
         accelerator = self.session.accelerator()
-        with self._locked(run, accelerator), _memory_errors(run):
+        with self._locked(run, accelerator), devices.running(run.label):
             trained, unanswered = self.checkpoint(run).exists(), self.unanswered(run)
             accelerator.wait_for_everyone()  # All have looked before any writes.
             if trained and not unanswered:
@@ -267,7 +267,7 @@ class Trainer:
                         network, train, validation, run.schedule, accelerator, **options
                     )
         except loop.Diverged as error:
-            if not error.progress or not error.progress.best:
+            if not error.progress.best:
                 raise
             if not (folder / "last-good").exists():
                 keep(error.progress, folder / "last-good")
@@ -298,17 +298,6 @@ class Trainer:
             kept_step=progress.kept_step,
             history=tuple(progress.history),
         )
-
-
-@contextmanager
-def _memory_errors(run: Run) -> Iterator[None]:
-    try:
-        yield
-    except (torch.OutOfMemoryError, MemoryError) as error:
-        raise SightbenchError(
-            f"{run.label}: a batch of {run.schedule.batch_size:,} does not fit in memory. Share it "
-            "among more devices with `accelerate launch`, or lower --batch-size."
-        ) from error
 
 
 def make_trainer(

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import torch
 
+from sightbench.adapters.repositories import first_line
 from sightbench.core.errors import SightbenchError
 
 _GIB = 1024**3
@@ -80,31 +81,25 @@ def check_fits(name: str, build: Callable[[], torch.nn.Module], bytes_a_weight: 
 
 
 @contextmanager
-def memory_errors(name: str) -> Iterator[None]:
+def running(name: str, memory_advice: str = _ADVICE) -> Iterator[None]:
+    """In full precision, and with a message where memory runs out or the device is at fault."""
     try:
-        yield
+        with without_tf32():
+            yield
     except (MemoryError, RuntimeError) as error:
-        # On a CPU, torch reports this as a plain RuntimeError.
+        # On a CPU, torch reports a lack of memory as a plain RuntimeError.
         ran_out = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not ran_out and "can't allocate memory" not in str(error):
-            raise
-        raise SightbenchError(f"{name} is too large for memory: it ran out. {_ADVICE}") from error
-
-
-@contextmanager
-def device_errors(name: str) -> Iterator[None]:
-    """A device's faults raise the same kind of error as a wrong size of image."""
-    try:
-        yield
-    except RuntimeError as error:
-        if not (
-            causes := [cause for words, cause in _DEVICE_FAULTS.items() if words in str(error)]
-        ):
-            raise
-        raise SightbenchError(
-            f"{name} cannot run on the GPU: {causes[0]} ({str(error).splitlines()[0][:200]}). "
-            "To run it on the CPU, set ACCELERATE_USE_CPU=1."
-        ) from error
+        if ran_out or "can't allocate memory" in str(error):
+            raise SightbenchError(
+                f"{name} is too large for memory: it ran out. {memory_advice}"
+            ) from error
+        for words, cause in _DEVICE_FAULTS.items():
+            if words in str(error):
+                raise SightbenchError(
+                    f"{name} cannot run on the GPU: {cause} ({first_line(error)[:200]}). "
+                    "To run it on the CPU, set ACCELERATE_USE_CPU=1."
+                ) from error
+        raise
 
 
 @contextmanager

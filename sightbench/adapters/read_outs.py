@@ -18,7 +18,6 @@ from sightbench.baselines.brightness.decoder import Decoder
 from sightbench.baselines.cvr.few_shot import FewShotReadOut
 from sightbench.baselines.cvr.frozen import LeastAlike, LeastAlikeOfFew
 from sightbench.baselines.search.features import GuidedByFeatures, SimilarityAlone
-from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.files import StrPath
 from sightbench.tracks.cvr.options import FEW_SHOT, QUADRILATERALS
@@ -44,7 +43,7 @@ class BackboneModel:
         for flag, value in (("likeness_alone", likeness_alone), ("examples", examples)):
             if not isinstance(value, bool):
                 raise SightbenchError(f"{flag} is {value!r}. Give True or False.")
-        self._backbone, self._flags = backbone, (likeness_alone, examples)
+        self._backbone, self._read_out_flags = backbone, (likeness_alone, examples)
         self.layers = backbone.layer_names
         self.parameters = dict(parameters)
         if self.layers:
@@ -92,7 +91,7 @@ class BackboneModel:
         if self.layers:
             backbone = backbone.with_layers(self.layers)
         backbone.row_name = f"{self._backbone.row_name} (untrained)"
-        return BackboneModel(backbone, self.parameters, *self._flags)
+        return BackboneModel(backbone, self.parameters, *self._read_out_flags)
 
     def _read_out_for(self, track: str, config: str | None = None) -> Any:
         return self._read_outs.get(f"{track}/{config}") or self._read_outs.get(track)
@@ -106,7 +105,7 @@ class BackboneModel:
             backbone = backbone.with_layers(layer_names(layers))
             backbone.row_name += f" ({', '.join(backbone.layer_names)})"
         backbone.row_name = name or backbone.row_name
-        return BackboneModel(backbone, self.parameters, *self._flags)
+        return BackboneModel(backbone, self.parameters, *self._read_out_flags)
 
 
 def layer_names(layers: Any) -> list[str]:
@@ -167,8 +166,6 @@ def from_module(
     height, width = network.built.size
     used: dict[str, Any] = {"mean": network.built.mean, "std": network.built.sd}
     used["size"] = height if height == width else (height, width)
-    # Seeds are pooled only within one architecture, and a name such as Sequential tells none.
-    used["architecture"] = files.digest(repr(module))[:8]
     backbone = ModuleBackbone(network, trained_on)
     model = BackboneModel(backbone, {**parameters, **used, **_seed(seed)}, likeness_alone, examples)
     return model._varied(layers, name)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,15 @@ _SAYS_NO_MODEL = re.compile(
 _SAVED_WEIGHTS = ("model.safetensors", "model-", "pytorch_model")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+_SEEING = ("vision", "visual", "image_token", "img_", "image_start", "vit_")
+_WRITING = (
+    "ConditionalGeneration",
+    "CausalLM",
+    "LMHead",
+    "Text2Text",
+    "ImageTextToText",
+    "Vision2Seq",
+)
 
 
 class NotOnHub(SightbenchError):
@@ -130,6 +139,16 @@ def locate(name: str) -> Repository:
             "wrote. For other weights, run: net.py:build --checkpoint FILE"
         )
     return Repository(folder.name, None, _config(folder), folder)
+
+
+def is_vision_language(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json is of a model that reads images and writes text. CLIP's is not."""
+    classes = [*(config.get("architectures") or ()), *(config.get("auto_map") or ())]
+    keys = [key for key, value in config.items() if value is not None]
+    sees = any(word in key for key in keys for word in _SEEING)
+    has_place_for_images = any("image_token" in key for key in keys)
+    writes = any(word in str(name) for name in classes for word in _WRITING)
+    return sees and (writes or (has_place_for_images and not classes))
 
 
 def find_checkpoint(name: str) -> Path | None:

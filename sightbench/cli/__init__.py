@@ -20,7 +20,7 @@ _SECTIONS = {
     "Several models": ("study", "table", "methods"),
     "Data": ("list", "show", "download", "export", "import"),
     "Training": ("train", "grid"),
-    "The leaderboard": ("submit", "serve"),
+    "The leaderboard": ("submit", "edit", "serve"),
     "Hosting a leaderboard": ("publish", "entries", "verify", "withdraw", "rescore"),
     "For users of CVR and ViSioNS": ("generate", "visions"),
 }
@@ -30,16 +30,10 @@ class _Sections(TyperGroup):
     """Lists the commands by what they are for, each with the whole of its first sentence."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        unplaced = dict(self.commands)
-        for title, names in (*_SECTIONS.items(), ("Other commands", tuple(unplaced))):
-            rows = [
-                (f"{name:<8}", unplaced.pop(name).get_short_help_str(limit=200))
-                for name in names
-                if name in unplaced
-            ]
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                summaries = {name: self.commands[name].get_short_help_str(200) for name in names}
+                formatter.write_dl([(f"{name:<8}", text) for name, text in summaries.items()])
 
 
 app = typer.Typer(

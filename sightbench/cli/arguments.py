@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -106,12 +108,13 @@ def track_options(words: Sequence[str]) -> dict[str, Any]:
     return {name: v if len(v) > 1 else v[0] if v else True for name, v in given.items()}
 
 
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
 def run_options(words: Sequence[str]) -> dict[str, Any]:
     """As `track_options`. A flag that no track has is refused before a model is loaded."""
     from sightbench.tracks import all_tracks
-
-    def flag(option: str) -> str:
-        return f"--{option.replace('_', '-')}"
 
     options = track_options(words)
     known = {option for track in all_tracks() for option in track.options.model_fields}
@@ -130,10 +133,8 @@ def assignments(words: Sequence[str] | None, flag: str) -> dict[str, str]:
     return pairs
 
 
-def model_parameters(words: Sequence[str] | None) -> dict[str, Any]:
-    """Values are Python or JSON literals where they can be, and otherwise text."""
-    import ast
-    import json
+def model_parameters(words: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+    """Values are Python or JSON literals, or else text. Those `flags` that are set join them."""
 
     def parsed(text: str) -> Any:
         for parse in (ast.literal_eval, json.loads):
@@ -141,25 +142,5 @@ def model_parameters(words: Sequence[str] | None) -> dict[str, Any]:
                 return parse(text.strip())
         return None if text == "none" else text
 
-    return {name: parsed(text) for name, text in assignments(words, "--param").items()}
-
-
-def loading_parameters(
-    model: str, trust_remote_code: bool, server: str | None = None
-) -> dict[str, Any]:
-    """What --trust-remote-code and --server mean for loading. Most models take neither."""
-    from sightbench.runner import catalog, loading
-
-    if trust_remote_code and (server is not None or not loading.is_repository(model)):
-        raise SightbenchError(
-            "--trust-remote-code is for a model that is loaded from the Hub or a folder, and "
-            f"{model} is not. Leave it out."
-        )
-    if server is None:
-        return {"trust_remote_code": True} if trust_remote_code else {}
-    if catalog.is_python_model(model):
-        raise SightbenchError(
-            f"--server is for a vision-language model on a server, and {model} runs here. "
-            "Leave it out, or give the name that the server has for its model."
-        )
-    return {"server": server}
+    given = {name: parsed(text) for name, text in assignments(words, "--param").items()}
+    return given | {name: value for name, value in flags.items() if value not in (None, False)}

@@ -82,7 +82,7 @@ def _options() -> Groups:
 
     return {
         f"{track.name} options": [
-            (f"--{name.replace('_', '-')}", line(field.description, field.default))
+            (arguments.flag(name), line(field.description, field.default))
             for name, field in track.options.model_fields.items()
         ]
         for track in all_tracks()
@@ -257,9 +257,7 @@ def import_(
     every |= dict(zip(_LAYOUT, (column, screen, frame, origin, coordinates, ppd), strict=True))
     every |= {"receptive_size": receptive_size, "boxes": boxes}
     given: dict[str, Any] = {key: value for key, value in every.items() if value is not None}
-    if unused := [
-        f"--{key.replace('_', '-')}" for key in given if key not in _IMPORT_OPTIONS[kind]
-    ]:
+    if unused := [arguments.flag(key) for key in given if key not in _IMPORT_OPTIONS[kind]]:
         raise SightbenchError(
             f"{kind} recordings fix their own settings. Leave out {listed(unused)}."
         )

@@ -67,10 +67,8 @@ def run(
     from sightbench.runner.running import tracks_for
 
     options = arguments.run_options(context.args)
-    parameters = arguments.model_parameters(param)
-    parameters |= arguments.loading_parameters(model, trust_remote_code, server)
-    given = {"checkpoint": checkpoint, "layers": layers}
-    parameters |= {key: value for key, value in given.items() if value is not None}
+    flags = {"checkpoint": checkpoint, "layers": layers, "server": server}
+    parameters = arguments.model_parameters(param, **flags, trust_remote_code=trust_remote_code)
     loaded = sb.load_model(model, **parameters | ({"yes": True} if yes and server else {}))
     words = [track if len(tracks_for(loaded, None)) > 1 else None, config, split]
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}

@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 
 def _flag(name: str, text: str, metavar: str = "N", **limits: Any) -> Any:
-    spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+    spellings = dict.fromkeys([f"--{name}", arguments.flag(name)])
     return typer.Option(*spellings, help=text, metavar=metavar, **limits)
 
 

@@ -38,6 +38,7 @@ def study(
     param: arguments.Parameters = None,
     quick: arguments.Quick = False,
     controls: arguments.Controls = False,
+    resume: arguments.Resume = False,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the submissions.")] = Path(
         "study"
     ),
@@ -68,6 +69,7 @@ def study(
         data_dir=data_dir,
         quick=quick,
         controls=controls,
+        resume=resume,
         out=out,
         overwrite=overwrite,
         jobs=jobs,

@@ -72,8 +72,7 @@ def train(
 
     if model.startswith("--"):
         raise SightbenchError(f"Name the model before {model}, as in: sightbench train scl")
-    parameters = arguments.model_parameters(param)
-    parameters |= arguments.loading_parameters(model, trust_remote_code)
+    parameters = arguments.model_parameters(param, trust_remote_code=trust_remote_code)
     learner = training.load_learner(model, parameters)
     options = arguments.track_options(context.args)
     settings = {**options, "data_dir": data_dir and data_dir.resolve()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,43 +20,33 @@ from sightbench.runner.identity import seed_group
 from sightbench.runner.running import Request, Target
 
 
-@dataclass(frozen=True)
 class Entrant:
-    """A model and the card that it fills.
+    """A model and the card that it fills. With `controls`, its untrained copy is its `control`.
 
     `name` and `seed` go into its submissions. `family` is shared by the seeds of one model, where
     the model's own source does not tell.
     """
 
-    model: Any
-    card: ReportCard
-    name: str | None = None
-    seed: int | None = None
-    family: str | None = None
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         model: Any,
         name: str | None,
         controls: bool = False,
         seed: int | None = None,
         family: str | None = None,
-    ) -> list[Entrant]:
-        """The model, and with `controls` its untrained copy."""
+    ) -> None:
+        self.model, self.name, self.seed, self.family = model, name, seed, family
         info = describe(model)
         shown = checked(ModelInfo, {"name": info.name if name is None else name}, "model's").name
-        own = cls(model, ReportCard(shown, info.revision), name, seed, family)
-        if not controls:
-            return [own]
-        if not callable(getattr(model, "untrained", None)):
+        if controls and not callable(getattr(model, "untrained", None)):
             raise SightbenchError(
                 f"--controls runs a network again with random weights, and {shown} is no backbone. "
                 "Leave it out, or give the model a method untrained() that returns such a copy."
             )
-        (control,) = cls.of(model.untrained(), name and f"{name} (untrained)")
-        own.card.untrained = control.card
-        return [own, control]
+        control_name = name and f"{name} (untrained)"
+        self.control = Entrant(model.untrained(), control_name) if controls else None
+        self.card: ReportCard = ReportCard(shown, info.revision)
+        self.card.untrained = self.control.card if self.control else None
 
     def run(self, board: str, target: Target, request: Request) -> None:
         """A board that fails loses no other."""
@@ -97,6 +86,8 @@ def fill_cards(
             from sightbench.adapters.backbones.sharing import run_together
 
             run_together([each.model._backbone for each in entrants], runs)
+    for control in filter(None, (each.control for each in entrants)):
+        fill_cards([control], targets, request)
 
 
 def report_failures(cards: Sequence[ReportCard]) -> None:
@@ -152,16 +143,13 @@ def evaluate(
     model = loading.load_model(model, {})
     place = None if out is None else Path(out).expanduser()
     request = Request(track, config, split, data_dir, quick, options, resume, overwrite)
-    targets = request.targets(model, main_only=place is not None and names_a_file(place, track))
-    entrants = Entrant.of(model, name, controls, family=name)
-    card = entrants[0].card
+    is_file = False
+    if place is not None and not place.is_dir():
+        is_file = isinstance(track, str) or place.suffix == ".sub"
+    targets = request.targets(model, main_only=is_file)
+    entrant = Entrant(model, name, controls, family=name)
     if place is not None:
-        card.assign_paths(list(targets), place, overwrite, names_a_file(place, track))
-    for entrant in entrants:
-        fill_cards([entrant], targets, request)
-    report_failures([card])
-    return card
-
-
-def names_a_file(out: Path, track: object) -> bool:
-    return (isinstance(track, str) or out.suffix == ".sub") and not out.is_dir()
+        entrant.card.assign_paths(list(targets), place, overwrite, is_file)
+    fill_cards([entrant], targets, request)
+    report_failures([entrant.card])
+    return entrant.card

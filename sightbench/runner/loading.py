@@ -25,18 +25,6 @@ _SAYS_LITTLE = re.compile(
     r"(_|build|make|create|get|load|new|my|main|from|pretrained|config|model|module|net|network"
     r"|backbone|<lambda>)*"
 )
-_FOR_A_MODULE = {
-    "layers",
-    "name",
-    "mean",
-    "std",
-    "size",
-    "seed",
-    "trained_on",
-    "likeness_alone",
-    "examples",
-    *_WEIGHTS,
-}
 
 
 def load_model(model: Any, parameters: Mapping[str, Any]) -> Any:
@@ -99,9 +87,7 @@ def _from_python(found: Any, name: str, given: Mapping[str, Any], /, **origin: A
     elif is_factory(found):
         takes = inspect.signature(found).parameters
         is_plain_class = inspect.isclass(found) and not hasattr(found, "state_dict")
-        own = {
-            k: v for k, v in given.items() if is_plain_class or k in takes or k not in _FOR_A_MODULE
-        }
+        own = {k: v for k, v in given.items() if is_plain_class or k in takes or not _is_ours(k)}
         rest = {key: value for key, value in given.items() if key not in own}
         with _seeded(given.get("seed")):
             model = catalog.build(found, name, own)
@@ -133,6 +119,13 @@ def _from_python(found: Any, name: str, given: Mapping[str, Any], /, **origin: A
     return model
 
 
+def _is_ours(parameter: str) -> bool:
+    """Whether `backbone` takes it, so that a module's own builder need not."""
+    from sightbench.adapters.read_outs import from_module
+
+    return parameter in inspect.signature(partial(from_module, None, None, {})).parameters
+
+
 def _module_name(found: Any, name: str, parameters: Mapping[str, Any]) -> str | None:
     """A function's own name, unless that says as little as "build": then its file's, if any."""
     if isinstance(parameters.get("checkpoint"), str | PathLike):
@@ -154,9 +147,6 @@ def _seeded(seed: object) -> AbstractContextManager[None]:
 
 def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
     """A backbone, a vision-language model, or a checkpoint of ours."""
-    from sightbench.adapters.read_outs import from_repository
-    from sightbench.adapters.vlm.local import LocalVlm, is_vision_language
-
     is_timm = name.startswith("timm/") and repositories.hub_id(name)
     try:
         config = {} if is_timm else repositories.locate(name).config
@@ -168,5 +158,10 @@ def _from_repository(name: str, parameters: Mapping[str, Any]) -> Any:
         trained = load_checkpoint(folder, parameters, load_model)
         record_origin(trained, built_in="architecture" not in parameters)
         return trained
-    kind = LocalVlm if is_vision_language(config) else from_repository
-    return catalog.build(partial(kind, name), name, parameters)
+    if repositories.is_vision_language(config):
+        from sightbench.adapters.vlm.local import LocalVlm
+
+        return catalog.build(partial(LocalVlm, name), name, parameters)
+    from sightbench.adapters.read_outs import from_repository
+
+    return catalog.build(partial(from_repository, name), name, parameters)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import itertools
 import os
@@ -58,15 +59,12 @@ class Study:
             models = {f"{name} ({m.layers[0]})": m for m in _by_layer(whole, self.layers)}
         family = origin_of(whole).source if weights.seed is None else weights.family
         family = name if "name" in weights.parameters else family
-        pairs = [Entrant.of(m, n, self.controls, weights.seed, family) for n, m in models.items()]
-        own, *controls = zip(*pairs, strict=True)
+        own = [Entrant(m, n, self.controls, weights.seed, family) for n, m in models.items()]
         if self.out:
             for each in own:
                 folder = self.out / self._stem(weights, each)
                 each.card.assign_paths(list(targets), folder, self.request.overwrite)
         fill_cards(own, targets, self.request)
-        for control in itertools.chain(*controls):
-            fill_cards([control], targets, self.request)
         return [each.card for each in own]
 
     def _stem(self, weights: Weights, entrant: Entrant) -> str:
@@ -75,8 +73,8 @@ class Study:
         source = weights.model if isinstance(weights.model, str) else ""
         settings = {**request.options, "seed_of_study": weights.seed, "data_dir": request.data_dir}
         settings |= {"config": request.config, "split": request.split}
-        if not source and not hasattr(entrant.model, "_backbone"):
-            settings["object"] = weights.family
+        if not source:  # A backbone is known by its revision and its choice of read-outs.
+            settings["object"] = getattr(entrant.model, "_read_out_flags", weights.family)
         words = ["quick" if request.quick else None]
         return default_stem(source, info, entrant.card.name, words, weights.parameters, settings)
 
@@ -111,6 +109,7 @@ def study(
     data_dir: StrPath | None = None,
     quick: bool = False,
     controls: bool = False,
+    resume: bool = False,
     out: StrPath | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -127,7 +126,8 @@ def study(
         seeds: Each replaces "{seed}" in the paths of the checkpoints or models. Without such a
             path, each seeds the building of the model. `table` pools them into one row.
         parameters: For `load_model`, such as a module's `mean` and `std`.
-        track, config, split, data_dir, quick, controls, overwrite, options: As for `evaluate`.
+        track, config, split, data_dir, options: The data, as for `evaluate`.
+        quick, controls, resume, overwrite: As for `evaluate`.
         out: A folder that gets a folder of submissions for each report card.
         jobs: Processes to run at once, with a set of weights each. It needs `out`.
         slurm: True, or submitit's parameters, such as {"partition": "gpu"}. It needs `out`.
@@ -140,7 +140,7 @@ def study(
         >>> sb.plot(cards, "steps", out="steps.pdf")
     """
     folder = None if out is None else Path(out).expanduser().absolute()
-    request = Request(track, config, split, data_dir, quick, options, overwrite=overwrite)
+    request = Request(track, config, split, data_dir, quick, options, resume, overwrite)
     layers = layers if layers is None or isinstance(layers, str) else list(layers)
     plan = Study(layers, request, controls, folder)
     work = list(_combinations(models, checkpoints, seeds, parameters or {}))
@@ -224,7 +224,7 @@ def _matches(pattern: str, seed: int | None) -> list[str]:
     """The files of one seed, with its place put back in their paths."""
     if Path(pattern).exists():
         return []
-    between = (re.sub(r"\\[*?]|\\\[.*?\\]", "[^/]*?", re.escape(s)) for s in pattern.split(_SEED))
+    between = (fnmatch.translate(part)[: -len(r"\Z")] for part in pattern.split(_SEED))
     form = re.compile(str(seed).join(f"({each})" for each in between))
     found = glob.glob(pattern.replace(_SEED, str(seed)))  # noqa: PTH207
     return [_SEED.join(match.groups()) for match in map(form.fullmatch, found) if match]

@@ -56,7 +56,7 @@ def test_a_plain_tensor_moves_with_its_module():
 def test_a_gpu_s_fault_is_named_with_the_way_to_the_cpu(error, cause):
     with (
         pytest.raises(sb.SightbenchError, match=f"{cause}.*ACCELERATE_USE_CPU"),
-        devices.device_errors("net"),
+        devices.running("net"),
     ):
         raise RuntimeError(error)
 

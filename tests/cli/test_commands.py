@@ -41,6 +41,15 @@ def test_help_and_import_load_no_heavy_library(python):
     assert python(code).splitlines()[-1] == "loaded"
 
 
+def test_help_lists_every_command(cli):
+    from typer.main import get_command
+
+    from sightbench.cli import app
+
+    listed = {line.split()[0] for line in cli("--help").stdout.splitlines() if line.strip()}
+    assert set(get_command(app).commands) <= listed
+
+
 def test_list_names_everything(cli):
     words = set(cli("list").stdout.split())
     assert {"task_flip_contact_2", "illusions", "arrays", "cues", "odog", "blind"} <= words
@@ -112,10 +121,10 @@ def test_show_draws_a_sheet(cli, folder, words):
         ("run broken.py:A", "broken.py, line 2"),
         ("run mine.py:Both --out one.sub", "Give --track"),
         ("run mine.py:Both --data-dir .", "holds no data for cvr, brightness"),
-        ("run odog --server http://127.0.0.1:9", "--server is for a vision-language model"),
-        ("run mine.py:Both --server http://127.0.0.1:9", "mine.py:Both runs here"),
-        ("run odog --trust-remote-code", "from the Hub or a folder"),
-        ("run a/b --server http://127.0.0.1:9 --trust-remote-code", "from the Hub or a folder"),
+        ("run odog --server http://127.0.0.1:9", "Unknown odog parameter 'server'"),
+        ("run mine.py:Both --server http://127.0.0.1:9", "Unknown mine.py:Both parameter 'server'"),
+        ("run odog --trust-remote-code", "Unknown odog parameter 'trust_remote_code'"),
+        ("run a/b --server http://127.0.0.1:9 --trust-remote-code", "'trust_remote_code'"),
         ("run odog --quick --stimuli white", "--quick has a fixed one"),
         ("run uniform --config arrays --quick --images 2", "--quick has a fixed one"),
         ("compare odog", "two models or more"),

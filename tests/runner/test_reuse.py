@@ -66,6 +66,12 @@ def test_resume_goes_on_and_says_so(interrupted, capsys):
     assert "Resuming" in capsys.readouterr().err
 
 
+def test_a_study_resumes_too(interrupted):
+    OUTSIDE["answer"] = 1
+    (card,) = sb.study(Fixed(), config="elementary", resume=True, **SMALL)
+    assert len(OUTSIDE["asked"]) == 2 and len(card.submissions["cvr"].ids) == 9 * 4
+
+
 def test_resume_notices_weights_wherever_they_lie(interrupted, capsys):
     assert set(choices(Fixed(), resume=True)) == {2}
     assert len(OUTSIDE["asked"]) == 9 and "has changed its answers" in capsys.readouterr().err

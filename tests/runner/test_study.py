@@ -58,6 +58,42 @@ def test_layers_share_each_pass_and_answer_as_they_do_alone(
     assert axes.lines[0].get_ydata().tolist() == [c["cvr"].scores["accuracy"].value for c in cards]
 
 
+def test_layers_in_several_workers_answer_as_in_one(build, monkeypatch):
+    from sightbench.adapters.backbones import sharing
+
+    monkeypatch.setattr(sharing, "_KEPT_BYTES", 1)
+    data = {"layers": "auto", "track": "cvr", **SMALL, "test_size": 100}
+    one, two = (sb.study(net, workers=n, **data) for net in [build()] for n in (1, 2))
+    assert [c.submissions["cvr"].digest for c in one] == [c.submissions["cvr"].digest for c in two]
+
+
+def test_two_read_outs_of_one_network_get_a_folder_each(build, tmp_path):
+    net = build()
+    sb.study([sb.backbone(net), sb.backbone(net, examples=False)], track="cvr", out="s", **SMALL)
+    assert len(list(tmp_path.glob("s/*/cvr.sub"))) == 2
+
+
+def test_a_builders_own_parameter_is_recorded_as_it_was_given(build):
+    model = sb.load_model(lambda architecture: build(), architecture="wide", size=64)
+    assert (model.parameters["architecture"], model.parameters["size"]) == ("wide", 64)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("s{seed}-step*.pt", ["s{seed}-step1.pt", "s{seed}-step11.pt"]),
+        ("s{seed}-step[!2].pt", ["s{seed}-step1.pt"]),
+        ("*{seed}-step?1.pt", ["s{seed}-step11.pt"]),
+    ],
+)
+def test_a_pattern_keeps_its_place_for_the_seed(build, tmp_path, pattern, found):
+    from sightbench.runner.study import _files
+
+    for name in ("s1-step1.pt", "s1-step11.pt", "s2-step1.pt", "s3-step3.pt"):
+        (tmp_path / name).touch()
+    assert _files(pattern, [1, 2]) == found
+
+
 def test_seeds_pool_and_steps_are_drawn_in_order(build, tmp_path):
     saved(build, tmp_path, *(f"run{s}/step-{n}.pt" for s in range(3) for n in (20, 100)))
     patterns = ["run{seed}/step-1*.pt", "run{seed}/step-20.pt"]
@@ -107,7 +143,7 @@ def test_only_the_seeds_of_one_architecture_on_the_same_items_are_pooled(build):
     named = sb.study(tanh_net, seeds=[0, 1], **small)
     table = rows(first, unnamed, named)
     assert table["cvr/task_size", "seeds"].tolist() == [2, 2, 2]
-    assert table.index.str[:24].tolist() == ["Sequential (architecture"] * 2 + ["tanh_net"]
+    assert table.index.str[:18].tolist() == ["Sequential (layers"] * 2 + ["tanh_net"]
     elsewhere = sb.study(lambda: tanh_net(), **small | {"config": "task_pos"})
     assert len(rows(first, elsewhere)) == 2
     fewer = sb.study(build, seeds=[0, 1], **small | {"test_size": 8})

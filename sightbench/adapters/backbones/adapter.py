@@ -143,7 +143,7 @@ class Backbone:
             images = np.pad(images, margins, mode="edge")
         tiles = images.reshape(count, down, tall, across, wide, 3).swapaxes(2, 3)
         tiles = tiles.reshape(-1, tall, wide, 3)
-        at_once = tiles_a_pass(tall * wide, network)
+        at_once = _tiles_a_pass(tall * wide, network)
         passes = [
             network.maps(tiles[at : at + at_once], layers) for at in range(0, len(tiles), at_once)
         ]
@@ -173,7 +173,7 @@ class ModuleBackbone(Backbone):
     """A module in memory. Its revision comes from its weights and its maps of one image."""
 
     def __init__(self, network: Network, trained_on: str, pretrained: bool = True) -> None:
-        # Behind a function, the module's classes are not taken for a user's code that may learn.
+        # Behind a function, it is not searched for a user's code or random generators.
         self._network = lambda: network
         self.name = self.row_name = self.source = network.name
         self.pretrained, self.trained_on = pretrained, trained_on
@@ -203,10 +203,10 @@ def _load(
 ) -> Network:
     """`_stamp` changes when a folder's files do. A process loads each network once."""
     from sightbench.adapters.backbones.network import Network
-    from sightbench.adapters.devices import memory_errors, seeded
+    from sightbench.adapters.devices import running, seeded
 
     try:
-        with seeded(seed), memory_errors(source):
+        with seeded(seed), running(source):
             return Network(source, _build(source, pretrained, trust_remote_code))
     except (SightbenchError, ModuleNotFoundError):
         raise
@@ -248,7 +248,7 @@ def _split(length: int, axis: int, network: Network) -> tuple[int, int]:
     return count, math.ceil(length / count / network.step) * network.step
 
 
-def tiles_a_pass(pixels: int, network: Network) -> int:
+def _tiles_a_pass(pixels: int, network: Network) -> int:
     """A power of two, so that passes over a block of panels have one shape."""
     most = _PIXELS_A_CPU_PASS if network.device.type == "cpu" else _PIXELS_A_GPU_PASS
     return 2 ** max(0, math.floor(math.log2(most / pixels)))

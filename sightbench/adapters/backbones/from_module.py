@@ -147,7 +147,7 @@ def _copied(module: nn.Module, name: str) -> nn.Module:
         return memo[id(cell)]
 
     try:
-        with devices.memory_errors(name):
+        with devices.running(name):
             copied = copy.deepcopy(module, memo)
     except (TypeError, RuntimeError) as error:
         raise SightbenchError(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -73,7 +72,7 @@ class Network:
                 content.update(tensor.cpu().numpy().tobytes())
         self.fingerprint = content.hexdigest()
         self.device = built.device or devices.own_device()
-        with self._running():
+        with devices.running(self.name):
             self._mean, self._sd = (torch.as_tensor(v, device=self.device) for v in (mean, sd))
             built.module.eval()
             devices.move(built.module, self.device)
@@ -99,7 +98,7 @@ class Network:
         return [as_map(outputs[layer.place], layer, images.shape[1:3]) for layer in layers]
 
     def _outputs(self, images: np.ndarray, layers: Sequence[Layer]) -> Any:
-        with self._running(), torch.inference_mode():
+        with devices.running(self.name), torch.inference_mode():
             inputs = self.normalised(images)
             if isinstance(layers[0].place, int) and self.built.layers:
                 return self.built.layers(inputs)
@@ -113,8 +112,8 @@ class Network:
 
     @cached_property
     def trace(self) -> Trace:
-        blank = self._blank(*self.built.size).repeat(TRACED_IMAGES, axis=0)
-        with self._running(), torch.inference_mode():
+        blank = np.zeros((TRACED_IMAGES, *self.built.size, 3), np.uint8)
+        with devices.running(self.name), torch.inference_mode():
             return Trace(self.built.module, self.built.forward, self.normalised(blank))
 
     def named(self, names: Sequence[str]) -> tuple[Layer, ...]:
@@ -194,8 +193,8 @@ class Network:
             stages = self.trace.stages()
         else:
             size = self.built.size
-            with self._running(), torch.inference_mode():
-                outputs = self.built.layers(self.normalised(self._blank(*size)))
+            with devices.running(self.name), torch.inference_mode():
+                outputs = self.built.layers(self.normalised(np.zeros((1, *size, 3), np.uint8)))
             layers = (layer_of(at, output.shape[1:], size) for at, output in enumerate(outputs))
             stages = stages_among([layer for layer in layers if layer])
         if not stages:
@@ -205,18 +204,6 @@ class Network:
             )
         return stages
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with (
-            devices.memory_errors(self.name),
-            devices.device_errors(self.name),
-            devices.without_tf32(),
-        ):
-            yield
-
-    def _blank(self, height: int, width: int) -> np.ndarray:
-        return np.zeros((1, height, width, 3), np.uint8)
-
     def _takes_other_sizes(self, widths: int) -> bool:
         """Tried on small images, and on a strip of `widths` times its own width."""
         height, width = (math.ceil(side / self.step) for side in self.built.size)
@@ -225,7 +212,8 @@ class Network:
         settings = [(part, dict(vars(part))) for part in self.built.module.modules()]
         try:
             for rows, columns in ((1, 1), (3, 5)):
-                self.maps(self._blank(rows * self.step, columns * self.step), self.layers)
+                blank = np.zeros((1, rows * self.step, columns * self.step, 3), np.uint8)
+                self.maps(blank, self.layers)
             if self._located(self.layers[:1], strip):
                 return True
         except SightbenchError:

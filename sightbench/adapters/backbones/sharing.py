@@ -34,8 +34,10 @@ def run_together(backbones: Sequence[Backbone], runs: Sequence[Callable[[], obje
         while key not in kept:
             if sum(each.nbytes for maps in kept.values() for each in maps.values()) < _KEPT_BYTES:
                 kept[key] = dict(zip(layers, backbones[0].encode(images, layers), strict=True))
-            else:
+            elif getcurrent() in turns:
                 home.switch()
+            else:  # In a forked worker, no other run comes for the maps.
+                kept.clear()
         return kept[key]
 
     turns = [greenlet(run) for run in runs]

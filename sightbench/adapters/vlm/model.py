@@ -14,7 +14,7 @@ from pydantic import Field
 
 from sightbench.adapters.vlm import pictures, prompts
 from sightbench.adapters.vlm.prompts import Question
-from sightbench.adapters.vlm.replies import MOST_CUT_OFF, Reply, StoredReply, Tally, quoted
+from sightbench.adapters.vlm.replies import Reply, StoredReply, Tally, quoted
 from sightbench.core import files
 from sightbench.core.errors import SightbenchError
 from sightbench.core.options import Typed
@@ -22,6 +22,14 @@ from sightbench.core.progress import progress
 
 if TYPE_CHECKING:
     from sightbench.tracks.cvr.protocol import Problems
+
+Answer = list[float] | None
+"""Each option's probability, or None for a reply that is no answer."""
+
+RECENT, MOST_CUT_OFF = 10, 5
+"""A run stops when so many of its recent replies were cut off."""
+FIRST_REPLIES = 10
+"""A run stops when none of its first so many replies is an answer."""
 
 
 class Settings(Typed):
@@ -125,10 +133,8 @@ class Vlm(ABC):
     def _reply(self, question: Question) -> Reply:
         """Put one question to the model."""
 
-    def _each(
-        self, work: Callable[[Question], Reply], questions: Sequence[Question]
-    ) -> Iterator[Reply]:
-        return map(work, questions)
+    def _each(self, questions: Sequence[Question]) -> Iterator[Answer]:
+        return map(self._ask, questions)
 
     def _read_out_for(self, track: str, config: str | None = None) -> Self:
         """The same model, with a record of this track's prompt and replies only."""
@@ -153,38 +159,37 @@ class Vlm(ABC):
         solved = zip(self._train.panels(rows), self._train.labels[rows], strict=True)
         return tuple((pictures.panel_sheet(four), pictures.LETTERS[odd]) for four, odd in solved)
 
-    def _answers(self, questions: Sequence[Question], label: str) -> list[list[float] | None]:
-        tally, answers = self._tally, []
-        replies = progress(self._each(self._ask, questions), label, len(questions), "question")
-        for reply, question in zip(replies, questions, strict=True):
-            answers.append(reply.probabilities(question.prompt.options))
-            tally.replies.append((reply, answers[-1] is not None))
+    def _answers(self, questions: Sequence[Question], label: str) -> list[Answer]:
+        tally = self._tally
+        answers = [*progress(self._each(questions), label, len(questions), "question")]
         if tally.reused and len(tally.replies) == tally.expected:
             print(f"{tally.reused:,} of {tally.expected:,} replies were reused.", file=sys.stderr)
         return answers
 
-    def _ask(self, question: Question) -> Reply:
+    def _ask(self, question: Question) -> Answer:
         reply, tally = self._stored_or_new(question), self._tally
-        if reply.run != tally.run:
-            with tally.lock:
-                tally.reused += 1
-                if tally.reused == 1:
-                    print(f"Reusing replies that {self.name} gave earlier.", file=sys.stderr)
-        if tally.keeps_being_cut_off(reply):
+        answer = reply.probabilities(question.prompt.options)
+        with tally.lock:
+            tally.replies.append((reply, answer is not None))
+            first, recent = tally.replies[:FIRST_REPLIES], tally.replies[-RECENT:]
+            tally.reused += reply.run != tally.run
+            if reply.run != tally.run and tally.reused == 1:
+                print(f"Reusing replies that {self.name} gave earlier.", file=sys.stderr)
+        if sum(each.is_cut_off for each, _ in recent) >= MOST_CUT_OFF:
             limit = self._settings["max_tokens"]
             raise SightbenchError(
                 f"The replies of {self.name} keep being cut off ({MOST_CUT_OFF} of the last "
-                f"{len(tally.recent)}), so the run has stopped. Reasoning counts against the limit "
+                f"{len(recent)}), so the run has stopped. Reasoning counts against the limit "
                 f"of {limit:,} tokens. Raise it with --param max_tokens={4 * limit}, or let the "
                 "model reason less. The finished replies are kept, and will not be asked for again."
             )
-        if tally.starts_without_answer(reply, bool(reply.probabilities(question.prompt.options))):
+        if len(first) == FIRST_REPLIES and not any(is_answer for _, is_answer in first):
             raise SightbenchError(
-                f"The run has stopped, since the first {len(tally.first)} replies of {self.name} "
-                f"were no answer{quoted(each for each, _ in tally.first)}. Check that the model "
+                f"The run has stopped, since the first {len(first)} replies of {self.name} "
+                f"were no answer{quoted(each for each, _ in first)}. Check that the model "
                 "takes images and has its chat template, or change structured or likelihoods."
             )
-        return reply
+        return answer
 
     def _stored_or_new(self, question: Question) -> Reply:
         place = self._place_of(question)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,11 +21,7 @@ from sightbench.core.options import Typed
 
 CUT_OFF = "ran out of tokens, which the parameter max_tokens limits"
 _VERSION_1_LIMIT = 1024
-RECENT, MOST_CUT_OFF = 10, 5
-"""A run stops when so many of its recent replies were cut off."""
 RANKED_CUT_OFF_SHARE = 0.01
-FIRST_REPLIES = 10
-"""A run stops when none of its first so many replies is an answer."""
 _QUOTED, _QUOTE_LENGTH = 3, 100
 
 
@@ -119,27 +115,15 @@ class Tally:
     run: str = field(default_factory=lambda: secrets.token_hex(6))
     expected: int | None = None
     replies: list[tuple[Reply, bool]] = field(default_factory=list)
-    """Each with whether it was an answer."""
+    """As they came in, each with whether it was an answer."""
     reused: int = 0
     served_as: str | None = None
     """What the server calls the model, once it has answered."""
     checked: Counter[str] = field(default_factory=Counter)
     """How many replies of each earlier run were asked for again."""
-    recent: deque[bool] = field(default_factory=lambda: deque(maxlen=RECENT))
-    first: list[tuple[Reply, bool]] = field(default_factory=list)
     token_limit: int = 0
     """The limit that replies have needed so far."""
     lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def keeps_being_cut_off(self, reply: Reply) -> bool:
-        with self.lock:
-            self.recent.append(reply.is_cut_off)
-            return sum(self.recent) >= MOST_CUT_OFF
-
-    def starts_without_answer(self, reply: Reply, valid: bool) -> bool:
-        with self.lock:
-            self.first += [(reply, valid)] * (len(self.first) < FIRST_REPLIES)
-            return len(self.first) == FIRST_REPLIES and not any(ok for _, ok in self.first)
 
     def ways_read(self) -> dict[str, int]:
         read = Counter(
@@ -151,7 +135,7 @@ class Tally:
     def notes(self) -> list[str]:
         of_all = f"of {len(self.replies):,} replies"
         remarks = Counter(remark for reply, _ in self.replies for remark in reply.remarks)
-        notes = [f"{count:,} {of_all} {remark}." for remark, count in remarks.items()]
+        notes = [f"{count:,} {of_all} {remark}." for remark, count in sorted(remarks.items())]
         if invalid := [reply for reply, valid in self.replies if not valid]:
             notes.insert(0, f"{len(invalid):,} {of_all} were no answer{quoted(invalid)}.")
         return notes
@@ -167,7 +151,7 @@ class Tally:
 
 
 def quoted(replies: Iterable[Reply]) -> str:
-    counts = Counter(_excerpt(reply.text) for reply in replies)
+    counts = Counter(sorted(_excerpt(reply.text) for reply in replies))
     commonest = "; ".join(f"{n:,} × {text}" for text, n in counts.most_common(_QUOTED))
     return f"{', such as' if len(counts) > _QUOTED else ':'} {commonest}"
 

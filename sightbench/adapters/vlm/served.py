@@ -6,7 +6,7 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,7 +15,7 @@ from pydantic import Field, JsonValue
 
 from sightbench.adapters.vlm import connection
 from sightbench.adapters.vlm.connection import OPENAI_KEY, RESUMES, Connection, RefusalError
-from sightbench.adapters.vlm.model import Settings, Vlm
+from sightbench.adapters.vlm.model import Answer, Settings, Vlm
 from sightbench.adapters.vlm.prompts import Question
 from sightbench.adapters.vlm.replies import Reply
 from sightbench.core import files
@@ -94,19 +94,17 @@ class ServedVlm(Vlm):
                 raise SightbenchError(f"{cost} To send them, add --yes (in Python, yes=True).")
             self._unconfirmed.clear()
 
-    def _each(
-        self, work: Callable[[Question], Reply], questions: Sequence[Question]
-    ) -> Iterator[Reply]:
+    def _each(self, questions: Sequence[Question]) -> Iterator[Answer]:
         self._connection.stop.clear()
         # The first question goes alone: it finds a wrong key, rejected fields, and who answers.
         given = 0
         while given < len(questions) and self._tally.served_as is None:
-            yield work(questions[given])
+            yield self._ask(questions[given])
             given += 1
 
-        def work_or_stop(question: Question) -> Reply:
+        def ask_or_stop(question: Question) -> Answer:
             try:
-                return work(question)
+                return self._ask(question)
             except Exception as error:
                 failures.append(error)
                 self._connection.stop.set()
@@ -115,7 +113,7 @@ class ServedVlm(Vlm):
         failures: list[Exception] = []
         with ThreadPoolExecutor(self._given.concurrency) as pool:
             try:
-                for job in [pool.submit(work_or_stop, question) for question in questions[given:]]:
+                for job in [pool.submit(ask_or_stop, question) for question in questions[given:]]:
                     if job.exception():
                         raise failures[0]  # The later ones only say that the run was stopped.
                     yield job.result()

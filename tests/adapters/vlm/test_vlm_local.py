@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 import sightbench as sb
+from sightbench.adapters.repositories import is_vision_language
 from sightbench.adapters.vlm import pictures
-from sightbench.adapters.vlm.local import LocalVlm, is_vision_language
 from sightbench.adapters.vlm.prompts import ODD_PANEL, Prompt, Question
 from sightbench.core.errors import SightbenchError
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+local = pytest.importorskip("sightbench.adapters.vlm.local")
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}: {% for part in m.content %}"
@@ -90,7 +91,7 @@ def test_scores_are_the_likelihoods_of_a_plain_forward_pass(tiny, panels):
     network = transformers.AutoModelForImageTextToText.from_pretrained(tiny)
     text = f"user: <image>{ODD_PANEL.text}<end_of_utterance>assistant: Answer:"
     tokens = [processor.tokenizer.convert_tokens_to_ids([x, f"Ġ{x}"]) for x in "ABCD"]
-    scores = LocalVlm(str(tiny)).choose(panels[:2], "task")
+    scores = local.LocalVlm(str(tiny)).choose(panels[:2], "task")
     for four, found in zip(panels, scores, strict=False):
         inputs = processor(text=text, images=[pictures.panel_sheet(four)], return_tensors="pt")
         chances = network(**inputs).logits[0, -1].softmax(0).detach().numpy()[tokens].sum(axis=1)
@@ -100,12 +101,12 @@ def test_scores_are_the_likelihoods_of_a_plain_forward_pass(tiny, panels):
 
 def test_exchanging_the_targets_reverses_a_judgement(tiny, targets):
     image, ppd, first, second = targets
-    model = LocalVlm(str(tiny))
+    model = local.LocalVlm(str(tiny))
     assert model.judge(*targets) == -model.judge(image, ppd, second, first) != 0
 
 
 def test_read_as_text_its_babble_is_no_answer(tiny, panels):
-    model = LocalVlm(str(tiny), likelihoods=False, max_tokens=6)
+    model = local.LocalVlm(str(tiny), likelihoods=False, max_tokens=6)
     assert np.isneginf(model.choose(panels[:2], "task")).all()
     assert model.notes[0].startswith("2 of 2 replies were no answer")
     assert "odd one out" not in model.notes[0] and "max_tokens" in model.notes[1]
@@ -115,7 +116,7 @@ def test_other_weights_or_processor_settings_are_asked_afresh(copied, panels, re
     from safetensors.torch import load_file, save_file
 
     def scores(**parameters):
-        return LocalVlm(str(copied), **parameters).choose(panels[:1], "task")
+        return local.LocalVlm(str(copied), **parameters).choose(panels[:1], "task")
 
     first = scores()
     assert np.array_equal(scores(), first) and len(list(replies_folder.rglob("*.json"))) == 1
@@ -159,20 +160,18 @@ class OwnModel(Idefics3ForConditionalGeneration):
     assert not (tmp_path / "ran").exists()
     trusted = cli(*command, "--out", tmp_path / "a.sub", "--trust-remote-code")
     assert trusted.returncode == 0 and (tmp_path / "ran").exists(), trusted.stderr
-    shown = LocalVlm(str(copied), trust_remote_code=True, examples=1)
+    shown = local.LocalVlm(str(copied), trust_remote_code=True, examples=1)
     assert sb.run(shown, "cvr", "task_size", test_size=1, samples=[1], skip_test_gen=True).ids
 
 
 def test_a_precision_that_only_the_language_part_states_is_found():
-    from sightbench.adapters.vlm.network import stated_dtype
-
     config = transformers.Idefics3Config(text_config={"model_type": "llama", "dtype": "bfloat16"})
-    assert (config.dtype, stated_dtype(config)) == (None, torch.bfloat16)
+    assert (config.dtype, local.stated_dtype(config)) == (None, torch.bfloat16)
 
 
 def test_examples_reach_the_network(tiny):
     sizes = {"samples": [20], "val_size": 1, "test_size": 1, "skip_test_gen": True}
-    submission = sb.run(LocalVlm(str(tiny), examples=2), "cvr", "task_color", **sizes)
+    submission = sb.run(local.LocalVlm(str(tiny), examples=2), "cvr", "task_color", **sizes)
     [processed] = submission.manifest.model.parameters["processed_pictures"]
     assert processed.startswith("3 of 352 × 352: pixel_values (1, 15, 3, 32, 32)")
 
@@ -181,10 +180,10 @@ def test_a_model_that_cannot_run_says_why(copied):
     text = json.loads((copied / "config.json").read_text())["text_config"]
     change_config(copied, text_config=text | {"vocab_size": 10**12})
     with pytest.raises(SightbenchError, match="too large for memory"):
-        LocalVlm(str(copied))
+        local.LocalVlm(str(copied))
     (copied / "chat_template.jinja").unlink()
     with pytest.raises(SightbenchError, match="no chat template"):
-        LocalVlm(str(copied))
+        local.LocalVlm(str(copied))
 
 
 @pytest.mark.parametrize(
