@@ -81,6 +81,8 @@ def test_large_maps_give_way_to_a_summary_that_scores_the_same(
     search_folder, tmp_path, monkeypatch
 ):
     submission = sb.run(Ramp(), "search", data_dir=search_folder, subjects=[1], maps=tmp_path / "M")
+    sb.run("uniform", data_dir=search_folder, subjects=[1], maps=tmp_path / "M", overwrite=True)
+    assert [path.name for path in tmp_path.glob("M/*/subject_*")] == ["subject_01"]
     monkeypatch.setattr(visions, "_MOST_BYTES_KEPT", 1000)
     records = json.loads((search_folder / "human_scanpaths/subj01_scanpaths.json").read_text())
     for image, record in records.items():
@@ -155,6 +157,8 @@ def test_maps_never_mix_with_an_earlier_runs(search_folder, tmp_path):
     sb.run(Ramp(), "search", data_dir=search_folder, images=1, maps=tmp_path / "M")
     with pytest.raises(sb.SightbenchError, match="holds an earlier run"):
         sb.run("uniform", "search", data_dir=search_folder, subjects=[1], maps=tmp_path / "M")
+    sb.run("uniform", data_dir=search_folder, subjects=[1], maps=tmp_path / "M", overwrite=True)
+    assert [path.name for path in tmp_path.glob("M/*/subject_*")] == ["subject_01"]
 
 
 def test_map_folders_are_found_under_a_labs_own_names(search_folder, tmp_path):

@@ -10,7 +10,6 @@ from typing import Any
 from sightbench.core.errors import SightbenchError, warn
 from sightbench.core.models import ModelInfo
 from sightbench.core.options import Selection
-from sightbench.core.outputs import check_output
 from sightbench.core.submission import Submission
 from sightbench.loaders.search.data import SearchData, is_present
 from sightbench.loaders.search.datasets import open_data
@@ -53,17 +52,12 @@ def plan(loaded: LoadedModel[Declarations], selection: Selection[SearchOptions])
             f"{name} only predicts people's fixations, and {data.title} has none. "
             "Choose a dataset with human scanpaths."
         )
-    if options.maps:
-        check_output(options.maps / map_folders.SCANPATHS, overwrite=False)
-        if (options.maps / map_folders.SCANPATHS).exists():
-            raise SightbenchError(
-                f"{options.maps} holds an earlier run, whose maps would mix with these. "
-                "Name a new folder with --maps."
-            )
-        if options.samples > 1:
-            warn(f"{map_folders.SCANPATHS} has room for only the first sample of each trial.")
     subjects = data.named_subjects(options.subjects) if options.subjects else data.subjects
     examples = [known_item(image, data, "examples").id for image in options.examples or ()]
+    if options.maps:
+        map_folders.make_room(options.maps, selection.overwrite)
+        if options.samples > 1:
+            warn(f"{map_folders.SCANPATHS} has room for only the first sample of each trial.")
     search = Search(loaded, data, options, subjects, examples or spread(images, _EXAMPLES))
     learns = loaded.learns and bool(data.subjects)
     jobs = {"": Job(images)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
@@ -34,6 +35,20 @@ SCANPATHS = "Scanpaths.json"
 PREDICTIONS = "subjects_predictions"
 MAPS = "probability_maps"
 SUMMARY_VERSION = 1
+
+
+def make_room(root: Path, overwrite: bool) -> None:
+    """The maps of a finished run would mix with a new one's. An interrupted run may go on."""
+    files.check_writable(root / SCANPATHS)
+    if (root / SCANPATHS).exists():
+        if not overwrite:
+            raise SightbenchError(
+                f"{root} holds an earlier run, whose maps would mix with these. Name a new folder "
+                "with --maps, or replace that run with --overwrite (in Python, overwrite=True)."
+            )
+        if (root / PREDICTIONS).exists():
+            shutil.rmtree(root / PREDICTIONS)
+        (root / SCANPATHS).unlink()
 
 
 def write_scanpaths(
