@@ -46,6 +46,7 @@ class Options(Typed):
     QUICK_SUBSET: ClassVar[str]
     RUN_ONLY: ClassVar[tuple[str, ...]] = ()
     """The options that mean nothing for a plain file."""
+    OUTPUT_FOLDERS: ClassVar[tuple[str, ...]] = ()
 
     workers: int | None = Field(None, ge=1, description="processes to use; by default, one a core")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from sightbench.core.errors import SightbenchError, SightbenchWarning
 from sightbench.core.files import StrPath
 from sightbench.core.models import ModelInfo, describe
-from sightbench.core.options import checked
+from sightbench.core.options import Selection, checked
 from sightbench.core.progress import tell
 from sightbench.core.result import with_model
 from sightbench.report.card import ReportCard
@@ -87,7 +88,14 @@ def fill_cards(
 
             run_together([each.model._backbone for each in entrants], runs)
     for control in filter(None, (each.control for each in entrants)):
-        fill_cards([control], targets, request)
+        own = {board: (track, _for_control(each)) for board, (track, each) in targets.items()}
+        fill_cards([control], own, request)
+
+
+def _for_control(selection: Selection[Any]) -> Selection[Any]:
+    """Its figures or maps would replace the model's, so it writes none."""
+    folders = dict.fromkeys(selection.options.OUTPUT_FOLDERS)
+    return replace(selection, options=selection.options.model_copy(update=folders))
 
 
 def report_failures(cards: Sequence[ReportCard]) -> None:

@@ -69,3 +69,11 @@ def test_a_folder_never_holds_the_results_of_two_networks(tmp_path):
     sb.evaluate(Contrast(revision="new"), quick=True).save("mine")
     revisions = {sb.load_submission(p).manifest.model.revision for p in tmp_path.glob("mine/*")}
     assert revisions == {"new"}
+
+
+def test_the_control_s_figures_do_not_replace_the_model_s(tmp_path):
+    asked = {"config": "domijan2015", "stimuli": "white", "workers": 1}
+    for controls in (False, True):
+        sb.evaluate(WithControl(), controls=controls, figures=tmp_path / str(controls), **asked)
+    alone, beside = (path.read_bytes() for path in tmp_path.glob("*/*.png"))
+    assert alone == beside

@@ -23,6 +23,7 @@ class BrightnessOptions(Options):
         "and every ninth image with choices"
     )
     RUN_ONLY: ClassVar[tuple[str, ...]] = ("stimuli", "figures")
+    OUTPUT_FOLDERS: ClassVar[tuple[str, ...]] = ("figures",)
 
     stimuli: Names | None = Field(
         None, min_length=1, description="run or show only these stimuli, by id or name"

@@ -18,6 +18,7 @@ PLAIN_OPTIONS = (*Layout.model_fields, "recount_finds")
 class SearchOptions(Layout, Options):
     QUICK_SUBSET: ClassVar[str] = f"{QUICK_TRIALS} trials, evenly spread (on burden2025, 216)"
     RUN_ONLY: ClassVar[tuple[str, ...]] = (*RUN_OPTIONS, "seed", "workers")
+    OUTPUT_FOLDERS: ClassVar[tuple[str, ...]] = ("maps",)
 
     seed: int = Field(0, ge=0, description="seeds the free search of models that draw fixations")
     samples: int = Field(1, ge=1, le=1000, description="free searches of each trial")
