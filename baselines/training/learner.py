@@ -158,7 +158,7 @@ class NetworkLearner:
                 "Leave out --image-size."
             )
 
-    def train_network(
+    def teach(
         self,
         network: nn.Module,
         train: Problems,
@@ -190,7 +190,7 @@ class NetworkLearner:
         network = self.new_network(joint, tasks, seed=0)
         accelerator = Session().accelerator()
         train, validation = (self._prepared(each, accelerator) for each in (train, validation))
-        self.train_network(network, train, validation, schedule, accelerator)
+        self.teach(network, train, validation, schedule, accelerator)
         self._network = network
 
     def choose(self, panels: Panels, task: str) -> NDArray[np.float32]:

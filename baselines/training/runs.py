@@ -263,7 +263,7 @@ class Trainer:
                 else:
                     sources = experiments.validation_sources(self.selection, run)
                     validation = self._problems(sources, accelerator)
-                    progress = learner.train_network(
+                    progress = learner.teach(
                         network, train, validation, run.schedule, accelerator, **options
                     )
         except loop.Diverged as error:

@@ -114,7 +114,7 @@ def test_mixed_precision_trains_in_bf16_and_answers_in_fp32(tiny, problems):
     network, kinds = sb.load_model(tiny).new_network(False, (), 0), set()
     network.mix.register_forward_hook(lambda mix, _, out: kinds.add((mix.training, out.dtype)))
     accelerator = Session(precision="bf16").accelerator()
-    sb.load_model(tiny).train_network(network, problems, problems, Schedule(6, 2, 1), accelerator)
+    sb.load_model(tiny).teach(network, problems, problems, Schedule(6, 2, 1), accelerator)
     assert kinds == {(True, torch.bfloat16), (False, torch.float32)}
 
 
