@@ -6,6 +6,7 @@ import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from sightbench.core.models import describe, origin_of
 from sightbench.core.outputs import check_output
 from sightbench.core.redaction import without_secrets
 from sightbench.core.result import aligned
-from sightbench.core.submission import Submission
+from sightbench.core.submission import Submission, read_submission
 from sightbench.runner import loading
 from sightbench.runner.model_files import use_helpers_of
 from sightbench.tracks.cvr import experiments
@@ -127,9 +128,23 @@ def grid(
             print(f"[{number}/{count}] {line}", file=sys.stderr)
         for name, trainer in planned._trainers.items():
             if all(map(trainer.is_finished, trainer.runs)):
-                trainer.submission().save(paths[name], overwrite=overwrite)
-                planned.written.append(paths[name])
+                submission = trainer.submission()
+                submission.save(path := _own_path(paths[name], submission), overwrite=overwrite)
+                planned.written.append(path)
     return planned
+
+
+def _own_path(path: Path, submission: Submission) -> Path:
+    """A name says only what varies in one grid, so another grid's experiment may have it."""
+
+    def identity(each: Submission) -> str:
+        model = each.manifest.model
+        return files.digest([model.seed_group, model.parameters.get("train_seed")])
+
+    with suppress(SightbenchError):  # No submission is there.
+        if identity(read_submission(path)) != identity(submission):
+            return path.with_stem(f"{path.stem}-{identity(submission)[:6]}")
+    return path
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,14 @@ def test_a_grid_shares_runs_and_holds_back_those_whose_start_failed(tiny, small,
     assert sum("was not started" in line for line in done.failures.values()) == 1
 
 
+def test_a_later_grid_replaces_only_its_own_experiment(tiny, small, tmp_path):
+    options = {"config": "task_pos", "samples": 10, "out": tmp_path / "out", **small}
+    first, other, again = (grid(tiny, train_seed=seed, **options).written for seed in (0, 1, 0))
+    assert first == again != other
+    saved = [sb.load_submission(path).manifest.model for path in (*first, *other)]
+    assert [model.parameters["train_seed"] for model in saved] == [0, 1]
+
+
 def test_a_dry_run_counts_the_passes_and_the_bytes_that_training_takes(tmp_path):
     sizes = {"samples": 10, "val_size": 3, "test_size": 5, "test_gen_size": 2, "batch_size": 5}
     planned = grid("scl", config="task_pos", max_steps=4, runs=tmp_path, dry_run=True, **sizes)

@@ -122,7 +122,7 @@ def test_an_interrupted_run_resumes():
     with pytest.raises(KeyboardInterrupt):
         sb.run(model, "brightness", SMALL)
     resumed = sb.run(model, "brightness", SMALL, resume=True)
-    assert len(seen) == 6 + 10
+    assert len(seen) == 6 + 1 + 10, "the first stimulus is asked again, as a check"
     assert resumed.digest == sb.run(model, "brightness", SMALL).digest
 
 
