@@ -11,6 +11,8 @@ from hypothesis import settings
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# The tests run side by side, where threads that wait for each other only take turns.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["SIGHTBENCH_MIRROR"] = "off"
 
 # As the entry point does, also where this checkout is not the one that is installed.

@@ -26,6 +26,7 @@ from sightbench.runner import loading
 from sightbench.runner.evaluation import Entrant, fill_cards, report_failures
 from sightbench.runner.identity import default_stem
 from sightbench.runner.running import Request
+from sightbench.tracks import all_tracks
 
 _SEED = "{seed}"
 
@@ -144,6 +145,13 @@ def study(
     layers = layers if layers is None or isinstance(layers, str) else list(layers)
     plan = Study(layers, request, controls, folder)
     work = list(_combinations(models, checkpoints, seeds, parameters or {}))
+    if work[1:] or layers:
+        for name in (name for each in all_tracks() for name in each.options.OUTPUT_FOLDERS):
+            if options.get(name):
+                raise SightbenchError(
+                    f"The models of a study would replace each other's {name}. Leave out --{name}, "
+                    "and give it to a run of one model."
+                )
     ended = _here(plan, work)
     if slurm is not False or (jobs or 1) > 1:
         if folder is None:

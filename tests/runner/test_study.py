@@ -209,3 +209,8 @@ def test_rows_of_different_sizes_go_into_one_batch(search_folder):
         assert np.array_equal(image[0, :height, :width], np.float32(row["image"]))
     assert np.array_equal(plain[3, 2].movedim(0, 2), problems[3]["panels"][2].convert("RGB"))
     assert batch(problems)["label"].tolist() == problems["label"][:]
+
+
+def test_the_models_of_a_study_cannot_share_a_folder_of_figures(tmp_path):
+    with pytest.raises(sb.SightbenchError, match="each other's figures"):
+        sb.study(["pixels", "highpass"], track="brightness", figures=tmp_path)

@@ -183,3 +183,12 @@ def test_writing_a_row_leaves_the_values_of_people(search_folder, tmp_path):
     rows = visions.read_metrics(path)
     assert rows["Humans"]["AUCperf"] == 0.42 != result.human["AUCperf"].value
     assert rows["Ramp"]["AUChsp"] == round(result.scores["AUChsp"].value, 3)
+
+
+def test_maps_that_another_program_wrote_are_not_replaced(tmp_path):
+    theirs = tmp_path / "subjects_predictions/subject_01/probability_maps/room/fixation_1.csv"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("1")
+    with pytest.raises(sb.SightbenchError, match="--overwrite"):
+        sb.run("blind", "search", "arrays", images=1, maps=tmp_path)
+    assert theirs.read_text() == "1"

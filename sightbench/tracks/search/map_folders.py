@@ -38,17 +38,19 @@ SUMMARY_VERSION = 1
 
 
 def make_room(root: Path, overwrite: bool) -> None:
-    """The maps of a finished run would mix with a new one's. An interrupted run may go on."""
-    files.check_writable(root / SCANPATHS)
-    if (root / SCANPATHS).exists():
+    """Another run's maps would mix with a new one's. An interrupted run of ours may go on."""
+    scanpaths, maps, mark = root / SCANPATHS, root / PREDICTIONS, root / PREDICTIONS / ".sightbench"
+    files.check_writable(scanpaths)
+    if scanpaths.exists() or (maps.exists() and not mark.exists()):
         if not overwrite:
             raise SightbenchError(
                 f"{root} holds an earlier run, whose maps would mix with these. Name a new folder "
                 "with --maps, or replace that run with --overwrite (in Python, overwrite=True)."
             )
-        if (root / PREDICTIONS).exists():
-            shutil.rmtree(root / PREDICTIONS)
-        (root / SCANPATHS).unlink()
+        if maps.exists():
+            shutil.rmtree(maps)
+        scanpaths.unlink(missing_ok=True)
+    files.write_bytes(mark, b"")
 
 
 def write_scanpaths(
