@@ -31,6 +31,7 @@ NETWORKS = {
     "timm/convnext_tiny.fb_in1k": "ConvNeXt-T",
     "timm/resnet50.a1_in1k": "ResNet-50",
     "timm/resnet18.a1_in1k": "ResNet-18",
+    "facebook/dinov2-small": "DINOv2-small",
     "timm/resnet18.a1_in1k (untrained)": "ResNet-18, untrained",
 }
 
@@ -84,7 +85,7 @@ def findings() -> str:
         best = next(entry for entry in board.entries if entry.role == "trivial")
         trivial.append(f"{best.scores[score].value:z.3f}")
     cells = table[list(shown.values())].map("{:z.3f}".format).replace("nan", "")
-    cells = cells.rename({"people": "People, or their ceiling", **NETWORKS})
+    cells = cells.rename({"people": "People (reported), or the ceiling", **NETWORKS})
     return _markdown([["", *shown], *cells.itertuples(), ["The best trivial rule", *trivial]])
 
 

@@ -17,7 +17,7 @@ _CVR = (
     "run objects --track cvr --config few_shot --test-gen",
     *(_RUN.format(name, "all") for name in ("objects", "chance", "cues")),
     *(f"run {name} --track cvr --config quadrilaterals" for name in _ON_QUADRILATERALS),
-    *(_RUN.format(name, "few_shot") for name in (*BACKBONES[:2], CONVNEXT, UNTRAINED[0])),
+    *(_RUN.format(name, "few_shot") for name in (*BACKBONES, CONVNEXT, UNTRAINED[0])),
     *(
         _RUN.format(f"{name} --param examples=False", "few_shot")
         for name in (*BACKBONES, UNTRAINED[0])
