@@ -117,6 +117,7 @@ def test_tied_items_are_not_called_most_different():
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_the_footnotes_say_how_each_row_was_trained_in_either_order(step):
-    notes = sb.table(["objects", "timm/resnet18.a1_in1k"][::step], track="cvr").attrs["notes"]
+    names = ["objects", "timm/resnet18.a1_in1k (no examples)"]
+    notes = sb.table(names[::step], track="cvr").attrs["notes"]
     assert "objects: training individual, weights engineered" in notes[1]
-    assert "timm/resnet18.a1_in1k: training none" in notes[1]
+    assert "timm/resnet18.a1_in1k (no examples): training none" in notes[1]

@@ -80,8 +80,9 @@ def test_a_failing_model_is_named(model, cli):
 def test_large_maps_give_way_to_a_summary_that_scores_the_same(
     search_folder, tmp_path, monkeypatch
 ):
-    submission = sb.run(Ramp(), "search", data_dir=search_folder, subjects=[1], maps=tmp_path / "M")
-    sb.run("uniform", data_dir=search_folder, subjects=[1], maps=tmp_path / "M", overwrite=True)
+    into = {"data_dir": search_folder, "maps": tmp_path / "M"}
+    sb.run("uniform", subjects=[2], **into)
+    submission = sb.run(Ramp(), "search", subjects=[1], overwrite=True, **into)
     assert [path.name for path in tmp_path.glob("M/*/subject_*")] == ["subject_01"]
     monkeypatch.setattr(visions, "_MOST_BYTES_KEPT", 1000)
     records = json.loads((search_folder / "human_scanpaths/subj01_scanpaths.json").read_text())

@@ -88,7 +88,7 @@ def test_a_learner_gets_twenty_examples_and_its_rule_is_kept(folder, tmp_path):
         "task_pos (20, 0, 0)",
         "task_size (20, 0, 0)",
     ]
-    assert (result.board.ranked_by, result.unranked) == ("accuracy", None)
+    assert result.board.ranked_by == "accuracy" and "engineered" in result.unranked
     assert TRACK.training(result.manifest)["Weights"] == "engineered"
     with pytest.raises(sb.SightbenchError, match="no validation set"):
         sb.run(Counter(), "cvr", data_dir=folder, val_size=2)
