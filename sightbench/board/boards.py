@@ -158,6 +158,7 @@ def _prominence(each: Standings) -> tuple[object, ...]:
     items = max(score.n if score else 0 for score in scores)
     track = get_track(each.track)
     is_default = each.lead.manifest.config == track.default_config
+    is_further = each.lead.manifest.config in track.further_configs
     has_people = any(entry.name == track.human_row for entry in verified)
-    first = (each.board.ranked_by is None, not verified, not is_default, not has_people)
-    return (*first, -items, only_yardsticks, -len(counted), each.title)
+    first = (each.board.ranked_by is None, not verified, not is_default, not is_further)
+    return (*first, not has_people, -items, only_yardsticks, -len(counted), each.title)

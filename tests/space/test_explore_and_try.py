@@ -116,6 +116,8 @@ def test_a_quiz_survives_a_reload_other_tabs_and_clicks_during_loading(visit, sc
     expect(title).to_be_visible()
     expect(title).to_contain_text("Problem 2 of 9")
     for place in range(2, 10):
+        expect(title).to_contain_text(f"Problem {place} of 9")
+        expect(view.locator("[aria-busy=true]")).to_have_count(0)  # Or the answer would not count.
         view.get_by_role("link", name="Panel D").press("Enter")
         follow(view, "Next problem" if place < 9 else "See your result")
     expect(title).to_have_text(re.compile(r"You got \d of 9 right"))
