@@ -87,6 +87,7 @@ _SEARCH = (
         "facebook/dinov2-small --param likeness_alone=True",
         "timm/resnet18.a1_in1k --param pretrained=False",
         CONVNEXT,
+        "google/vit-base-patch16-224",
         "sibs",
         "facebook/dinov2-small --param pretrained=False",
         "eccnet --images 10 --subjects 01",
