@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-import tomllib
-from importlib import import_module
-from importlib.metadata import EntryPoint
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,12 @@ def mock(text):
     return get_model("mockllm/model", custom_outputs=answer, memoize=False)
 
 
+def as_served(server, text):
+    completion = server.completion(text, index=0, finish_reason="stop")
+    usage = {"prompt_tokens": 0, "completion_tokens": 1, "total_tokens": 1}
+    return completion | {"id": "1", "object": "chat.completion", "created": 0, "usage": usage}
+
+
 def by_the_question(body):
     number = hashlib.sha256(json.dumps(body["messages"], sort_keys=True).encode()).digest()
     options = body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"]
@@ -56,9 +63,7 @@ def by_the_question(body):
 @pytest.mark.parametrize(("track", "examples"), [*((track, 0) for track in REQUESTS), ("cvr", 2)])
 def test_a_server_gets_the_same_questions_and_the_same_score(evaluate, server, track, examples):
     def answer(body):
-        completion = server.completion(by_the_question(body), index=0, finish_reason="stop")
-        usage = {"prompt_tokens": 0, "completion_tokens": 1, "total_tokens": 1}
-        return completion | {"id": "1", "object": "chat.completion", "created": 0, "usage": usage}
+        return as_served(server, by_the_question(body))
 
     def asked():
         messages = {json.dumps(body["messages"], sort_keys=True) for body in server.bodies}
@@ -84,13 +89,21 @@ def test_a_server_gets_the_same_questions_and_the_same_score(evaluate, server, t
     assert all(in_inspect[name].value == each.value for name, each in expected.scores.items())
 
 
-def test_the_entry_point_gives_the_tasks_and_the_commands_take_their_log(
-    evaluate, root, cli, tmp_path
-):
-    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
-    module = project["entry-points"]["inspect_ai"]["sightbench"]
-    assert EntryPoint("sightbench", module, "inspect_ai").load() is import_module(module)
-    log = evaluate("sightbench/cvr", mock("B<end_of_turn>"), task_args=CVR)
+def test_the_inspect_command_finds_the_tasks(server, tmp_path):
+    server.answer = lambda body: as_served(server, "B")
+    # Away from the clone, whose `sightbench.egg-info` hides the installation from Inspect.
+    command = [Path(sys.executable).with_name("inspect"), "eval", "sightbench/cvr"]
+    command += ["--model", "openai-api/own/seer", "--model-base-url", server.url]
+    command += [f"-T{name}={value}" for name, value in CVR.items()]
+    folders = dict.fromkeys(["XDG_DATA_HOME", "XDG_CACHE_HOME"], str(tmp_path))
+    variables = os.environ | folders | {"OWN_API_KEY": "made-up", "PYTHONPATH": ""}
+    subprocess.run(command, cwd=tmp_path, env=variables, check=True)
+    [log] = tmp_path.glob("logs/*.eval")
+    assert set(sb.load_submission(log).tables["choices"]["choice"]) == {1}
+
+
+def test_the_commands_take_a_log(evaluate, cli, tmp_path):
+    log = evaluate(inspect_tasks.cvr(**CVR), mock("B<end_of_turn>"))
     assert {sample.scores["answered"].answer for sample in log.samples} == {"B"}
     assert set(sb.load_submission(log.location).tables["choices"]["choice"]) == {1}
     assert "mockllm/model" in cli("score", log.location).stdout
