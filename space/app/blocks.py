@@ -71,7 +71,7 @@ def _addressed_view(tab: str, pages: Pages) -> None:
         return str(pages.render(tab, {key: str(value) for key, value in fields.items()}))
 
     gr.HTML(
-        '<div class="sb"><p class="sb-muted">Loading…</p></div>',
+        '<div class="sb" data-placeholder><p class="sb-muted">Loading…</p></div>',
         elem_id=f"view-{tab}",
         apply_default_css=False,
         server_functions=[render],

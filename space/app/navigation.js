@@ -152,6 +152,10 @@
   let starting;
   function addView(name, element, props, render) {
     views.set(name, { element, props, render });
+    // Gradio may put the placeholder back just after it first opens a tab, over a quick answer.
+    new MutationObserver(() => {
+      if (name === currentTab() && element.querySelector("[data-placeholder]")) show();
+    }).observe(element, { childList: true, characterData: true, subtree: true });
     clearTimeout(starting);
     starting = setTimeout(show);
   }

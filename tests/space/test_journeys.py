@@ -154,3 +154,22 @@ def test_a_shared_model_on_a_dark_phone(
     page.route(re.compile("component_server"), lambda route: route.abort())
     page.get_by_role("tab", name="Reasoning").click()
     expect(page.get_by_text("The server did not answer.")).to_be_visible()
+
+
+def test_a_view_comes_back_when_gradio_puts_its_placeholder_over_it(visit):
+    page = visit("?tab=models")
+    page.add_init_script(
+        """Object.defineProperty(window, "sightbench", { configurable: true, set(own) {
+          const addView = (name, element, props, render) => {
+            const placeholder = props.value;
+            if (name === "models") window.reset = () => { props.value = placeholder; };
+            own.addView(name, element, props, render);
+          };
+          Object.defineProperty(window, "sightbench", { value: { ...own, addView } });
+        }});"""
+    )
+    page.reload()
+    names = page.locator("#view-models .sb-name").first
+    expect(names).to_be_visible()
+    page.evaluate("async () => { reset(); await new Promise((done) => setTimeout(done)); }")
+    expect(names).to_be_visible()
