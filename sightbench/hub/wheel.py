@@ -29,7 +29,6 @@ _DATA = (
     "loaders/search/pinned.json",
     "loaders/*/README.md",
     "metrics/*/README.md",
-    "core/references.bib",
     "tracks/search/reported.json",
     "views/search/shelves.png",
 )
