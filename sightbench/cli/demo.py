@@ -12,7 +12,8 @@ from sightbench.board import Leaderboard
 from sightbench.board.store import Store
 from sightbench.core import files
 from sightbench.core.result import aligned
-from sightbench.report.columns import Row, column_of
+from sightbench.report.columns import column_of
+from sightbench.report.rows import Row
 from sightbench.report.sources import LoadedResult
 from sightbench.runner.catalog import built_in
 from sightbench.tracks import all_tracks

@@ -20,6 +20,8 @@ from sightbench.core.stats import Score
 from sightbench.core.version import VERSION
 from sightbench.report import columns
 from sightbench.report.pairs import Pair, compare_pair
+from sightbench.report.rows import Row as ModelRow
+from sightbench.report.rows import name_rows
 from sightbench.report.sources import LoadedResult
 from sightbench.report.tables import to_csv, to_latex
 from sightbench.tracks import get_track
@@ -315,10 +317,8 @@ def pairings(
 def compared(leaderboard: Leaderboard, a: Placing, b: Placing, rescore: bool) -> Pair:
     """A stored result keeps few resamples. `rescore` gets the rest, if the data is here."""
     entries = a.entry, b.entry
-    rows = [
-        columns.Row([LoadedResult(e.result, side)]) for e, side in zip(entries, "AB", strict=True)
-    ]
-    columns.name_rows([rows])
+    rows = [ModelRow([LoadedResult(e.result, side)]) for e, side in zip(entries, "AB", strict=True)]
+    name_rows([rows])
     pair = rows[0].against(rows[1])
     if rescore and any(each.low is None for each in pair.differences.values()):
         first, second = map(leaderboard.full_result, entries)

@@ -14,8 +14,9 @@ from sightbench.core.result import Result, aligned
 from sightbench.core.stats import Score
 from sightbench.core.submission import Submission, read_submission
 from sightbench.report import render
-from sightbench.report.columns import Row, column_of, other_data
+from sightbench.report.columns import column_of, other_data
 from sightbench.report.pairs import compare_pair, pair_if_possible, same_items
+from sightbench.report.rows import Row
 from sightbench.report.sources import (
     LoadedResult,
     is_partial,

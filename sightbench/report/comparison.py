@@ -14,8 +14,9 @@ from sightbench.core.files import StrPath
 from sightbench.core.result import aligned
 from sightbench.core.stats import sample_size
 from sightbench.report import render
-from sightbench.report.columns import Row, column_of, is_beside_people, pooled
+from sightbench.report.columns import column_of, is_beside_people
 from sightbench.report.pairs import Pair
+from sightbench.report.rows import Row, pooled
 from sightbench.report.sources import Query, load
 from sightbench.report.tables import wrapped
 from sightbench.tracks import TRACKS, get_track

@@ -15,7 +15,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sightbench.core.errors import SightbenchError, listed, unknown_name
 from sightbench.core.result import OWN_PEOPLE, PARTS, with_model
-from sightbench.report.columns import CHANCE, PEOPLE, Column, Row, Table, is_beside_people
+from sightbench.report.columns import CHANCE, Column, Table, is_beside_people
+from sightbench.report.rows import PEOPLE, Row
 from sightbench.tracks import get_track
 from sightbench.tracks.base import existing_folder
 from sightbench.tracks.own_people import ACCURACY

@@ -11,7 +11,8 @@ from sightbench.core.errors import SightbenchError, unknown_name
 from sightbench.core.models import ModelInfo
 from sightbench.core.references import references
 from sightbench.core.stats import RESAMPLES, sample_size
-from sightbench.report.columns import Column, Row, Table
+from sightbench.report.columns import Column, Table
+from sightbench.report.rows import Row
 from sightbench.tracks import get_track
 
 _HUB_ID = re.compile(r"([\w.-]+/[\w.-]+)( \(.*\))?")
