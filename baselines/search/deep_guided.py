@@ -16,7 +16,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from sightbench.adapters.backbones import Backbone
-from sightbench.baselines.search.features import stage_cosines
+from sightbench.baselines.search.features import FeatureSimilarity, stage_cosines
 from sightbench.baselines.search.grid import (
     CELLS,
     COLUMNS,
@@ -55,7 +55,7 @@ class _GridFeatures:
 
     @property
     def key(self) -> str:
-        return f"grid features {_VERSION} {self.backbone.cache_key}"
+        return f"grid features {_VERSION} {FeatureSimilarity(self.backbone).key}"
 
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
         stages = self.backbone.tiled(scene)

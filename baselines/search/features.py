@@ -35,11 +35,15 @@ class FeatureSimilarity:
 
     @property
     def key(self) -> str:
-        return f"features {_VERSION} {self.backbone.cache_key}"
+        return f"features {_version(self.backbone)} {self.backbone.cache_key}"
 
     def __call__(self, scene: np.ndarray, target: np.ndarray, /) -> np.ndarray:
         cosines = stage_cosines(self.backbone, self.backbone.tiled(scene), scene, target)
         return np.asarray(np.mean(cosines, axis=0))
+
+
+def _version(backbone: Backbone) -> str:
+    return f"version {_VERSION}" + ", with the target on a plain field" * backbone.attends
 
 
 def stage_cosines(
@@ -48,7 +52,7 @@ def stage_cosines(
     """Each stage's similarity to the target, in `BLOCKS`, from the scene's feature maps."""
     blocks = []
     for maps, wanted, stage in zip(
-        scene_maps, backbone.tiled(target), backbone.stages, strict=True
+        scene_maps, _target_maps(backbone, target, scene), backbone.stages, strict=True
     ):
         merged = max(1, min(target.shape[:2]) // _CELLS_A_TARGET // stage.stride)
         stride = merged * stage.stride
@@ -59,6 +63,25 @@ def stage_cosines(
         covered = (0, 0, scene.shape[1] / stride, scene.shape[0] / stride)
         blocks.append(np.asarray(cosines.resize(BLOCKS[::-1], Image.Resampling.BILINEAR, covered)))
     return blocks
+
+
+def _target_maps(backbone: Backbone, target: np.ndarray, scene: np.ndarray) -> list[np.ndarray]:
+    """A network with attention sees the target in the middle of a tile of the scene's mean colour.
+
+    In a small image its tokens have other places and other company than in a tile of the scene,
+    and ViT-B then finds a patch that was cut from the scene less than half as often.
+    """
+    if not backbone.attends:
+        return backbone.tiled(target)
+    size, step = np.array(target.shape[:2]), backbone.network.step
+    field = np.empty((*np.maximum(size, backbone.tile), *target.shape[2:]), target.dtype)
+    field[:] = scene.mean(axis=(0, 1))
+    start = (field.shape[:2] - size) // 2 // step * step
+    field[*map(slice, start, start + size)] = target
+    return [
+        maps[:, *map(slice, start // stage.stride, -(-(start + size) // stage.stride))]
+        for maps, stage in zip(backbone.tiled(field), backbone.stages, strict=True)
+    ]
 
 
 def _coarser(maps: np.ndarray, merged: int) -> np.ndarray:
@@ -92,7 +115,7 @@ class GuidedByFeatures:
         self._backbone, self._guided = backbone, Guided(similarity=FeatureSimilarity(backbone))
         self.name, self.revision = backbone.row_name, backbone.revision
         self.trained_on = backbone.trained_on
-        self.parameters = {"read_out": f"guided by similarity, version {_VERSION}"}
+        self.parameters = {"read_out": f"guided by similarity, {_version(backbone)}"}
 
     @property
     def notes(self) -> list[str]:
@@ -121,7 +144,7 @@ class SimilarityAlone:
         self._similarity = FeatureSimilarity(backbone)
         self.name, self.revision = f"{backbone.row_name} (likeness alone)", backbone.revision
         self.trained_on, self.notes = backbone.trained_on, backbone.notes
-        self.parameters = {"read_out": f"similarity alone, version {_VERSION}"}
+        self.parameters = {"read_out": f"similarity alone, {_version(backbone)}"}
 
     def accepts(self, trial: Trial) -> bool:
         return trial.target is not None

@@ -69,7 +69,7 @@ class Backbone:
         """A digest of the weights and the normalisation."""
         commit = network.built.revision if self.pretrained else None
         self.revision = commit or f"sha256:{self.fingerprint[:16]}"
-        self.tile = network.tile
+        self.tile, self.attends = network.tile, network.attends
         self.pinned = pinned
         """Whether its weights and a library's configuration settle what it computes.
 

@@ -86,10 +86,11 @@ class Network:
             self.notes += (
                 f"Its last {lost} stage(s) keep no places of the image, and are not read.",
             )
-        attends = any("attention" in type(part).__name__.lower() for part in built.module.modules())
-        attends |= built.layers is None and "tokens" in self.layers[-1].layout
-        self.takes_any_size = self._takes_other_sizes(1 if attends else 2)
-        size = built.size if attends or not self.takes_any_size else [_CONVOLUTIONAL_TILE] * 2
+        kinds = (type(part).__name__.lower() for part in built.module.modules())
+        self.attends = any("attention" in kind for kind in kinds)
+        self.attends |= built.layers is None and "tokens" in self.layers[-1].layout
+        self.takes_any_size = self._takes_other_sizes(1 if self.attends else 2)
+        size = built.size if self.attends or not self.takes_any_size else [_CONVOLUTIONAL_TILE] * 2
         self.tile = tuple(side // self.step * self.step for side in size)
 
     def maps(self, images: np.ndarray, layers: Sequence[Layer]) -> list[Tensor]:

@@ -10,7 +10,7 @@ import sightbench as sb
 from sightbench.adapters.backbones import Backbone
 from sightbench.adapters.backbones.network import Network
 from sightbench.baselines.cvr.frozen import LeastAlike
-from sightbench.baselines.search.features import FeatureSimilarity, SimilarityAlone
+from sightbench.baselines.search.features import FeatureSimilarity, SimilarityAlone, _target_maps
 from sightbench.tracks.search.protocol import Sources, Trial
 from sightbench.training import train
 
@@ -107,6 +107,26 @@ def test_likeness_peaks_on_the_target_and_the_lone_searcher_then_moves_on(corner
     searcher.start(Trial("t", scene.shape, scene.shape, (64, 64), (0, 0), 5, (64, 64), sources))
     assert searcher.priority(np.zeros((1, 2))).argmax() == likeness.argmax()
     assert searcher.priority(peak[None, ::-1].round()).flat[likeness.argmax()] == 0
+
+
+@pytest.mark.parametrize(("shape", "cell"), [((48, 48), (5, 5)), ((72, 30, 3), (4, 6))])
+def test_a_transformer_sees_a_target_as_it_does_in_a_plain_scene(shape, cell):
+    backbone = Backbone("vit_tiny_patch16_224", pretrained=False)
+    half = np.random.default_rng(0).integers(-100, 100, (shape[0] // 2, *shape[1:]))
+    target = (120 + np.concatenate([half, -half])).astype(np.uint8)
+    scene = np.full((224, 224, *shape[2:]), 120, np.uint8)
+    top, left = cell
+    scene[16 * top :, 16 * left :][: shape[0], : shape[1]] = target
+    rows, columns = (-(-side // 16) for side in shape[:2])
+    alone = _target_maps(backbone, target, scene)
+    for own, whole in zip(alone, backbone.tiled(scene), strict=True):
+        np.testing.assert_array_equal(own, whole[:, top : top + rows, left : left + columns])
+
+
+def test_a_target_may_be_larger_than_a_transformer_s_tile():
+    backbone = Backbone("vit_tiny_patch16_224", pretrained=False)
+    scene = np.random.default_rng(0).integers(0, 256, (512, 224), np.uint8)
+    assert _target_maps(backbone, scene[:250, :20], scene)[0].shape[1:] == (16, 2)
 
 
 def test_both_searchers_encode_each_scene_once_and_only_guided_is_a_model(
