@@ -121,9 +121,7 @@ def compare_pair(
     The intervals are widened to hold for this many `comparisons` at once.
     """
     names = names or [result.manifest.model.name for result in (first, second)]
-    _check_data(first, second, names)
-    by_part = [name for name in _part_scores(first) if name in _part_scores(second)]
-    _check_coverage(first, second, by_part, names)
+    by_part = _paired_scores(first, second, names)
     columns = dict.fromkeys(
         [first.first_score, *first.board.columns, *second.board.columns, *_SIMILARITY_TO_PEOPLE]
     )
@@ -147,14 +145,24 @@ def compare_pair(
 
 def same_items(first: Result, second: Result) -> bool:
     """Whether the two lead with the same score, of the same items and people."""
-    pair = pair_if_possible(first, second)
-    return pair is not None and pair.leading == first.first_score == second.first_score
+    with suppress(SightbenchError):
+        _paired_scores(first, second, ("one", "the other"))
+        return first.first_score == second.first_score
+    return False
 
 
 def pair_if_possible(first: Result, second: Result) -> Pair | None:
     with suppress(SightbenchError):
         return compare_pair(first, second)
     return None
+
+
+def _paired_scores(first: Result, second: Result, names: Sequence[str]) -> list[str]:
+    """Those that both have for each part. Refuses results that are not of the same items."""
+    _check_data(first, second, names)
+    by_part = [name for name in _part_scores(first) if name in _part_scores(second)]
+    _check_coverage(first, second, by_part, names)
+    return by_part
 
 
 def _check_data(first: Result, second: Result, names: Sequence[str]) -> None:
