@@ -196,7 +196,9 @@ def _places(design: Rows | None, names: list[str]) -> dict[str, dict[str, Any]]:
     if design is None:
         return {}
     known = NameFinder(names, "stimulus")
-    table = folders.read_listing(_source(design, "design"), known)
+    if isinstance(source := _source(design, "design"), list | tuple):
+        raise SightbenchError("design is one table. Give a DataFrame or one path, not a list.")
+    table = folders.read_listing(source, known)
     places: dict[str, dict[str, Any]] = {}
     rows = zip(table.texts("stimulus"), folders.designs(table), strict=True)
     for row, (text, place) in enumerate(rows):

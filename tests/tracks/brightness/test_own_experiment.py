@@ -249,6 +249,8 @@ def test_numbered_conditions_are_not_taken_for_numbered_stimuli():
     rows = rows.rename(columns={"condition": "stimulus"})
     with pytest.raises(SightbenchError, match="2 names both a stimulus and another condition"):
         brench.Experiment(stimuli, matches=rows, design=design, ppd=2)
+    with pytest.raises(SightbenchError, match="design is one table"):
+        brench.Experiment(stimuli, matches=rows, design=["design.csv"], ppd=2)
 
 
 @pytest.mark.parametrize(
