@@ -322,6 +322,14 @@ def test_a_stranger_cannot_add_to_anothers_page(view, uploads):
     assert "0.900" not in view("models", model=model_key(bobs)).text
 
 
+@pytest.mark.parametrize("description", ["It is small.", "It is small. " + 400 * "x"])
+def test_a_model_s_description_stands_whole_and_once(holding, uploads, description):
+    details = uploads[0].details.model_copy(update={"description": description})
+    entry = replace(uploads[0], details=details, submitter=None, secret_hash=None)  # So no form.
+    page = Page(Pages(holding(entry)).render("models", {"model": model_key(entry)}))
+    assert page.text.count(description) == 1
+
+
 def test_a_comparison_is_paired(view, uploads):
     page = view("compare", a=model_key(uploads[0]), b=model_key(uploads[0]))
     assert page.text.index("is unverified") < page.text.index("Paired 95% interval")
