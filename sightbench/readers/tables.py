@@ -25,7 +25,8 @@ from sightbench.readers.sheets import HEADER_ROWS, Sheet
 
 FLAGS = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 
-_MAY_FLAG = re.compile(r"valid|exclu|reject|outlier|practi[cs]e|discard|^(bad|good|keep|include)")
+_MAY_DROP = re.compile(r"invalid|exclu|reject|outlier|practi[cs]e|discard|^bad")
+_MAY_KEEP = re.compile(r"valid|^(good|keep|include)")
 _PRACTICE = {"practice", "practise"}
 _LARGEST_WHOLE = 2**53
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -113,9 +114,7 @@ class Table:
     def valid_rows(self) -> Table:
         """Without the rows that `valid` and `excluded` set aside, by a flag or as "practice"."""
         for heading, cells in self.others.items():
-            words = {text.strip().casefold() for text in {*map(str, cells.tolist())}}
-            is_flag = _MAY_FLAG.search(name_key(str(heading))) and len(words) <= 3
-            if len(words) > 1 and (is_flag or words & _PRACTICE):
+            if _may_set_aside(name_key(str(heading)), cells):
                 finding = "may mark rows that do not count"
                 raise self.doubt([heading], finding, valid="rows to keep", excluded="rows to drop")
         kept, advice = np.ones(len(self), bool), "Write 1 or 0."
@@ -126,7 +125,9 @@ class Table:
             codes = phases if any(phases.values()) else FLAGS | {"": 0}
             kept &= self.coded("excluded", codes, advice) == 0
         if not kept.any():
-            raise SightbenchError(f"{self.source}: no row is marked as valid. Check the flags.")
+            raise SightbenchError(
+                f"{self.source}: no row is marked as valid. Check the flags, or leave the file out."
+            )
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def doubt(self, headings: Sequence[Any], finding: str, **meanings: str) -> SightbenchError:
@@ -185,6 +186,14 @@ class Table:
         text = as_text(self.cells[column][row])
         shown = repr(text[:60]) if text else "empty"
         return SightbenchError(f"{self.place(row)}: {column} is {shown}. {advice}")
+
+
+def _may_set_aside(heading: str, cells: pd.Series) -> bool:
+    """Even with one value throughout, since a whole file may be practice, or an outlier's."""
+    words = {text.strip().casefold() for text in {*map(str, cells.tolist())}}
+    drops, keeps = (bool(each.search(heading)) for each in (_MAY_DROP, _MAY_KEEP))
+    does_not_count = len(words) > 1 or any(FLAGS.get(as_word(word)) == drops for word in words)
+    return bool(words & _PRACTICE) or ((drops or keeps) and len(words) <= 3 and does_not_count)
 
 
 def has_columns(source: PlainFile, required: Sequence[str], aliases: Aliases | None = None) -> bool:

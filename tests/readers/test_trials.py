@@ -167,6 +167,24 @@ def test_practice_trials_are_asked_about():
     assert read(rows, column={"excluded": "phase"}) == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("heading", "counts", "does_not"),
+    [
+        ("is_outlier", 0, 1),
+        ("rejected", 0.0, 1.0),
+        ("Invalid", "no", "YES"),
+        ("include", True, False),
+        ("phase", "main", "Practice"),
+    ],
+)
+def test_a_flag_on_a_whole_file_is_asked_about(heading, counts, does_not):
+    assert read(TRIALS.assign(**{heading: counts})) == CLEAN
+    flagged = TRIALS.assign(**{heading: does_not})
+    with pytest.raises(SightbenchError, match=f"--column excluded={heading}"):
+        read(flagged)
+    assert read(flagged, column={"ignore": heading}) == CLEAN
+
+
 def test_a_flag_with_empty_cells_is_asked_about():
     rows = pd.concat([TRIALS.assign(outlier=np.resize(["0", ""], 54)), TRIALS.assign(outlier="1")])
     with pytest.raises(SightbenchError, match="--column excluded=outlier"):
