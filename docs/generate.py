@@ -32,6 +32,7 @@ NETWORKS = {
     "timm/resnet50.a1_in1k": "ResNet-50",
     "timm/resnet18.a1_in1k": "ResNet-18",
     "facebook/dinov2-small": "DINOv2-small",
+    "google/vit-base-patch16-224": "ViT-B",
     "timm/resnet18.a1_in1k (untrained)": "ResNet-18, untrained",
 }
 

@@ -3,10 +3,12 @@
 BACKBONES = ("timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small")
 UNTRAINED = tuple(f"{name} --param pretrained=False" for name in BACKBONES)
 CONVNEXT = "timm/convnext_tiny.fb_in1k"
+VIT = "google/vit-base-patch16-224"
+SMOLVLM = """HuggingFaceTB/SmolVLM-256M-Instruct --param 'processor={"do_image_splitting":false}'"""
+_ON_MAIN_BOARDS = (*BACKBONES, CONVNEXT, VIT, UNTRAINED[0])
 _ON_QUADRILATERALS = (
-    *("ink_overlap", "moments", *BACKBONES, CONVNEXT, UNTRAINED[0], UNTRAINED[2]),
-    *("google/vit-base-patch16-224", "google/siglip-base-patch16-224"),
-    *("timm/vgg16.tv_in1k", "facebook/vit-mae-base"),
+    *("ink_overlap", "moments", *_ON_MAIN_BOARDS, UNTRAINED[2]),
+    *("google/siglip-base-patch16-224", "timm/vgg16.tv_in1k", "facebook/vit-mae-base", SMOLVLM),
 )
 
 _COMPOSITIONS = ("task_size_color_1", "task_size_color_2")
@@ -17,7 +19,7 @@ _CVR = (
     "run objects --track cvr --config few_shot --test-gen",
     *(_RUN.format(name, "all") for name in ("objects", "chance", "cues")),
     *(f"run {name} --track cvr --config quadrilaterals" for name in _ON_QUADRILATERALS),
-    *(_RUN.format(name, "few_shot") for name in (*BACKBONES, CONVNEXT, UNTRAINED[0])),
+    *(_RUN.format(name, "few_shot") for name in _ON_MAIN_BOARDS),
     *(
         _RUN.format(f"{name} --param examples=False", "few_shot")
         for name in (*BACKBONES, UNTRAINED[0])
@@ -45,12 +47,9 @@ problems a task. Those are not ours to ship."""
 _ON_BATTERY = (
     *("pixels", "highpass", "tuned_filter", "domijan", "pixel_decoder"),
     *("hybrid", "odog", "lodog", "lodog_paper", "flodog", "flodog_paper"),
-    *(*BACKBONES, CONVNEXT, UNTRAINED[0]),
+    *_ON_MAIN_BOARDS,
 )
-_ON_ILLUSIONS = (
-    *("border_contrast", "border_assimilation", *UNTRAINED[1:]),
-    """HuggingFaceTB/SmolVLM-256M-Instruct --param 'processor={"do_image_splitting":false}'""",
-)
+_ON_ILLUSIONS = ("border_contrast", "border_assimilation", *UNTRAINED[1:], SMOLVLM)
 
 _BRIGHTNESS = (
     *(f"run {name} --track brightness" for name in _ON_BATTERY),
@@ -87,7 +86,7 @@ _SEARCH = (
         "facebook/dinov2-small --param likeness_alone=True",
         "timm/resnet18.a1_in1k --param pretrained=False",
         CONVNEXT,
-        "google/vit-base-patch16-224",
+        VIT,
         "sibs",
         "facebook/dinov2-small --param pretrained=False",
         "eccnet --images 10 --subjects 01",
