@@ -147,7 +147,7 @@ def same_items(first: Result, second: Result) -> bool:
     """Whether the two lead with the same score, of the same items and people."""
     with suppress(SightbenchError):
         _paired_scores(first, second, ("one", "the other"))
-        return first.first_score == second.first_score
+        return bool(first.scores) and first.first_score == second.first_score
     return False
 
 
