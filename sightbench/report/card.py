@@ -15,7 +15,7 @@ from sightbench.core.stats import Score
 from sightbench.core.submission import Submission, read_submission
 from sightbench.report import render
 from sightbench.report.columns import column_of, other_data
-from sightbench.report.pairs import compare_pair, pair_if_possible, same_items
+from sightbench.report.pairs import compare_pair, same_items
 from sightbench.report.rows import Row
 from sightbench.report.sources import (
     LoadedResult,
@@ -173,8 +173,9 @@ def _beside_shipped(own: LoadedResult, controls: Sequence[str], notes: list[str]
         own = on_shipped_people(own, entries[0])
     for entry in entries:
         with suppress(SightbenchError):  # A shipped row on a subset may lack these items.
-            if pair_if_possible(own.result, (row := on_items_of(entry, own)).result):
-                rows[entry] = Row([row], role="control" * (entry.name in controls))
+            row = on_items_of(entry, own)
+            compare_pair(own.result, row.result)
+            rows[entry] = Row([row], role="control" * (entry.name in controls))
     if not rows:
         notes.append(
             "The shipped rows follow other people or answer other items, so none is shown."

@@ -151,12 +151,6 @@ def same_items(first: Result, second: Result) -> bool:
     return False
 
 
-def pair_if_possible(first: Result, second: Result) -> Pair | None:
-    with suppress(SightbenchError):
-        return compare_pair(first, second)
-    return None
-
-
 def _paired_scores(first: Result, second: Result, names: Sequence[str]) -> list[str]:
     """Those that both have for each part. Refuses results that are not of the same items."""
     _check_data(first, second, names)
