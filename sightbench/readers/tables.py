@@ -191,9 +191,12 @@ class Table:
 def _may_set_aside(heading: str, cells: pd.Series) -> bool:
     """Even with one value throughout, since a whole file may be practice, or an outlier's."""
     words = {text.strip().casefold() for text in {*map(str, cells.tolist())}}
-    drops, keeps = (bool(each.search(heading)) for each in (_MAY_DROP, _MAY_KEEP))
-    does_not_count = len(words) > 1 or any(FLAGS.get(as_word(word)) == drops for word in words)
-    return bool(words & _PRACTICE) or ((drops or keeps) and len(words) <= 3 and does_not_count)
+    if words & _PRACTICE:
+        return True
+    if len(words) > 3 or not (_MAY_DROP.search(heading) or _MAY_KEEP.search(heading)):
+        return False
+    sets_aside = 1 if _MAY_DROP.search(heading) else 0
+    return len(words) > 1 or any(FLAGS.get(as_word(word)) == sets_aside for word in words)
 
 
 def has_columns(source: PlainFile, required: Sequence[str], aliases: Aliases | None = None) -> bool:
